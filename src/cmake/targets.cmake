@@ -1,0 +1,26 @@
+# Settings for the project's own targets. All are private, so none reaches a consumer.
+function(halo_configure_target target)
+  set_target_properties(${target} PROPERTIES C_STANDARD 11 C_STANDARD_REQUIRED ON C_EXTENSIONS OFF)
+  target_compile_definitions(${target} PRIVATE CL_TARGET_OPENCL_VERSION=120)
+  if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
+    target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wconversion -Wshadow
+      -Wstrict-prototypes -Wmissing-prototypes -Wno-overlength-strings
+      $<$<BOOL:${HALO_WERROR}>:-Werror>)
+  endif()
+endfunction()
+
+# Makes `#include "NAME.cl.h"` define `static const char NAME_cl[]` for each NAME.cl given.
+function(halo_embed_kernels target)
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${target}_kernels")
+  set(script "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/embed.cmake")
+  foreach(source IN LISTS ARGN)
+    get_filename_component(name "${source}" NAME_WE)
+    get_filename_component(source "${source}" ABSOLUTE)
+    add_custom_command(OUTPUT "${folder}/${name}.cl.h"
+      COMMAND "${CMAKE_COMMAND}" "-DSOURCE=${source}" "-DNAME=${name}_cl"
+        "-DHEADER=${folder}/${name}.cl.h" -P "${script}"
+      DEPENDS "${source}" "${script}" VERBATIM)
+    target_sources(${target} PRIVATE "${folder}/${name}.cl.h")
+  endforeach()
+  target_include_directories(${target} PRIVATE "${folder}")
+endfunction()
