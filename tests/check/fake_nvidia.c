@@ -9,6 +9,7 @@ typedef union {
     cl_mem (*create)(cl_context, cl_mem_flags, size_t, void *, cl_int *);
     cl_mem (*create_nv)(cl_context, cl_mem_flags, cl_bitfield, size_t, void *, cl_int *);
     void *(*look_up)(cl_platform_id, const char *);
+    cl_int (*flush)(cl_command_queue);
 } Symbol;
 
 static cl_mem create_nv(cl_context context, cl_mem_flags flags, cl_bitfield nvidia_flags,
@@ -25,4 +26,11 @@ void *clGetExtensionFunctionAddressForPlatform(cl_platform_id platform, const ch
     }
     /* Recurses for ever, unless RTLD_NEXT still means "after this library" under halo-check. */
     return (Symbol){dlsym(RTLD_NEXT, __func__)}.look_up(platform, func_name);
+}
+
+/* As stub libraries do it. Recurses for ever if halo-check answers with its own clFlush. */
+cl_int clFlush(cl_command_queue command_queue)
+{
+    void *loader = dlopen("libOpenCL.so.1", RTLD_LAZY);
+    return (Symbol){dlsym(loader, __func__)}.flush(command_queue);
 }

@@ -53,6 +53,7 @@ static Fault faults[] = {
     {"released_in_flight", RACE, "command 2: clEnqueueCopyBuffer"},
     {"refused_calls", RACE, "command 1: clEnqueueFillBuffer"},
     {"const_arguments", RACE, "writes buffer 1 (bytes 0 to 4096) as argument 0 'in'"},
+    {"linked_program", RACE, "as argument 1 'out'"},
     {"read_only_buffer", RACE, "kernel 'consume_writable'"},
     {"many_arguments", RACE, "as argument 63 'out331'"},
     {"nvidia_buffer", RACE, "writes buffer 3"},

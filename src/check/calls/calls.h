@@ -42,7 +42,7 @@ Lookup system_dlsym(void);
 Function loader_function(_Atomic Function *cached, const char *name);
 
 /* dlsym for a library's handle, but with the checker's functions in place of a loader's. */
-void *loader_lookup(void *library, const char *name);
+void *loader_lookup(void *library, const char *name, const void *caller);
 
 /* The checker's version of a core function, or NULL. */
 void *loader_wrapper(const char *name);
@@ -85,6 +85,11 @@ cl_int enqueue_finish(Enqueue *call, cl_int status);
 
 /* Takes over one reference to the event. */
 void enqueue_add_wait(Enqueue *call, cl_event event);
+
+static inline bool enqueue_has_valid_waits(const Enqueue *call)
+{
+    return (call->wait_count == 0) == (call->waits == NULL);
+}
 
 static inline unsigned blocks_if(cl_bool blocking)
 {

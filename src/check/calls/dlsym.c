@@ -24,7 +24,7 @@ Lookup system_dlsym(void)
 void *dlsym(void *restrict library, const char *restrict name)
 {
     if (library != RTLD_NEXT && library != RTLD_DEFAULT && name[0] == 'c' && name[1] == 'l') {
-        return loader_lookup(library, name);
+        return loader_lookup(library, name, __builtin_return_address(0));
     }
     /* A tail call: RTLD_NEXT and RTLD_DEFAULT are relative to the return address. */
     return system_dlsym()(library, name);

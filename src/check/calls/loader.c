@@ -54,10 +54,21 @@ void *loader_wrapper(const char *name)
     return NULL;
 }
 
-void *loader_lookup(void *library, const char *name)
+/* Whether the checker passes this call on to the caller's library, a stub in front of the loader.
+ */
+static bool comes_after_us(const void *caller, const char *name)
 {
+    Dl_info from;
+    Dl_info next;
+    return dladdr(caller, &from) != 0 && dladdr(system_dlsym()(RTLD_NEXT, name), &next) != 0 &&
+           from.dli_fbase == next.dli_fbase;
+}
+
+void *loader_lookup(void *library, const char *name, const void *caller)
+{
+    void *wrapper = comes_after_us(caller, name) ? NULL : loader_wrapper(name);
+    /* Last, so that dlerror speaks of this look-up. */
     void *address = system_dlsym()(library, name);
-    void *wrapper = loader_wrapper(name);
     Dl_info owner;
     /* The loader itself looks up the same names in each driver, and must get the driver's. */
     if (address != NULL && wrapper != NULL && dladdr(address, &owner) != 0 &&

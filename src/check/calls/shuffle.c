@@ -188,7 +188,8 @@ static size_t buffer_size(cl_mem handle, const void *context)
 /* The fills go before the migration, so that the event handed back is the migration's own. */
 void shuffle_overwrite(Enqueue *call, cl_command_queue queue, cl_uint count, const cl_mem *buffers)
 {
-    if (!session_report()->shuffle || call->command == NULL || buffers == NULL) {
+    if (!session_report()->shuffle || call->command == NULL || buffers == NULL ||
+        !enqueue_has_valid_waits(call)) {
         return;
     }
     const void *context = call->command->queue->context;
@@ -202,11 +203,11 @@ void shuffle_overwrite(Enqueue *call, cl_command_queue queue, cl_uint count, con
     const cl_uint wait_count = call->wait_count;
     for (cl_uint i = 0; i < count; i++) {
         const size_t size = buffer_size(buffers[i], context);
+        const cl_event *waits = wait_count != 0 ? call->waits : NULL; /* it moves as it grows */
         cl_event filled = NULL;
         if (REAL(clEnqueueFillBuffer)(queue, buffers[i], pattern,
                                       size % sizeof pattern == 0 ? sizeof pattern : 1, 0, size,
-                                      wait_count, wait_count != 0 || i == 0 ? call->waits : NULL,
-                                      &filled) != CL_SUCCESS) {
+                                      wait_count, waits, &filled) != CL_SUCCESS) {
             return;
         }
         enqueue_add_wait(call, filled);

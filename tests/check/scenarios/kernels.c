@@ -1,6 +1,8 @@
 /* Kernel arguments, and the extensions that halo-check follows. */
 #include "scenario.h"
 
+#include "kernels.cl.h"
+
 #include <string.h>
 
 enum {
@@ -21,6 +23,23 @@ static void const_arguments(void)
 {
     launch(first, new_kernel("consume_constant", shared, new_buffer(context, 0, NULL)), NULL);
     launch(second, new_kernel(faulty ? "consume_writable" : "consume", shared, other), NULL);
+}
+
+static void linked_program(void)
+{
+    const char *source = kernels_cl;
+    cl_program object = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+    OK(clCompileProgram(object, 0, NULL, NULL, 0, NULL, NULL, NULL, NULL));
+    cl_program linked = clLinkProgram(context, 0, NULL, NULL, 1, &object, NULL, NULL, NULL);
+    cl_kernel kernel = clCreateKernel(linked, "consume", NULL);
+    OK(clSetKernelArg(kernel, 0, sizeof shared, &shared));
+    OK(clSetKernelArg(kernel, 1, sizeof other, &other));
+    cl_event launched = launch(first, kernel, NULL);
+    download(second, faulty ? other : shared, host, BYTES, NULL);
+    await(launched);
+    OK(clReleaseKernel(kernel));
+    OK(clReleaseProgram(linked));
+    OK(clReleaseProgram(object));
 }
 
 static void read_only_buffer(void)
@@ -147,6 +166,7 @@ static void recorded_copy(void)
 }
 
 const Scenario kernel_scenarios[] = {{"classic", classic},
+                                     {"linked_program", linked_program},
                                      {"const_arguments", const_arguments},
                                      {"read_only_buffer", read_only_buffer},
                                      {"many_arguments", many_arguments},
