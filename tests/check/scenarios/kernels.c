@@ -141,6 +141,8 @@ static void recorded_kernel(void)
                      const size_t *, const size_t *, cl_uint, const void *, void *, void *) = NULL;
     void *recording = start_recording();
     fetch("clCommandNDRangeKernelKHR", &record);
+    /* PoCL 3.1 wrongly takes the later argument, and crashes unless that has memory by then. */
+    await(fill(first, other, 0, NULL));
     cl_kernel kernel = new_kernel("produce", shared, NULL);
     const size_t size = CELLS;
     OK(record(recording, NULL, NULL, kernel, 1, NULL, &size, NULL, 0, NULL, NULL, NULL));
