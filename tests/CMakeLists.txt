@@ -20,6 +20,43 @@ function(halo_add_test)
     LABELS "${test_LABELS}" ENVIRONMENT "${HALO_TEST_ENVIRONMENT};${test_ENVIRONMENT}")
 endfunction()
 
+# halo_add_test_program(target sources...): a CMocka program that includes "support.h".
+function(halo_add_test_program target)
+  add_executable(${target} ${ARGN})
+  halo_configure_target(${target})
+  target_link_libraries(${target} PRIVATE test_support)
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+endfunction()
+
+# halo_add_checked_test(name target seed [VARIABLE=value ...]) runs a program under halo-check
+# where that is built, since CPU devices give right results even when a wait is missing.
+function(halo_add_checked_test name target seed)
+  set(checker "")
+  if(TARGET halo-check)
+    set(checker $<TARGET_FILE:halo-check> --shuffle ${seed} --)
+  endif()
+  halo_add_test(NAME ${name} COMMAND ${checker} $<TARGET_FILE:${target}>
+    ENVIRONMENT HALO_TEST_SEED=${seed} ${ARGN})
+endfunction()
+
+# halo_add_exchange_test(name target) adds a checked test per transport, each with its own seed.
+function(halo_add_exchange_test name target)
+  set(seed 0)
+  foreach(transport migrate staged mapped copy auto)
+    math(EXPR seed "${seed} + 1")
+    halo_add_checked_test(${name}.${transport} ${target} ${seed} HALO_TRANSPORT=${transport})
+  endforeach()
+  foreach(transport staged mapped)
+    math(EXPR seed "${seed} + 1")
+    halo_add_checked_test(${name}.${transport}.contexts ${target} ${seed}
+      HALO_TRANSPORT=${transport} HALO_TEST_CONTEXT_PER_DEVICE=1)
+  endforeach()
+endfunction()
+
 if(TARGET halo-check)
   add_subdirectory(check)
 endif()
+if(NOT TARGET halo::halo)
+  return()
+endif()
+add_subdirectory(support)

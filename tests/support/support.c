@@ -1,0 +1,128 @@
+#include "support.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_SHARED_PARTS = 16
+};
+
+static halo_context *shared_contexts[MAX_SHARED_PARTS + 1];
+
+void check_status(halo_status status, halo_status expected, const char *cause, const char *call,
+                  const char *file, int line)
+{
+    if (status != expected) {
+        print_error("%s\n  gave %s, not %s: %s\n", call, halo_status_name(status),
+                    halo_status_name(expected), status == HALO_OK ? "" : halo_last_error());
+        _fail(file, line);
+    }
+    if (cause != NULL) {
+        check_contains(halo_last_error(), cause, file, line);
+    }
+}
+
+void check_opencl(cl_int code, const char *call, const char *file, int line)
+{
+    if (code != CL_SUCCESS) {
+        print_error("%s\n  gave OpenCL error %d\n", call, code);
+        _fail(file, line);
+    }
+}
+
+void check_contains(const char *text, const char *part, const char *file, int line)
+{
+    if (text == NULL || strstr(text, part) == NULL) {
+        print_error("\"%s\" is not in \"%.900s\"\n", part, text == NULL ? "(null)" : text);
+        _fail(file, line);
+    }
+}
+
+_Noreturn void skip_with_reason(const char *reason, const char *file, int line)
+{
+    print_message("skipped: %s\n", reason);
+    _skip(file, line);
+    abort();
+}
+
+void *allocate(uint64_t count, size_t size)
+{
+    void *memory = calloc((size_t)count + 1, size);
+    if (memory == NULL) {
+        print_error("out of memory\n");
+        abort();
+    }
+    return memory;
+}
+
+/* SplitMix64. */
+uint64_t random_next(test_random *random)
+{
+    random->state += 0x9e3779b97f4a7c15U;
+    uint64_t bits = random->state;
+    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9U;
+    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111ebU;
+    return bits ^ (bits >> 31);
+}
+
+uint32_t random_between(test_random *random, uint32_t low, uint32_t high)
+{
+    return low + (uint32_t)(random_next(random) % ((uint64_t)high - low + 1));
+}
+
+bool random_one_in(test_random *random, uint32_t odds)
+{
+    return random_next(random) % odds == 0;
+}
+
+void random_bytes(test_random *random, void *bytes, uint64_t count)
+{
+    for (uint64_t done = 0; done < count; done += sizeof(uint64_t)) {
+        const uint64_t bits = random_next(random);
+        memcpy((char *)bytes + done, &bits,
+               count - done < sizeof bits ? count - done : sizeof bits);
+    }
+}
+
+uint64_t test_seed(void)
+{
+    const char *text = getenv("HALO_TEST_SEED");
+    return text == NULL ? 0 : strtoull(text, NULL, 10);
+}
+
+halo_context_desc test_context_desc(uint32_t part_count)
+{
+    const halo_context_desc desc = {
+        .struct_size = sizeof desc,
+        .part_count = part_count,
+        .context_per_device = getenv("HALO_TEST_CONTEXT_PER_DEVICE") != NULL,
+    };
+    return desc;
+}
+
+halo_context *shared_context(uint32_t part_count)
+{
+    assert_in_range(part_count, 1, MAX_SHARED_PARTS);
+    if (shared_contexts[part_count] == NULL) {
+        const halo_context_desc desc = test_context_desc(part_count);
+        assert_ok(halo_context_create(&shared_contexts[part_count], &desc));
+    }
+    return shared_contexts[part_count];
+}
+
+int release_shared_contexts(void **state)
+{
+    (void)state;
+    for (uint32_t i = 0; i < COUNT_OF(shared_contexts); i++) {
+        halo_context_destroy(shared_contexts[i]);
+        shared_contexts[i] = NULL;
+    }
+    return 0;
+}
+
+halo_part_info part_of(const halo_context *context, uint32_t part)
+{
+    halo_part_info info = {.struct_size = sizeof info};
+    assert_ok(halo_context_get_part(context, part, &info));
+    return info;
+}

@@ -1,0 +1,64 @@
+/* What every CMocka test of the library needs. */
+#ifndef HALO_TEST_SUPPORT_H
+#define HALO_TEST_SUPPORT_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <halo/halo.h>
+
+#define COUNT_OF(array) ((uint32_t)(sizeof(array) / sizeof((array)[0])))
+
+/* Fails the test, with halo_last_error(), unless `call` returns HALO_OK. */
+#define assert_ok(call) assert_refused(call, HALO_OK, NULL)
+
+/* Fails the test unless `call` returns `expected` and halo_last_error() contains `cause`. */
+#define assert_refused(call, expected, cause)                                                      \
+    check_status((call), (expected), (cause), #call, __FILE__, __LINE__)
+
+/* Fails the test unless an OpenCL `call` returns CL_SUCCESS. */
+#define assert_cl(call) check_opencl((call), #call, __FILE__, __LINE__)
+
+/* Fails the test unless `text` contains `part`. */
+#define assert_contains(text, part) check_contains((text), (part), __FILE__, __LINE__)
+
+/* Ends the test as skipped, and prints why. */
+#define skip_because(reason) skip_with_reason((reason), __FILE__, __LINE__)
+
+void check_status(halo_status status, halo_status expected, const char *cause, const char *call,
+                  const char *file, int line);
+void check_opencl(cl_int code, const char *call, const char *file, int line);
+void check_contains(const char *text, const char *part, const char *file, int line);
+_Noreturn void skip_with_reason(const char *reason, const char *file, int line);
+
+/* Zeroed memory for free(); never NULL. */
+void *allocate(uint64_t count, size_t size);
+
+/* A generator that gives the same numbers everywhere: `test_random random = {seed};`. */
+typedef struct test_random {
+    uint64_t state;
+} test_random;
+
+uint64_t random_next(test_random *random);
+/* From `low` to `high`, both included. */
+uint32_t random_between(test_random *random, uint32_t low, uint32_t high);
+bool random_one_in(test_random *random, uint32_t odds);
+void random_bytes(test_random *random, void *bytes, uint64_t count);
+
+/* The variable HALO_TEST_SEED, else 0. Add it to a test's seeds, so that runs can differ. */
+uint64_t test_seed(void);
+
+/* The default devices; with a cl_context each if HALO_TEST_CONTEXT_PER_DEVICE is set. */
+halo_context_desc test_context_desc(uint32_t part_count);
+
+/* A context of up to 16 parts, made at first use, since contexts are slow to create. Do not
+ * destroy it: pass release_shared_contexts to cmocka_run_group_tests as the teardown. */
+halo_context *shared_context(uint32_t part_count);
+int release_shared_contexts(void **state);
+
+halo_part_info part_of(const halo_context *context, uint32_t part);
+
+#endif
