@@ -1,0 +1,4 @@
+if(NOT TARGET halo)
+  return()
+endif()
+add_subdirectory(common)

@@ -1,0 +1,134 @@
+#include "example.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+static void (*failure_handler)(const char *message);
+
+void example_on_failure(void (*handler)(const char *message))
+{
+    failure_handler = handler;
+}
+
+void example_fail(const char *format, ...)
+{
+    static char message[16384]; /* Room for a build log. */
+    va_list arguments;
+    va_start(arguments, format);
+    // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it misses va_start in a second file
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    fflush(stdout);
+    if (failure_handler != NULL) {
+        failure_handler(message);
+    }
+    fprintf(stderr, "error: %s\n", message);
+    exit(EXIT_FAILURE);
+}
+
+void example_check(halo_status status)
+{
+    if (status != HALO_OK) {
+        example_fail("%s", halo_last_error());
+    }
+}
+
+void example_check_cl(cl_int code, const char *call)
+{
+    if (code != CL_SUCCESS) {
+        example_fail("OpenCL error %d from %s", (int)code, call);
+    }
+}
+
+void *example_allocate(uint64_t count, size_t size)
+{
+    void *memory = count <= SIZE_MAX / size ? calloc(count > 0 ? (size_t)count : 1, size) : NULL;
+    if (memory == NULL) {
+        example_fail("out of host memory for %" PRIu64 " values of %zu bytes", count, size);
+    }
+    return memory;
+}
+
+/* Unlike strtoull, this takes no sign or blank. Returns NULL if there is no number in range. */
+static const char *scan_number(const char *text, uint64_t low, uint64_t high, uint64_t *value)
+{
+    const char *end = text;
+    for (*value = 0; *end >= '0' && *end <= '9'; end++) {
+        const uint64_t digit = (uint64_t)(*end - '0');
+        if (*value > (UINT64_MAX - digit) / 10) {
+            return NULL;
+        }
+        *value = *value * 10 + digit;
+    }
+    return end > text && *value >= low && *value <= high ? end : NULL;
+}
+
+uint64_t example_parse_count(const char *option, const char *text, uint64_t low, uint64_t high)
+{
+    uint64_t value;
+    const char *end = scan_number(text, low, high, &value);
+    if (end == NULL || *end != '\0') {
+        example_fail("%s needs a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'", option,
+                     low, high, text);
+    }
+    return value;
+}
+
+uint32_t example_parse_triple(const char *option, const char *text, uint64_t high,
+                              uint64_t values[3])
+{
+    values[1] = values[2] = 0;
+    uint32_t count = 1;
+    const char *end = scan_number(text, 1, high, &values[0]);
+    while (end != NULL && *end == 'x' && count < 3) {
+        end = scan_number(end + 1, 1, high, &values[count++]);
+    }
+    if (end == NULL || *end != '\0') {
+        example_fail("%s needs A, AxB or AxBxC with whole numbers from 1 to %" PRIu64 ", not '%s'",
+                     option, high, text);
+    }
+    return count;
+}
+
+double example_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+static void print_part(const halo_context *context, uint32_t part)
+{
+    halo_part_info info = {.struct_size = sizeof info};
+    CHECK(halo_context_get_part(context, part, &info));
+    printf("  part %" PRIu32 ": %s\n", part, info.device_name);
+}
+
+void example_print_layout(const halo_context *context, const halo_grid *grid)
+{
+    enum {
+        MOST_LISTED = 16
+    };
+    halo_context_info parts = {.struct_size = sizeof parts};
+    halo_grid_info cut = {.struct_size = sizeof cut};
+    CHECK(halo_context_get_info(context, &parts));
+    CHECK(halo_grid_get_info(grid, &cut));
+
+    for (uint32_t axis = 0; axis < cut.dimensions; axis++) {
+        printf("%s%" PRIu64, axis > 0 ? "x" : "", cut.size[axis]);
+    }
+    for (uint32_t axis = 0; axis < cut.dimensions; axis++) {
+        printf("%s%" PRIu32, axis > 0 ? "x" : " cells, split ", cut.split[axis]);
+    }
+    printf("\n");
+    for (uint32_t i = 0; i < parts.local_part_count && i < MOST_LISTED; i++) {
+        print_part(context, parts.first_part + i);
+    }
+    if (parts.local_part_count > MOST_LISTED) {
+        printf("  and %" PRIu32 " more\n", parts.local_part_count - MOST_LISTED);
+    }
+    fflush(stdout);
+}

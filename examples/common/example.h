@@ -1,0 +1,39 @@
+/* What the examples share, so that each can keep to its subject. Any failure ends the program. */
+#ifndef HALO_EXAMPLE_H
+#define HALO_EXAMPLE_H
+
+#include <halo/halo.h>
+
+/* Ends the program with the cause if a libhalo call fails. */
+#define CHECK(call) example_check(call)
+/* The same for an OpenCL call or error code. */
+#define CHECK_CL(call) example_check_cl(call, #call)
+
+#define COUNT_OF(array) ((uint32_t)(sizeof(array) / sizeof((array)[0])))
+
+/* Prints "error: " and the message as one line, and exits with status 1. */
+__attribute__((format(printf, 1, 2))) _Noreturn void example_fail(const char *format, ...);
+
+/* Gives `handler` each failure's message first. If it returns, the usual report follows. */
+void example_on_failure(void (*handler)(const char *message));
+
+void example_check(halo_status status);
+void example_check_cl(cl_int code, const char *call);
+
+/* Returns zeroed memory, to be freed. */
+void *example_allocate(uint64_t count, size_t size);
+
+/* Parses decimal digits as a number from `low` to `high`. Messages name `option`. */
+uint64_t example_parse_count(const char *option, const char *text, uint64_t low, uint64_t high);
+
+/* Parses "A", "AxB" or "AxBxC", each from 1 to `high`. Zeroes the rest; returns how many. */
+uint32_t example_parse_triple(const char *option, const char *text, uint64_t high,
+                              uint64_t values[3]);
+
+/* Seconds on a clock that only runs forwards. */
+double example_seconds(void);
+
+/* Prints the grid's size and split, and the devices of this process's parts. */
+void example_print_layout(const halo_context *context, const halo_grid *grid);
+
+#endif
