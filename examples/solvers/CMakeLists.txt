@@ -1,0 +1,10 @@
+add_library(solver_common STATIC solver.c)
+halo_configure_target(solver_common)
+target_link_libraries(solver_common PUBLIC example_common)
+
+foreach(solver lbm fdtd poisson mesh)
+  add_executable(${solver} ${solver}.c)
+  halo_configure_target(${solver})
+  halo_embed_kernels(${solver} ${solver}.cl)
+  target_link_libraries(${solver} PRIVATE solver_common)
+endforeach()

@@ -1,0 +1,120 @@
+#include "solver.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void print_options(const solver_option *options, uint32_t count)
+{
+    for (const solver_option *option = options; option < options + count; option++) {
+        printf("  %-18s%s", option->name, option->help);
+        if (option->count != NULL && *option->count > 0) {
+            printf(" (default %" PRIu64 ")", *option->count);
+        }
+        printf("\n");
+    }
+}
+
+static const solver_option *find_option(const char *name, const solver_option *options,
+                                        uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        if (strcmp(options[i].name, name) == 0) {
+            return &options[i];
+        }
+    }
+    return NULL;
+}
+
+static void set_option(const solver_option *option, const char *text)
+{
+    if (text == NULL) {
+        example_fail("%s needs a value", option->name);
+    }
+    if (option->count != NULL) {
+        *option->count = example_parse_count(option->name, text, option->low, option->high);
+    } else if (option->triple != NULL) {
+        example_parse_triple(option->name, text, option->high, option->triple);
+    } else {
+        *option->text = text;
+    }
+}
+
+solver_setup solver_parse(int argc, char **argv, const char *summary, const solver_option *options,
+                          uint32_t count)
+{
+    solver_setup setup = {0};
+    uint64_t parts = 0;
+    uint64_t split[3] = {0};
+    const solver_option common[] = {
+        {"--parts", "number of parts (default: one per device)", .count = &parts, .low = 1,
+         .high = HALO_MAX_LOCAL_PARTS},
+        {"--split", "parts per axis, as A, AxB or AxBxC", .triple = split,
+         .high = HALO_MAX_LOCAL_PARTS},
+        {"--transport", "auto, migrate, staged, mapped or copy", .text = &setup.transport}};
+    for (int i = 1; i < argc; i++) {
+        if (strcmp(argv[i], "--help") == 0) {
+            printf("%s\n\n", summary);
+            print_options(options, count);
+            print_options(common, COUNT_OF(common));
+            exit(EXIT_SUCCESS);
+        }
+        const solver_option *option = find_option(argv[i], options, count);
+        option = option != NULL ? option : find_option(argv[i], common, COUNT_OF(common));
+        if (option == NULL) {
+            example_fail("unknown option '%s'; try --help", argv[i]);
+        }
+        if (option->flag != NULL) {
+            *option->flag = true;
+        } else {
+            set_option(option, argv[++i]);
+        }
+    }
+    for (int axis = 0; axis < 3 && split[0] > 0; axis++) {
+        setup.split[axis] = split[axis] > 0 ? (uint32_t)split[axis] : 1;
+    }
+    setup.parts = parts > 0 ? (uint32_t)parts : setup.split[0] * setup.split[1] * setup.split[2];
+    return setup;
+}
+
+halo_grid *solver_grid(halo_context *context, const solver_setup *setup, halo_grid_desc desc)
+{
+    desc.struct_size = sizeof desc;
+    for (int axis = 0; axis < 3; axis++) {
+        if (desc.size[axis] == 0 && setup->split[axis] > 1) {
+            example_fail("--split cuts along %c, an axis that this grid lacks", "xyz"[axis]);
+        }
+        desc.split[axis] = setup->split[axis];
+    }
+    halo_grid *grid;
+    CHECK(halo_grid_create(&grid, context, &desc));
+    example_print_layout(context, grid);
+    return grid;
+}
+
+void *solver_gather(halo_field *field, uint64_t *count)
+{
+    halo_field_info info = {.struct_size = sizeof info};
+    CHECK(halo_field_get_info(field, &info));
+    *count = info.size[0] * info.size[1] * info.size[2] * info.components;
+    void *values = example_allocate(*count, info.element_size);
+    CHECK(halo_field_read(field, NULL, values));
+    return values;
+}
+
+void solver_print_checksum(halo_field *const *fields, uint32_t count)
+{
+    uint32_t hash = 2166136261U; /* FNV-1a */
+    for (uint32_t i = 0; i < count; i++) {
+        halo_field_info info = {.struct_size = sizeof info};
+        CHECK(halo_field_get_info(fields[i], &info));
+        uint64_t elements;
+        uint8_t *bytes = solver_gather(fields[i], &elements);
+        for (uint64_t at = 0; at < elements * info.element_size; at++) {
+            hash = (hash ^ bytes[at]) * 16777619U;
+        }
+        free(bytes);
+    }
+    printf("checksum %" PRIu32 "\n", hash);
+}

@@ -1,0 +1,44 @@
+/* The command line and the checksum that the four solvers share. */
+#ifndef HALO_EXAMPLE_SOLVER_H
+#define HALO_EXAMPLE_SOLVER_H
+
+#include "example.h"
+
+#define PI 3.14159265358979323846
+
+/* Sets a kernel's argument to a variable. */
+#define SET_ARG(kernel, index, variable)                                                           \
+    CHECK_CL(clSetKernelArg(kernel, index, sizeof(variable), &(variable)))
+
+/* A loop kernel's argument: a variable, by value. */
+#define VALUE_ARG(variable) ((halo_arg){.value = &(variable), .size = sizeof(variable)})
+
+/* An option sets one of `count`, `triple`, `text` and `flag`, which hold its default. */
+typedef struct solver_option {
+    const char *name, *help;
+    uint64_t *count, *triple;
+    uint64_t low, high;
+    const char **text;
+    bool *flag;
+} solver_option;
+
+/* From --parts, --split and --transport. Zero leaves the choice open. */
+typedef struct solver_setup {
+    uint32_t parts, split[3];
+    const char *transport;
+} solver_setup;
+
+/* Parses those three and the solver's own `options`, or prints `summary` and exits on --help. */
+solver_setup solver_parse(int argc, char **argv, const char *summary, const solver_option *options,
+                          uint32_t count);
+
+/* Creates a grid, cut as `setup` says, and prints its layout. */
+halo_grid *solver_grid(halo_context *context, const solver_setup *setup, halo_grid_desc desc);
+
+/* Gathers a field; `*count` gets its number of elements. Free the result. */
+void *solver_gather(halo_field *field, uint64_t *count);
+
+/* Prints a hash of the fields' bits, in global order. */
+void solver_print_checksum(halo_field *const *fields, uint32_t count);
+
+#endif
