@@ -1,3 +1,6 @@
 if(HALO_BUILD_TOOLS AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
   add_subdirectory(check)
 endif()
+if(HALO_BUILD_TOOLS AND TARGET halo::halo)
+  add_subdirectory(tools)
+endif()

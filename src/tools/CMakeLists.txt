@@ -1,0 +1,26 @@
+add_library(halo-tools STATIC common/copy.c common/json.c common/opencl.c common/parse.c
+  common/tool.c)
+halo_configure_target(halo-tools)
+halo_embed_kernels(halo-tools common/copy.cl)
+target_compile_definitions(halo-tools PRIVATE _POSIX_C_SOURCE=200809L)
+target_include_directories(halo-tools PUBLIC .)
+target_link_libraries(halo-tools PUBLIC halo::halo OpenCL::OpenCL)
+
+add_executable(halo-bench bench/baseline.c bench/domain.c bench/library.c bench/machine.c
+  bench/main.c bench/measure.c bench/options.c bench/plain.c bench/report.c bench/verify.c)
+halo_embed_kernels(halo-bench bench/stencil.cl bench/support.cl)
+if(TARGET halo_mpi)
+  target_sources(halo-bench PRIVATE bench/mpi.c)
+  target_link_libraries(halo-bench PRIVATE halo_mpi MPI::MPI_C)
+else()
+  target_sources(halo-bench PRIVATE bench/no_mpi.c)
+endif()
+
+file(RELATIVE_PATH libraries "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+foreach(target halo-bench)
+  halo_configure_target(${target})
+  target_link_libraries(${target} PRIVATE halo-tools)
+  set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH
+    "$<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>/${libraries}")
+  install(TARGETS ${target} RUNTIME DESTINATION "${CMAKE_INSTALL_BINDIR}")
+endforeach()

@@ -1,0 +1,144 @@
+/* halo-bench: a domain is one size, split and set of axes; a row is one way to step it. */
+#ifndef HALO_TOOLS_BENCH_H
+#define HALO_TOOLS_BENCH_H
+
+#include "common/opencl.h"
+
+enum {
+    MAX_LIST = 16, /* values in one option */
+    MAX_REPEATS = 99
+};
+
+typedef enum {
+    COPY,
+    COMPUTE,
+    BLOCKING,
+    RECT,
+    MIGRATE_HOST,
+    LIBHALO,
+    METHOD_COUNT
+} Method;
+
+extern const char *const method_names[METHOD_COUNT];
+
+static inline bool is_baseline(Method method)
+{
+    return method == BLOCKING || method == RECT || method == MIGRATE_HOST;
+}
+
+typedef struct {
+    uint32_t count;
+    union {
+        uint64_t number;
+        uint64_t extent[3];
+        bool axes[3];
+        const char *text;
+    } at[MAX_LIST];
+} List;
+
+typedef struct {
+    List sizes, splits, axes, transports, x_shells;
+    List periods; /* if empty, they depend on the size */
+    bool methods[METHOD_COUNT];
+    bool json, replay, mpi, sub_devices;
+    uint32_t repeats;
+    double batch_seconds;
+} Options;
+
+typedef struct {
+    halo_context *context;
+    uint32_t part_count;
+    uint32_t split[3];
+    cl_device_id *sub_devices;
+    cl_uint sub_device_count;
+    bool has_bus;       /* the first part's device has its own memory */
+    bool host_resident; /* verified by measurement */
+} Machine;
+
+/* Two arrays of floats on one part. Their row 0 is `lead[1]` rows in, and so for planes; a row's
+ * low x ghosts end the row before it, which keeps x = 0 aligned. */
+typedef struct {
+    halo_part_info part;
+    halo_box cells;
+    uint64_t lead[3], stored[3], stride[3], offset;
+    cl_mem buffers[2];
+    cl_mem result;        /* the buffer that the last run left current */
+    cl_kernel stencil[2]; /* from that buffer into the other */
+    cl_kernel copy, seed, checksum;
+} Block;
+
+/* All rows step the same buffers, so that none gains from its layout or its place in memory. */
+typedef struct {
+    const Machine *machine;
+    uint64_t size[3];
+    bool periodic[3];
+    halo_grid *grid;
+    Block *blocks;
+} Domain;
+
+typedef struct Baseline Baseline;
+
+typedef struct {
+    Method method;
+    uint32_t exchange_every;
+    const char *requested_transport;
+    uint64_t x_shell;
+
+    Baseline *baseline;
+    halo_field *fields[2];
+    halo_plan *plan;
+    halo_loop *loop;
+
+    bool failed;
+    uint64_t batch_steps;
+    double step_seconds[MAX_REPEATS], host_seconds[MAX_REPEATS];
+} Row;
+
+/* options.c */
+Options parse_options(int argc, char **argv);
+
+/* machine.c */
+Machine machine_create(const Options *options, const uint64_t split[3]);
+void machine_destroy(Machine *machine);
+
+/* mpi.c, or no_mpi.c */
+void mpi_start(void);
+halo_status mpi_create_context(halo_context **context, const halo_context_desc *desc);
+void mpi_stop(void);
+
+/* domain.c */
+Domain domain_create(const Machine *machine, const uint64_t size[3], const bool periodic[3]);
+void domain_allocate(Domain *domain, uint32_t ghost);
+void domain_destroy(Domain *domain);
+/* A `ghost` of 0 gives dense arrays. */
+Block block_create(halo_context *context, uint32_t part, halo_box cells, uint32_t ghost);
+void block_destroy(Block *block);
+cl_kernel support_kernel(halo_context *context, uint32_t part, const char *name);
+void launch_support(const Block *block, cl_kernel kernel, const uint64_t items[3]);
+cl_long4 to_long4(const uint64_t values[3], uint64_t last);
+
+/* verify.c. A digest is one checksum per z plane of the grid; free it. */
+void domain_seed(const Domain *domain);
+uint32_t *domain_digest(const Domain *domain);
+uint32_t *reference_digest(const Domain *domain, uint64_t steps);
+
+/* plain.c and library.c. A run enqueues steps, and gives the host's busy seconds per step. */
+const char *stencil_source(void);
+double plain_run(Domain *domain, const Row *row, uint64_t steps);
+halo_status library_create(const Domain *domain, Row *row, const Options *options);
+halo_status library_run(Domain *domain, const Row *row, uint64_t steps, double *host_seconds);
+void library_destroy(Row *row);
+
+/* baseline.c. An exchange returns the seconds that it spent in blocking calls. */
+Baseline *baseline_create(const Domain *domain, Method method);
+double baseline_exchange(const Baseline *baseline, cl_mem field);
+void baseline_destroy(Baseline *baseline);
+
+/* measure.c. A row that fails, or computes a wrong result, is reported and marked. */
+void measure(Domain *domain, Row *rows, size_t row_count, const Options *options);
+
+/* report.c */
+void report(const Domain *domain, Row *rows, size_t row_count, const Options *options);
+void report_failure(const Domain *domain, Row *row, const char *cause);
+
+#endif

@@ -1,0 +1,101 @@
+/* The same step as a libhalo loop, on fields wrapped around the domain's buffers. */
+#include "bench.h"
+
+#include <stdlib.h>
+
+static halo_status wrap_field(const Domain *domain, Row *row, int which)
+{
+    halo_storage *storage = allocate(domain->machine->part_count, sizeof *storage);
+    for (uint32_t part = 0; part < domain->machine->part_count; part++) {
+        const Block *block = &domain->blocks[part];
+        storage[part] = (halo_storage){.buffer = block->buffers[which],
+                                       .offset = block->offset,
+                                       .stride = {1, block->stride[1], block->stride[2]}};
+    }
+    const uint32_t k = row->exchange_every;
+    const halo_field_desc desc = {.struct_size = sizeof desc,
+                                  .type = HALO_FLOAT32,
+                                  .ghost = {{k, k}, {k, k}, {k, k}},
+                                  .storage = storage};
+    const halo_status status = halo_field_create(&row->fields[which], domain->grid, &desc);
+    free(storage);
+    return status;
+}
+
+static halo_status record_step(const Row *row)
+{
+    const halo_arg args[] = {{.kind = HALO_ARG_READ, .field = row->fields[0]},
+                             {.kind = HALO_ARG_WRITE, .field = row->fields[1]}};
+    const halo_kernel_desc kernel = {.struct_size = sizeof kernel,
+                                     .source = stencil_source(),
+                                     .name = "stencil",
+                                     .options = "-DLOOP_ENTRY",
+                                     .args = args,
+                                     .arg_count = LENGTH(args),
+                                     .radius = 1,
+                                     .cells_per_item = 4};
+    halo_status status = halo_loop_add_exchange(row->loop, row->plan, NULL);
+    if (status == HALO_OK) {
+        status = halo_loop_add_kernel(row->loop, &kernel);
+    }
+    if (status == HALO_OK) {
+        status = halo_loop_add_swap(row->loop, row->fields[0], row->fields[1]);
+    }
+    return status;
+}
+
+halo_status library_create(const Domain *domain, Row *row, const Options *options)
+{
+    /* Sub-devices are real separate devices, so nothing needs to pretend. */
+    const halo_plan_desc plan = {.struct_size = sizeof plan,
+                                 .transport = row->requested_transport,
+                                 .loopback = !options->sub_devices,
+                                 .name = "faces"};
+    const halo_loop_desc loop = {.struct_size = sizeof loop,
+                                 .replay = options->replay,
+                                 .exchange_every = row->exchange_every,
+                                 .x_shell = row->x_shell};
+    halo_status status = HALO_OK;
+    for (int which = 0; which < 2 && status == HALO_OK; which++) {
+        status = wrap_field(domain, row, which);
+    }
+    if (status == HALO_OK) {
+        status = halo_plan_create(&row->plan, row->fields, 1, &plan);
+    }
+    if (status == HALO_OK) {
+        status = halo_loop_create(&row->loop, domain->grid, &loop);
+    }
+    return status == HALO_OK ? record_step(row) : status;
+}
+
+/* A clock that stands still while the library waits. */
+static double busy_seconds(halo_context *context)
+{
+    halo_stats stats = {.struct_size = sizeof stats};
+    check(halo_context_get_stats(context, &stats));
+    return seconds_now() - stats.host_wait_seconds;
+}
+
+halo_status library_run(Domain *domain, const Row *row, uint64_t steps, double *host_seconds)
+{
+    const double start = busy_seconds(domain->machine->context);
+    const halo_status status = halo_loop_run(row->loop, steps);
+    if (status != HALO_OK) {
+        return status;
+    }
+    *host_seconds = (busy_seconds(domain->machine->context) - start) / (double)steps;
+    for (uint32_t part = 0; part < domain->machine->part_count; part++) {
+        halo_field_part info = {.struct_size = sizeof info};
+        check(halo_field_get_part(row->fields[0], part, &info));
+        domain->blocks[part].result = info.storage.buffer;
+    }
+    return HALO_OK;
+}
+
+void library_destroy(Row *row)
+{
+    halo_loop_destroy(row->loop);
+    halo_plan_destroy(row->plan);
+    halo_field_destroy(row->fields[0]);
+    halo_field_destroy(row->fields[1]);
+}

@@ -1,0 +1,66 @@
+/* The context for one split: on the usual devices, on sub-devices of the CPU, or over MPI. */
+#include "bench.h"
+
+#include <stdlib.h>
+
+static cl_device_id find_cpu(void)
+{
+    uint32_t count = 0;
+    cl_device_id *devices = list_devices(&count);
+    cl_device_id cpu = NULL;
+    for (uint32_t i = 0; i < count && cpu == NULL; i++) {
+        cl_device_type type = 0;
+        DEVICE_INFO(devices[i], CL_DEVICE_TYPE, type);
+        cpu = (type & CL_DEVICE_TYPE_CPU) != 0 ? devices[i] : NULL;
+    }
+    free(devices);
+    if (cpu == NULL) {
+        fail("--sub-devices needs a CPU device, and there is none");
+    }
+    return cpu;
+}
+
+static void partition_cpu(Machine *machine)
+{
+    cl_device_id cpu = find_cpu();
+    cl_uint units = 0;
+    cl_uint most = 0;
+    DEVICE_INFO(cpu, CL_DEVICE_MAX_COMPUTE_UNITS, units);
+    DEVICE_INFO(cpu, CL_DEVICE_PARTITION_MAX_SUB_DEVICES, most);
+    if (machine->part_count > most || machine->part_count > units) {
+        fail("--sub-devices: the CPU device divides into at most %u, not %u",
+             most < units ? most : units, machine->part_count);
+    }
+    const cl_device_partition_property equally[] = {
+        CL_DEVICE_PARTITION_EQUALLY, (cl_device_partition_property)(units / machine->part_count),
+        0};
+    CL(clCreateSubDevices, cpu, equally, 0, NULL, &machine->sub_device_count);
+    machine->sub_devices = allocate(machine->sub_device_count, sizeof *machine->sub_devices);
+    CL(clCreateSubDevices, cpu, equally, machine->sub_device_count, machine->sub_devices, NULL);
+}
+
+Machine machine_create(const Options *options, const uint64_t split[3])
+{
+    Machine machine = {.split = {(uint32_t)split[0], (uint32_t)split[1], (uint32_t)split[2]},
+                       .part_count = (uint32_t)(split[0] * split[1] * split[2])};
+    halo_context_desc desc = {.struct_size = sizeof desc, .part_count = machine.part_count};
+    if (options->sub_devices) {
+        partition_cpu(&machine);
+        desc.devices = machine.sub_devices;
+        desc.device_count = machine.part_count;
+    }
+    check(options->mpi ? mpi_create_context(&machine.context, &desc)
+                       : halo_context_create(&machine.context, &desc));
+    machine.has_bus = !has_unified_memory(get_part(machine.context, 0).device);
+    machine.host_resident = options->methods[LIBHALO] && verify_host_residence(machine.context, 0);
+    return machine;
+}
+
+void machine_destroy(Machine *machine)
+{
+    halo_context_destroy(machine->context);
+    for (cl_uint i = 0; i < machine->sub_device_count; i++) {
+        CL(clReleaseDevice, machine->sub_devices[i]);
+    }
+    free(machine->sub_devices);
+}

@@ -1,0 +1,49 @@
+/* The 7-point stencil: one body, with an entry for plain OpenCL and one for libhalo's loop. */
+
+/* Doubling is exact, so a fused multiply-add gives the same bits as the two operations. */
+#define RELAX(centre, west, east, south, north, below, above)                                      \
+    (0.125f * ((west) + (east) + (south) + (north) + (below) + (above) + 2.0f * (centre)))
+#define LOAD4(pointer) (*(global const float4 *)(pointer))
+
+/* Updates `count` cells along x. Four of them are aligned. */
+static inline void relax(global const float *restrict u, global float *restrict next, const long y,
+                         const long z, const int count)
+{
+    if (count == 4) {
+        const float4 centre = LOAD4(u);
+        const float4 west = (float4)(u[-1], centre.s012);
+        const float4 east = (float4)(centre.s123, u[4]);
+        *(global float4 *)next =
+            RELAX(centre, west, east, LOAD4(u - y), LOAD4(u + y), LOAD4(u - z), LOAD4(u + z));
+    } else {
+        /* Unrolling this rare path would cost the common one registers. */
+#pragma unroll 1
+        for (int i = 0; i < count; i++) {
+            next[i] = RELAX(u[i], u[i - 1], u[i + 1], u[i - y], u[i + y], u[i - z], u[i + z]);
+        }
+    }
+}
+
+#ifdef LOOP_ENTRY
+/* The two fields have one layout. */
+kernel void stencil(const halo_launch launch, global const float *restrict u, const halo_layout at,
+                    global float *restrict next, const halo_layout next_at)
+{
+    const halo_cell cell = halo_locate(launch);
+    const long i = halo_index(at, cell);
+    relax(u + i, next + i, at.y, at.z, cell.count);
+}
+#else
+/* `layout` holds three strides and an offset. */
+kernel void stencil(global const float *restrict u, global float *restrict next, const long4 layout,
+                    const long4 size)
+{
+    const int x = 4 * (int)get_global_id(0);
+    const int y = (int)get_global_id(1);
+    const int z = (int)get_global_id(2);
+    if (y < (int)size.y && z < (int)size.z) {
+        const long i = layout.w + x + y * layout.y + z * layout.z;
+        relax(u + i, next + i, layout.y, layout.z, min((int)size.x - x, 4));
+    }
+}
+#endif

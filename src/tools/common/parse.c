@@ -1,0 +1,92 @@
+#include "tool.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void serve_common_option(const char *word, const char *help)
+{
+    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
+        fputs(help, stdout);
+    } else if (strcmp(word, "--version") == 0) {
+        const uint32_t version = halo_version();
+        printf("%s %u.%u.%u\n", tool_name, version / 10000, version / 100 % 100, version % 100);
+    } else {
+        refuse("unknown option '%s'; see --help", word);
+    }
+    flush_output();
+    exit(0);
+}
+
+int next_option(int argc, char **argv, const struct option *options, const char *help)
+{
+    const char *word = optind < argc ? argv[optind] : "";
+    const int option = getopt_long(argc, argv, "+:", options, NULL);
+    if (option == '?') {
+        serve_common_option(word, help);
+    }
+    if (option == ':') {
+        refuse("%s needs a value", word);
+    }
+    if (option == -1 && optind < argc) {
+        refuse("unexpected argument '%s'; see --help", argv[optind]);
+    }
+    return option;
+}
+
+/* Returns the end of the digits, or NULL if there are none or they exceed `most`. */
+static const char *scan_number(const char *text, uint64_t most, uint64_t *value)
+{
+    const char *end = text;
+    for (*value = 0; *end >= '0' && *end <= '9'; end++) {
+        const uint64_t digit = (uint64_t)(*end - '0');
+        if (digit > most || *value > (most - digit) / 10) {
+            return NULL;
+        }
+        *value = *value * 10 + digit;
+    }
+    return end == text ? NULL : end;
+}
+
+uint64_t parse_number(const char *option, const char *text, uint64_t least, uint64_t most)
+{
+    uint64_t value = 0;
+    const char *end = scan_number(text, most, &value);
+    if (end == NULL || *end != '\0' || value < least) {
+        refuse("%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'", option, least,
+               most, text);
+    }
+    return value;
+}
+
+uint32_t parse_extent(const char *option, const char *text, uint64_t most, uint64_t extent[3])
+{
+    const char *next = text;
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        next = scan_number(next, most, &extent[axis]);
+        if (next == NULL || extent[axis] == 0) {
+            break;
+        }
+        if (*next == '\0') {
+            return axis + 1;
+        }
+        if (*next++ != 'x') {
+            break;
+        }
+    }
+    refuse("%s takes up to three numbers from 1 to %" PRIu64 " joined by 'x', not '%s'", option,
+           most, text);
+}
+
+void parse_axes(const char *option, const char *text, bool axes[3])
+{
+    size_t letters = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        axes[axis] = strchr(text, "xyz"[axis]) != NULL;
+        letters += axes[axis];
+    }
+    if (letters == 0 || letters != strlen(text)) {
+        refuse("%s takes some of the letters x, y and z, not '%s'", option, text);
+    }
+}
