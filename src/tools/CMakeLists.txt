@@ -16,8 +16,10 @@ else()
   target_sources(halo-bench PRIVATE bench/no_mpi.c)
 endif()
 
+add_executable(halo-info info/devices.c info/main.c info/pairs.c info/preview.c info/transfers.c)
+
 file(RELATIVE_PATH libraries "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
-foreach(target halo-bench)
+foreach(target halo-bench halo-info)
   halo_configure_target(${target})
   target_link_libraries(${target} PRIVATE halo-tools)
   set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH

@@ -48,7 +48,7 @@ typedef struct {
 typedef struct {
     halo_context *context;
     uint32_t part_count;
-    uint32_t split[3];
+    uint64_t split[3];
     cl_device_id *sub_devices;
     cl_uint sub_device_count;
     bool has_bus;       /* the first part's device has its own memory */

@@ -83,7 +83,7 @@ Domain domain_create(const Machine *machine, const uint64_t size[3], const bool 
     for (int axis = 0; axis < 3; axis++) {
         domain.size[axis] = desc.size[axis] = size[axis];
         domain.periodic[axis] = desc.periodic[axis] = periodic[axis];
-        desc.split[axis] = machine->split[axis];
+        desc.split[axis] = (uint32_t)machine->split[axis];
     }
     check(halo_grid_create(&domain.grid, machine->context, &desc));
     return domain;

@@ -41,7 +41,7 @@ static void partition_cpu(Machine *machine)
 
 Machine machine_create(const Options *options, const uint64_t split[3])
 {
-    Machine machine = {.split = {(uint32_t)split[0], (uint32_t)split[1], (uint32_t)split[2]},
+    Machine machine = {.split = {split[0], split[1], split[2]},
                        .part_count = (uint32_t)(split[0] * split[1] * split[2])};
     halo_context_desc desc = {.struct_size = sizeof desc, .part_count = machine.part_count};
     if (options->sub_devices) {

@@ -6,7 +6,7 @@
 #include <string.h>
 
 typedef struct {
-    char size[64], axes[4], split[40];
+    char size[EXTENT_TEXT], split[EXTENT_TEXT], axes[4];
 } Labels;
 
 typedef struct {
@@ -24,11 +24,8 @@ static bool is_cube(const Domain *domain)
 static Labels labels_of(const Domain *domain)
 {
     Labels labels = {0};
-    const uint64_t *size = domain->size;
-    const uint32_t *split = domain->machine->split;
-    snprintf(labels.size, sizeof labels.size, "%" PRIu64 "x%" PRIu64 "x%" PRIu64, size[0], size[1],
-             size[2]);
-    snprintf(labels.split, sizeof labels.split, "%ux%ux%u", split[0], split[1], split[2]);
+    format_extent(labels.size, domain->size, 3);
+    format_extent(labels.split, domain->machine->split, 3);
     for (int axis = 0, length = 0; axis < 3; axis++) {
         if (domain->periodic[axis]) {
             labels.axes[length++] = "xyz"[axis];

@@ -25,7 +25,8 @@ void launch_copy(cl_command_queue queue, cl_kernel kernel, cl_mem from, cl_mem t
     launch(queue, kernel, (uint64_t[]){(floats + 3) / 4, 1, 1}, (size_t[]){256, 1, 1});
 }
 
-double time_copy(cl_command_queue queue, cl_kernel kernel, cl_mem from, cl_mem to, uint64_t bytes)
+static double time_copy(cl_command_queue queue, cl_kernel kernel, cl_mem from, cl_mem to,
+                        uint64_t bytes)
 {
     double times[6];
     for (size_t i = 0; i < LENGTH(times); i++) {
@@ -48,8 +49,7 @@ cl_mem create_host_resident_buffer(const halo_part_info *part, uint64_t bytes)
     if (!has_extension(part->device, "cl_nv_create_buffer")) {
         return NULL;
     }
-    cl_platform_id platform = NULL;
-    DEVICE_INFO(part->device, CL_DEVICE_PLATFORM, platform);
+    cl_platform_id platform = device_platform(part->device);
     void *address = clGetExtensionFunctionAddressForPlatform(platform, "clCreateBufferNV");
     if (address == NULL) {
         return NULL;

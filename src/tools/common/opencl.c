@@ -30,6 +30,13 @@ char *device_text(cl_device_id device, cl_device_info name)
     return text;
 }
 
+cl_platform_id device_platform(cl_device_id device)
+{
+    cl_platform_id platform = NULL;
+    DEVICE_INFO(device, CL_DEVICE_PLATFORM, platform);
+    return platform;
+}
+
 bool has_extension(cl_device_id device, const char *extension)
 {
     char *names = device_text(device, CL_DEVICE_EXTENSIONS);

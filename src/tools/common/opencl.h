@@ -20,6 +20,7 @@ typedef struct {
 void check_cl(cl_int error, const char *function);
 cl_device_id *list_devices(uint32_t *count);                 /* free it */
 char *device_text(cl_device_id device, cl_device_info name); /* free it */
+cl_platform_id device_platform(cl_device_id device);
 bool has_extension(cl_device_id device, const char *extension);
 bool has_unified_memory(cl_device_id device); /* as the driver claims */
 halo_part_info get_part(const halo_context *context, uint32_t part);
@@ -36,7 +37,6 @@ void launch(cl_command_queue queue, cl_kernel kernel, const uint64_t items[3],
 /* copy.c: the kernel that measures memory bandwidth. */
 cl_kernel create_copy_kernel(halo_context *context, uint32_t part);
 void launch_copy(cl_command_queue queue, cl_kernel kernel, cl_mem from, cl_mem to, uint64_t floats);
-double time_copy(cl_command_queue queue, cl_kernel kernel, cl_mem from, cl_mem to, uint64_t bytes);
 void zero_buffer(cl_command_queue queue, cl_mem buffer, uint64_t bytes);
 /* A buffer that NVIDIA's driver is asked to keep in host memory; NULL on other drivers. */
 cl_mem create_host_resident_buffer(const halo_part_info *part, uint64_t bytes);

@@ -79,6 +79,15 @@ uint32_t parse_extent(const char *option, const char *text, uint64_t most, uint6
            most, text);
 }
 
+void format_extent(char text[EXTENT_TEXT], const uint64_t extent[3], uint32_t count)
+{
+    int length = 0;
+    for (uint32_t axis = 0; axis < count; axis++) {
+        length += snprintf(text + length, (size_t)(EXTENT_TEXT - length), "%s%" PRIu64,
+                           axis > 0 ? "x" : "", extent[axis]);
+    }
+}
+
 void parse_axes(const char *option, const char *text, bool axes[3])
 {
     size_t letters = 0;

@@ -14,6 +14,10 @@
 
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
 
+enum {
+    EXTENT_TEXT = 64
+};
+
 /* tool.c. Messages are one line on stderr, after the name that each program defines. */
 extern const char tool_name[];
 PRINTF_LIKE void warn(const char *format, ...);
@@ -33,6 +37,8 @@ uint64_t parse_number(const char *option, const char *text, uint64_t least, uint
 /* Parses A, AxB or AxBxC, and returns how many numbers there were. */
 uint32_t parse_extent(const char *option, const char *text, uint64_t most, uint64_t extent[3]);
 void parse_axes(const char *option, const char *text, bool axes[3]);
+/* The reverse of parse_extent(). */
+void format_extent(char text[EXTENT_TEXT], const uint64_t extent[3], uint32_t count);
 
 /* json.c. One flat object per line of stdout; the first member opens it. */
 void json_text(const char *key, const char *text);
