@@ -11,8 +11,7 @@
 #include <stdlib.h>
 
 enum {
-    STOPS = 7,
-    LONGEST_SIDE = 1000000 /* libpng's limit. */
+    STOPS = 7
 };
 
 /* Colours at even distances, as 0xRRGGBB. */
@@ -64,8 +63,9 @@ bool example_has_pictures(void)
 void example_write_picture(const char *path, const float *values, uint64_t width, uint64_t height,
                            example_palette palette)
 {
-    if (width > LONGEST_SIDE || height > LONGEST_SIDE) {
-        example_fail("cannot write %s: a picture has at most %d pixels a side", path, LONGEST_SIDE);
+    if (width > EXAMPLE_LONGEST_SIDE || height > EXAMPLE_LONGEST_SIDE) {
+        example_fail("cannot write %s: a picture has at most %d pixels a side", path,
+                     EXAMPLE_LONGEST_SIDE);
     }
     double range[2];
     find_range(values, width * height, palette, range);

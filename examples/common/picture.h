@@ -5,6 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum {
+    EXAMPLE_LONGEST_SIDE = 1000000 /* libpng's limit, in pixels. */
+};
+
 /* Colours span the finite values; others are green. */
 typedef enum example_palette {
     EXAMPLE_FIRE,  /* Black at the lowest value, through purple and orange, to pale yellow. */

@@ -1,0 +1,15 @@
+add_library(heat_solver STATIC files.c options.c output.c report.c solver.c)
+halo_embed_kernels(heat_solver diffuse.cl)
+target_compile_definitions(heat_solver PRIVATE _XOPEN_SOURCE=700 _FILE_OFFSET_BITS=64)
+target_link_libraries(heat_solver PUBLIC example_picture)
+halo_configure_target(heat_solver)
+
+add_executable(heat heat.c)
+target_link_libraries(heat PRIVATE heat_solver)
+halo_configure_target(heat)
+
+if(TARGET halo_mpi)
+  add_executable(heat_mpi heat_mpi.c)
+  target_link_libraries(heat_mpi PRIVATE heat_solver halo::mpi)
+  halo_configure_target(heat_mpi)
+endif()

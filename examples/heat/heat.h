@@ -1,0 +1,64 @@
+/* The solver behind heat and heat_mpi, which differ only in their team. */
+#ifndef HALO_EXAMPLE_HEAT_H
+#define HALO_EXAMPLE_HEAT_H
+
+#include "example.h"
+
+/* The processes that solve one problem together. Process 0 does the talking. */
+typedef struct heat_team {
+    const char *program;
+    uint32_t process;
+    uint32_t process_count;
+    halo_status (*create_context)(halo_context **context, const halo_context_desc *desc);
+    /* Replaces each value by its sum over the team, and so waits for all of it. */
+    void (*sum)(uint64_t *values, uint32_t count);
+} heat_team;
+
+typedef struct heat_options {
+    uint32_t dimensions;
+    uint64_t size[3];  /* 1 for an axis that the grid lacks. */
+    uint32_t split[3]; /* Zeros leave the choice to the library, */
+    uint32_t parts;    /* and so does 0 here. */
+    uint64_t steps;
+    uint32_t value_bytes;
+    uint32_t radius;
+    uint32_t exchange_every;
+    bool periodic[3];
+    bool box, no_overlap, replay, stats, help;
+    const char *transport, *input, *output, *picture;
+} heat_options;
+
+typedef struct heat_solver {
+    const heat_team *team;
+    heat_options options;
+    halo_context *context;
+    halo_grid *grid;
+    halo_field *u, *next;
+    halo_plan *plan;
+    halo_loop *loop;
+} heat_solver;
+
+/* solver.c: the whole program. */
+void heat_main(const heat_team *team, int argc, char **argv);
+
+/* options.c */
+heat_options heat_parse_options(int argc, char **argv);
+void heat_print_help(const char *program);
+uint64_t heat_cell_count(const heat_options *options);
+
+/* files.c. Each process handles its own blocks only, a few rows at a time. */
+void heat_check_files(const heat_solver *solver);
+void heat_load(const heat_solver *solver);
+void heat_save(const heat_solver *solver);
+void heat_draw(const heat_solver *solver);
+
+/* output.c: replaces a file only once the new one is whole. The last two are collective. */
+void heat_check_output(const char *path, uint32_t process);
+int heat_begin_output(const heat_team *team, const char *path);
+void heat_end_output(const heat_team *team, const char *path, int file);
+
+/* report.c */
+void heat_print_progress(uint64_t done, uint64_t steps);
+void heat_report(const heat_solver *solver, uint64_t timed_steps, double seconds);
+
+#endif

@@ -1,0 +1,174 @@
+#include "diffuse.cl.h"
+#include "heat.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum {
+    PROGRESS_UPDATES = 100,
+    LEAST_EXCHANGES_PER_RUN = 8 /* A run's first exchange has nothing to hide behind. */
+};
+
+static void create_context(heat_solver *solver)
+{
+    const heat_team *team = solver->team;
+    const uint32_t parts = solver->options.parts;
+    if (parts > 0 && parts < team->process_count) {
+        example_fail("%" PRIu32 " ranks need a part each, but there are only %" PRIu32,
+                     team->process_count, parts);
+    }
+    const halo_context_desc desc = {
+        .struct_size = sizeof desc,
+        .part_count = parts / team->process_count + (team->process < parts % team->process_count),
+        .profile = solver->options.stats,
+    };
+    CHECK(team->create_context(&solver->context, &desc));
+}
+
+/* Fields start zeroed and nothing writes their physical ghosts: that is the boundary condition. */
+static void create_fields(heat_solver *solver)
+{
+    const heat_options *options = &solver->options;
+    halo_grid_desc grid = {.struct_size = sizeof grid};
+    halo_field_desc field = {.struct_size = sizeof field,
+                             .type = options->value_bytes == 8 ? HALO_FLOAT64 : HALO_FLOAT32};
+    for (uint32_t axis = 0; axis < options->dimensions; axis++) {
+        grid.size[axis] = options->size[axis];
+        grid.periodic[axis] = options->periodic[axis];
+        grid.split[axis] = options->split[axis];
+        field.ghost[axis][0] = field.ghost[axis][1] = options->radius * options->exchange_every;
+    }
+    const halo_plan_desc plan = {.struct_size = sizeof plan,
+                                 .corners = options->box,
+                                 .transport = options->transport,
+                                 .name = "u"};
+    CHECK(halo_grid_create(&solver->grid, solver->context, &grid));
+    CHECK(halo_field_create(&solver->u, solver->grid, &field));
+    CHECK(halo_field_create(&solver->next, solver->grid, &field));
+    CHECK(halo_plan_create(&solver->plan, &solver->u, 1, &plan));
+}
+
+static double neighbour_count(const heat_options *options)
+{
+    double box = 1;
+    for (uint32_t axis = 0; axis < options->dimensions; axis++) {
+        box *= 2 * options->radius + 1;
+    }
+    return options->box ? box - 1 : 2 * options->radius * options->dimensions;
+}
+
+static void add_stencil(const heat_solver *solver)
+{
+    const heat_options *options = &solver->options;
+    const bool is_double = options->value_bytes == 8;
+    const char *real = is_double ? "double" : "float";
+    char defines[128];
+    snprintf(defines, sizeof defines,
+             "-DREAL=%s -DREAL4=%s4 -DDIMENSIONS=%" PRIu32 " -DRADIUS=%" PRIu32 " -DBOX=%d", real,
+             real, options->dimensions, options->radius, options->box);
+
+    const double weight = 0.5 / neighbour_count(options);
+    const float float_weight = (float)weight;
+    const halo_arg args[] = {
+        {.kind = HALO_ARG_READ, .field = solver->u},
+        {.kind = HALO_ARG_WRITE, .field = solver->next},
+        {.value = is_double ? (const void *)&weight : &float_weight, .size = options->value_bytes},
+    };
+    const halo_kernel_desc kernel = {.struct_size = sizeof kernel,
+                                     .source = diffuse_cl,
+                                     .name = "diffuse",
+                                     .args = args,
+                                     .arg_count = COUNT_OF(args),
+                                     .radius = options->radius,
+                                     .cells_per_item = 4,
+                                     .options = defines};
+    CHECK(halo_loop_add_kernel(solver->loop, &kernel));
+}
+
+static void record_step(heat_solver *solver)
+{
+    const halo_loop_desc desc = {.struct_size = sizeof desc,
+                                 .no_overlap = solver->options.no_overlap,
+                                 .replay = solver->options.replay,
+                                 .exchange_every = solver->options.exchange_every};
+    CHECK(halo_loop_create(&solver->loop, solver->grid, &desc));
+    CHECK(halo_loop_add_exchange(solver->loop, solver->plan, &solver->u));
+    add_stencil(solver);
+    CHECK(halo_loop_add_swap(solver->loop, solver->u, solver->next));
+}
+
+/* Makes the steps after the first `done`: in one run, unless there is a progress bar to move. */
+static void run_rest(const heat_solver *solver, uint64_t done)
+{
+    const uint64_t steps = solver->options.steps;
+    const uint64_t period = solver->options.exchange_every;
+    const bool draws = solver->team->process == 0 && isatty(STDERR_FILENO);
+    uint64_t watchers = draws;
+    solver->team->sum(&watchers, 1);
+
+    const uint64_t exchanges = steps / period / PROGRESS_UPDATES + LEAST_EXCHANGES_PER_RUN;
+    const uint64_t most = watchers > 0 ? exchanges * period : steps;
+    while (done < steps) {
+        if (draws) {
+            heat_print_progress(done, steps);
+        }
+        const uint64_t count = steps - done < most ? steps - done : most;
+        CHECK(halo_loop_run(solver->loop, count));
+        done += count;
+    }
+    CHECK(halo_context_finish(solver->context));
+    if (draws) {
+        heat_print_progress(steps, steps);
+    }
+}
+
+/* Some drivers compile during the first steps, so the clock starts after them. */
+static void run(const heat_solver *solver)
+{
+    const heat_options *options = &solver->options;
+    const uint64_t untimed = options->steps > options->exchange_every ? options->exchange_every : 0;
+    uint64_t barrier = 0;
+    CHECK(halo_loop_run(solver->loop, untimed));
+    CHECK(halo_context_finish(solver->context));
+    solver->team->sum(&barrier, 1);
+
+    const double start = example_seconds();
+    run_rest(solver, untimed);
+    solver->team->sum(&barrier, 1);
+    heat_report(solver, options->steps - untimed, example_seconds() - start);
+}
+
+void heat_main(const heat_team *team, int argc, char **argv)
+{
+    heat_solver solver = {.team = team, .options = heat_parse_options(argc, argv)};
+    if (solver.options.help) {
+        if (team->process == 0) {
+            heat_print_help(team->program);
+        }
+        return;
+    }
+    heat_check_files(&solver);
+    create_context(&solver);
+    create_fields(&solver);
+    record_step(&solver);
+    heat_load(&solver);
+    if (team->process == 0) {
+        example_print_layout(solver.context, solver.grid);
+    }
+
+    run(&solver);
+    if (solver.options.output != NULL) {
+        heat_save(&solver);
+    }
+    if (solver.options.picture != NULL) {
+        heat_draw(&solver);
+    }
+
+    halo_loop_destroy(solver.loop);
+    halo_plan_destroy(solver.plan);
+    halo_field_destroy(solver.next);
+    halo_field_destroy(solver.u);
+    halo_grid_destroy(solver.grid);
+    halo_context_destroy(solver.context);
+}
