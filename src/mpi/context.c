@@ -1,0 +1,201 @@
+/* Makes a bridge from a communicator. */
+#include "ranks.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    LEAST_GREATEST_TAG = 32767, /* What every MPI offers. */
+    LARGEST_DESC = 4096
+};
+
+/* With room for the members of a newer header, which are the core's to judge. */
+typedef union any_desc {
+    halo_context_desc known;
+    char bytes[LARGEST_DESC];
+} any_desc;
+
+static halo_status sum(void *user, uint64_t *values, uint32_t count)
+{
+    const hl_mpi_ranks *ranks = user;
+    HL_MPI_TRY(hl_mpi_require_running());
+    return HL_MPI(MPI_Allreduce, MPI_IN_PLACE, values, (int)count, MPI_UINT64_T, MPI_SUM,
+                  ranks->comm);
+}
+
+static void release(void *user)
+{
+    hl_mpi_ranks *ranks = user;
+    if (hl_mpi_is_running()) {
+        MPI_Comm_free(&ranks->comm);
+    }
+    free(ranks);
+}
+
+static halo_status check_communicator(MPI_Comm comm)
+{
+    HL_MPI_TRY(hl_mpi_require_running());
+    if (comm == MPI_COMM_NULL) {
+        return halo_set_error(HALO_ERROR_ARGUMENT, "comm is MPI_COMM_NULL");
+    }
+    int is_inter = 0;
+    HL_MPI_TRY(HL_MPI(MPI_Comm_test_inter, comm, &is_inter));
+    return is_inter ? halo_set_error(HALO_ERROR_ARGUMENT, "comm is an intercommunicator") : HALO_OK;
+}
+
+static halo_status copy_desc(any_desc *copy, const halo_context_desc *desc)
+{
+    if (desc == NULL) {
+        return HALO_OK;
+    }
+    if (desc->struct_size < sizeof *desc || desc->struct_size > LARGEST_DESC) {
+        return hl_mpi_fail(HALO_ERROR_ARGUMENT, "desc->struct_size is %zu, not %zu",
+                           desc->struct_size, sizeof *desc);
+    }
+    if (desc->bridge != NULL) {
+        return halo_set_error(HALO_ERROR_ARGUMENT, "desc->bridge must be NULL: MPI is the bridge");
+    }
+    memcpy(copy, desc, desc->struct_size);
+    return HALO_OK;
+}
+
+static halo_status read_piece_bytes(uint64_t *bytes)
+{
+    const char *text = getenv("HALO_MPI_PIECE_BYTES");
+    if (text == NULL || *text == '\0') {
+        return HALO_OK;
+    }
+    char *end = NULL;
+    *bytes = strtoull(text, &end, 10);
+    if (!isdigit((unsigned char)*text) || *end != '\0' || *bytes < 1 || *bytes > INT_MAX) {
+        return hl_mpi_fail(HALO_ERROR_ARGUMENT,
+                           "HALO_MPI_PIECE_BYTES must be a number from 1 to %d, not '%s'", INT_MAX,
+                           text);
+    }
+    return HALO_OK;
+}
+
+static halo_status describe_ranks(hl_mpi_ranks *ranks)
+{
+    HL_MPI_TRY(HL_MPI(MPI_Comm_set_errhandler, ranks->comm, MPI_ERRORS_RETURN));
+    HL_MPI_TRY(HL_MPI(MPI_Comm_rank, ranks->comm, &ranks->rank));
+    HL_MPI_TRY(HL_MPI(MPI_Comm_size, ranks->comm, &ranks->count));
+    const int *greatest_tag = NULL;
+    int found = 0;
+    HL_MPI_TRY(HL_MPI(MPI_Comm_get_attr, ranks->comm, MPI_TAG_UB, &greatest_tag, &found));
+    ranks->greatest_tag = found ? (uint64_t)*greatest_tag : LEAST_GREATEST_TAG;
+    return HALO_OK;
+}
+
+/* Collective. `status` is this rank's so far. */
+static halo_status agree_on_settings(hl_mpi_ranks *ranks, halo_status status)
+{
+    if (status == HALO_OK) {
+        status = read_piece_bytes(&ranks->piece_bytes);
+    }
+    const uint64_t settings[] = {ranks->piece_bytes, ranks->greatest_tag};
+    hl_mpi_range ranges[2] = {{0}};
+    HL_MPI_TRY(hl_mpi_agree(ranks, status, settings, ranges, 2));
+    if (ranges[0].low != ranges[0].high) {
+        return hl_mpi_fail(HALO_ERROR_REMOTE,
+                           "ranks disagree on HALO_MPI_PIECE_BYTES: from %" PRIu64 " to %" PRIu64,
+                           ranges[0].low, ranges[0].high);
+    }
+    ranks->greatest_tag = ranges[1].low;
+    return HALO_OK;
+}
+
+/* A hash of what decides the devices that this rank selects. A launcher that gives each rank its
+ * own has shared them out already. */
+static int selection_colour(const halo_context_desc *desc)
+{
+    const char *const texts[] = {desc->select != NULL ? desc->select : getenv("HALO_DEVICES"),
+                                 getenv("CUDA_VISIBLE_DEVICES"), getenv("ROCR_VISIBLE_DEVICES"),
+                                 getenv("GPU_DEVICE_ORDINAL"), getenv("ZE_AFFINITY_MASK")};
+    const uint32_t fnv_prime = 16777619;
+    uint32_t hash = 2166136261;
+    for (size_t i = 0; i < sizeof texts / sizeof texts[0]; i++) {
+        for (const char *c = texts[i]; c != NULL && *c != '\0'; c++) {
+            hash = (hash ^ (unsigned char)*c) * fnv_prime;
+        }
+        hash *= fnv_prime;
+    }
+    return (int)(hash & INT_MAX);
+}
+
+/* Collective. Counts the ranks that select the same devices as this one. */
+static halo_status place_on_node(const hl_mpi_ranks *ranks, int colour, halo_bridge *bridge)
+{
+    MPI_Comm node = MPI_COMM_NULL;
+    MPI_Comm sharers = MPI_COMM_NULL;
+    HL_MPI_TRY(
+        HL_MPI(MPI_Comm_split_type, ranks->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
+    const halo_status status = HL_MPI(MPI_Comm_split, node, colour, 0, &sharers);
+    MPI_Comm_free(&node);
+    HL_MPI_TRY(status);
+    int rank = 0;
+    int count = 1;
+    MPI_Comm_rank(sharers, &rank);
+    MPI_Comm_size(sharers, &count);
+    MPI_Comm_free(&sharers);
+    bridge->node_process = (uint32_t)rank;
+    bridge->node_process_count = (uint32_t)count;
+    return HALO_OK;
+}
+
+static halo_status create_over(halo_context **context, hl_mpi_ranks *ranks, halo_context_desc *desc)
+{
+    halo_bridge bridge = {.struct_size = sizeof bridge,
+                          .user = ranks,
+                          .process = (uint32_t)ranks->rank,
+                          .process_count = (uint32_t)ranks->count,
+                          .open = hl_mpi_open,
+                          .start = hl_mpi_start,
+                          .wait = hl_mpi_wait,
+                          .close = hl_mpi_close,
+                          .sum = sum,
+                          .release = release};
+    HL_MPI_TRY(place_on_node(ranks, selection_colour(desc), &bridge));
+    desc->bridge = &bridge;
+    const halo_status status = halo_context_create(context, desc);
+    desc->bridge = NULL;
+    return status;
+}
+
+/* Collective, so a rank with bad arguments still takes part. On success the context owns `kept`. */
+static halo_status join(halo_context **context, hl_mpi_ranks *ranks, hl_mpi_ranks *kept,
+                        const halo_context_desc *desc)
+{
+    HL_MPI_TRY(describe_ranks(ranks));
+    if (context == NULL) {
+        return agree_on_settings(ranks, halo_set_error(HALO_ERROR_ARGUMENT, "context is NULL"));
+    }
+    if (kept == NULL) {
+        return agree_on_settings(ranks, halo_set_error(HALO_ERROR_MEMORY, "out of host memory"));
+    }
+    any_desc copy = {.known = {.struct_size = sizeof copy.known}};
+    HL_MPI_TRY(agree_on_settings(ranks, copy_desc(&copy, desc)));
+    *kept = *ranks;
+    return create_over(context, kept, &copy.known);
+}
+
+halo_status halo_mpi_context_create(halo_context **context, MPI_Comm comm,
+                                    const halo_context_desc *desc)
+{
+    if (context != NULL) {
+        *context = NULL;
+    }
+    HL_MPI_TRY(check_communicator(comm));
+    hl_mpi_ranks ranks = {.piece_bytes = INT_MAX};
+    HL_MPI_TRY(HL_MPI(MPI_Comm_dup, comm, &ranks.comm));
+    hl_mpi_ranks *kept = malloc(sizeof *kept);
+    const halo_status status = join(context, &ranks, kept, desc);
+    if (status != HALO_OK) {
+        MPI_Comm_free(&ranks.comm);
+        free(kept);
+    }
+    return status;
+}

@@ -1,0 +1,171 @@
+/* Gathers a field on one rank. The others send it their blocks one by one. */
+#include "ranks.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct gather {
+    hl_mpi_ranks *ranks;
+    halo_field *field;
+    halo_field_info shape;
+    halo_context_info parts;
+    int root;
+    uint64_t point_bytes;
+    char *block; /* Room for the largest block of any rank. */
+} gather;
+
+static halo_status describe(gather *job)
+{
+    job->shape.struct_size = sizeof job->shape;
+    job->parts.struct_size = sizeof job->parts;
+    HL_MPI_TRY(halo_field_get_info(job->field, &job->shape));
+    HL_MPI_TRY(halo_context_get_info(job->shape.context, &job->parts));
+    job->point_bytes = (uint64_t)job->shape.element_size * job->shape.components;
+    if (job->parts.bridge != NULL && job->parts.bridge->start == hl_mpi_start) {
+        job->ranks = job->parts.bridge->user;
+    }
+    return HALO_OK;
+}
+
+static halo_box owned_box(const gather *job, uint32_t local_part)
+{
+    halo_field_part part = {.struct_size = sizeof part};
+    /* This cannot fail for a local part. */
+    (void)halo_field_get_part(job->field, job->parts.first_part + local_part, &part);
+    return part.owned;
+}
+
+static uint64_t bytes_of(const gather *job, const halo_box *box)
+{
+    return box->size[0] * box->size[1] * box->size[2] * job->point_bytes;
+}
+
+static halo_status check_arguments(const gather *job, const void *values)
+{
+    if (job->root < 0 || job->root >= job->ranks->count) {
+        return hl_mpi_fail(HALO_ERROR_ARGUMENT, "root is %d, but the ranks are 0 to %d", job->root,
+                           job->ranks->count - 1);
+    }
+    if (job->ranks->rank == job->root && values == NULL) {
+        return halo_set_error(HALO_ERROR_ARGUMENT, "values is NULL on the root");
+    }
+    return HALO_OK;
+}
+
+/* Collective. Agrees on the request, and then on having room for it. */
+static halo_status prepare(gather *job, const void *values)
+{
+    /* Finishing sends what begun exchanges have to send; another rank may be waiting for it. */
+    halo_status status = halo_context_finish(job->shape.context);
+    if (status == HALO_OK) {
+        status = check_arguments(job, values);
+    }
+    uint64_t largest = 1;
+    for (uint32_t part = 0; part < job->parts.local_part_count; part++) {
+        const halo_box box = owned_box(job, part);
+        largest = bytes_of(job, &box) > largest ? bytes_of(job, &box) : largest;
+    }
+    const uint64_t *size = job->shape.size;
+    const uint64_t request[HL_MPI_MOST_RANGES] = {
+        largest, (uint64_t)job->root, job->point_bytes, size[0], size[1], size[2]};
+    hl_mpi_range ranges[HL_MPI_MOST_RANGES] = {{0}};
+    HL_MPI_TRY(hl_mpi_agree(job->ranks, status, request, ranges, HL_MPI_MOST_RANGES));
+    for (int i = 1; i < HL_MPI_MOST_RANGES; i++) {
+        if (ranges[i].low != ranges[i].high) {
+            return hl_mpi_fail(HALO_ERROR_REMOTE, "ranks disagree on the %s of a gather",
+                               i == 1 ? "root" : "field");
+        }
+    }
+    job->block = malloc(ranges[0].high);
+    if (job->block == NULL) {
+        status = halo_set_error(HALO_ERROR_MEMORY, "out of host memory for a gathered block");
+    }
+    return hl_mpi_agree(job->ranks, status, NULL, NULL, 0);
+}
+
+/* Moves bytes from rank `from` to the root. Both call it. */
+static halo_status carry(const gather *job, int from, void *data, uint64_t bytes)
+{
+    const hl_mpi_ranks *ranks = job->ranks;
+    for (uint64_t offset = 0; offset < bytes; offset += ranks->piece_bytes) {
+        char *piece = (char *)data + offset;
+        const int size = hl_mpi_piece(ranks, offset, bytes);
+        HL_MPI_TRY(ranks->rank == from ? HL_MPI(MPI_Send, piece, size, MPI_BYTE, job->root,
+                                                HL_MPI_GATHER_TAG, ranks->comm)
+                                       : HL_MPI(MPI_Recv, piece, size, MPI_BYTE, from,
+                                                HL_MPI_GATHER_TAG, ranks->comm, MPI_STATUS_IGNORE));
+    }
+    return HALO_OK;
+}
+
+/* Sends each block after its box. An empty box ends the list, early if a read fails. */
+static halo_status send_blocks(const gather *job)
+{
+    const int rank = job->ranks->rank;
+    halo_status status = HALO_OK;
+    for (uint32_t part = 0; part < job->parts.local_part_count; part++) {
+        halo_box box = owned_box(job, part);
+        status = halo_field_read(job->field, &box, job->block);
+        if (status != HALO_OK) {
+            break;
+        }
+        HL_MPI_TRY(carry(job, rank, &box, sizeof box));
+        HL_MPI_TRY(carry(job, rank, job->block, bytes_of(job, &box)));
+    }
+    halo_box end = {0};
+    HL_MPI_TRY(carry(job, rank, &end, sizeof end));
+    return status;
+}
+
+static void place_block(const gather *job, const halo_box *box, char *values)
+{
+    const uint64_t *size = job->shape.size;
+    const uint64_t row_bytes = box->size[0] * job->point_bytes;
+    for (uint64_t row = 0; row < box->size[1] * box->size[2]; row++) {
+        const uint64_t y = (uint64_t)box->origin[1] + row % box->size[1];
+        const uint64_t z = (uint64_t)box->origin[2] + row / box->size[1];
+        const uint64_t first = (z * size[1] + y) * size[0] + (uint64_t)box->origin[0];
+        memcpy(values + first * job->point_bytes, job->block + row * row_bytes, row_bytes);
+    }
+}
+
+static halo_status receive_blocks(const gather *job, int from, void *values)
+{
+    for (;;) {
+        halo_box box = {0};
+        HL_MPI_TRY(carry(job, from, &box, sizeof box));
+        if (box.size[0] == 0) {
+            return HALO_OK;
+        }
+        HL_MPI_TRY(carry(job, from, job->block, bytes_of(job, &box)));
+        place_block(job, &box, values);
+    }
+}
+
+static halo_status collect(const gather *job, void *values)
+{
+    for (int from = 0; from < job->ranks->count; from++) {
+        if (from != job->root) {
+            HL_MPI_TRY(receive_blocks(job, from, values));
+        }
+    }
+    return halo_field_read(job->field, NULL, values);
+}
+
+halo_status halo_mpi_field_gather(halo_field *field, int root, void *values)
+{
+    gather job = {.field = field, .root = root};
+    HL_MPI_TRY(describe(&job));
+    if (job.ranks == NULL) {
+        return halo_set_error(HALO_ERROR_ARGUMENT,
+                              "the field's context is not from halo_mpi_context_create");
+    }
+    HL_MPI_TRY(hl_mpi_require_running());
+    halo_status status = prepare(&job, values);
+    if (status == HALO_OK) {
+        status = job.ranks->rank == root ? collect(&job, values) : send_blocks(&job);
+        status = hl_mpi_agree(job.ranks, status, NULL, NULL, 0);
+    }
+    free(job.block);
+    return status;
+}
