@@ -15,6 +15,7 @@ PLAIN = "fastest plain OpenCL exchange"
 EVERY_STEP = "libhalo, exchange every step"
 DEEP = "libhalo, exchange every k steps"
 COLOURS = {PLAIN: "#a6a6a6", EVERY_STEP: "#1f6fb2", DEEP: "#e8912d"}
+BACKDROP = {"facecolor": "white", "edgecolor": "none", "pad": 0.5}
 
 
 def series_of(row):
@@ -56,7 +57,7 @@ def draw_panel(panel, axes, bars):
             x = place + (rank - (len(present) - 1) / 2) * width
             drawn = panel.bar(x, share, 0.94 * width, color=COLOURS[series], label=series)
             label = f"{share:.2f}" if k == 1 else f"k={k}\n{share:.2f}"
-            panel.bar_label(drawn, [label], fontsize=8, padding=2)
+            panel.bar_label(drawn, [label], fontsize=8, padding=2, bbox=BACKDROP)
     panel.axhline(1, color="black", linewidth=0.6, linestyle=":", zorder=0)
     panel.set_xticks(range(len(sizes)), [f"{s}³" if isinstance(s, int) else s for s in sizes])
     panel.set_xlabel(f"cells, with faces exchanged along {axes}")
@@ -77,7 +78,8 @@ def draw(bars, device, path):
     panels[0].set_ylabel("share of the speed with no exchange")
     panels[0].set_ylim(0, 1.12 * max(1, max(share for share, _ in bars.values())))
     figure.suptitle(f"7-point stencil on {device}", parse_math=False)
-    figure.legend(legend.values(), legend, loc="outside lower center", ncols=3, frameon=False)
+    figure.legend(legend.values(), legend, loc="lower center", ncols=3, frameon=False)
+    figure.get_layout_engine().set(rect=(0, 0.08, 1, 0.92))
     figure.savefig(path, dpi=130)
 
 
@@ -101,7 +103,7 @@ def main():
     try:
         draw(bars, devices.pop(), arguments.picture)
     except ImportError:
-        sys.exit("chart.py: needs matplotlib 3.7 or later")
+        sys.exit("chart.py: needs matplotlib 3.6 or later")
     except (OSError, ValueError) as error:
         sys.exit(f"chart.py: cannot write {arguments.picture}: {error}")
 
