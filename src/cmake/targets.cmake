@@ -24,3 +24,21 @@ function(halo_embed_kernels target)
   endforeach()
   target_include_directories(${target} PRIVATE "${folder}")
 endfunction()
+
+# A shared library NAME, and a static one NAME_static, from one set of objects NAME_objects.
+function(halo_add_library name)
+  add_library(${name}_objects OBJECT ${ARGN})
+  halo_configure_target(${name}_objects)
+  set_target_properties(${name}_objects PROPERTIES
+    POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+  add_library(${name} SHARED $<TARGET_OBJECTS:${name}_objects>)
+  add_library(${name}_static STATIC $<TARGET_OBJECTS:${name}_objects>)
+  set_target_properties(${name} PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  set_target_properties(${name}_static PROPERTIES OUTPUT_NAME ${name})
+  foreach(target ${name}_objects ${name} ${name}_static)
+    target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+      "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+    target_link_libraries(${target} PUBLIC OpenCL::OpenCL)
+  endforeach()
+endfunction()

@@ -1,0 +1,76 @@
+/* Integer helpers. */
+#ifndef LIBHALO_BASE_ARITHMETIC_H
+#define LIBHALO_BASE_ARITHMETIC_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Sizes stay below this, so that signed offsets and a few sums of them cannot overflow. */
+#define HL_SIZE_LIMIT (UINT64_C(1) << 60)
+
+/* Sums and products saturate, so one comparison with a limit checks a whole expression. */
+static inline uint64_t hl_add(uint64_t a, uint64_t b)
+{
+    return a > UINT64_MAX - b ? UINT64_MAX : a + b;
+}
+
+static inline uint64_t hl_multiply(uint64_t a, uint64_t b)
+{
+    return b != 0 && a > UINT64_MAX / b ? UINT64_MAX : a * b;
+}
+
+static inline int64_t hl_min(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t hl_max(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline int64_t hl_clamp(int64_t value, int64_t low, int64_t high)
+{
+    return hl_max(low, hl_min(value, high));
+}
+
+static inline int64_t hl_floor_divide(int64_t value, int64_t divisor)
+{
+    return value / divisor - (value % divisor < 0);
+}
+
+static inline int64_t hl_ceil_divide(int64_t value, int64_t divisor)
+{
+    return -hl_floor_divide(-value, divisor);
+}
+
+static inline int64_t hl_round_down(int64_t value, int64_t unit)
+{
+    return hl_floor_divide(value, unit) * unit;
+}
+
+static inline int64_t hl_round_up(int64_t value, int64_t unit)
+{
+    return hl_ceil_divide(value, unit) * unit;
+}
+
+/* The least n with 2^n >= value. */
+static inline uint32_t hl_log2(uint64_t value)
+{
+    uint32_t bits = 0;
+    while (bits < 63 && UINT64_C(1) << bits < value) {
+        bits++;
+    }
+    return bits;
+}
+
+/* Folds a value into a hash. The constants are SplitMix64's. */
+static inline uint64_t hl_hash(uint64_t hash, uint64_t value)
+{
+    hash = (hash ^ value) + UINT64_C(0x9e3779b97f4a7c15);
+    hash = (hash ^ hash >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+    hash = (hash ^ hash >> 27) * UINT64_C(0x94d049bb133111eb);
+    return hash ^ hash >> 31;
+}
+
+#endif

@@ -1,0 +1,157 @@
+/* The one kernel that packs, unpacks, wraps, fills and accumulates, as a table tells it to.
+ *
+ * The table starts with an entry per work-group: the position of the move that the group works
+ * on. batch.c writes it, and mirrors the struct and the enums below. Offsets and strides are in
+ * bytes. */
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+
+typedef struct {
+    long slot, offset, stride[5];
+    long list; /* if not 0, where the table has offsets in place of the last stride */
+} side;
+
+typedef struct {
+    long first_group, group_words, words, word_size, action, type;
+    long extent[4];
+    side source, target;
+} move;
+
+enum {
+    COPY,
+    SUM,
+    MIN,
+    MAX,
+    NEGATE
+};
+enum {
+    FLOAT16 = 1,
+    FLOAT32,
+    FLOAT64,
+    INT32,
+    INT64,
+    UINT32,
+    UINT64
+};
+
+/* clang-format off */
+#define SLOTS(X) \
+    X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15) X(16) \
+    X(17) X(18) X(19) X(20) X(21) X(22) X(23) X(24) X(25) X(26) X(27) X(28) X(29) X(30) X(31)
+#define SOURCE_PARAMETER(n) , global const uchar *source##n
+#define TARGET_PARAMETER(n) , global uchar *target##n
+#define SOURCE_CASE(n) case n: source = source##n; break;
+#define TARGET_CASE(n) case n: target = target##n; break;
+/* clang-format on */
+
+#define FROM(type) (*(global const type *)from)
+#define TO(type) (*(global type *)to)
+
+static inline void copy(global uchar *to, global const uchar *from, const int size)
+{
+    if (size == 16) {
+        TO(uint4) = FROM(uint4);
+    } else if (size == 4) {
+        TO(uint) = FROM(uint);
+    } else if (size == 8) {
+        TO(ulong) = FROM(ulong);
+    } else if (size == 2) {
+        TO(ushort) = FROM(ushort);
+    } else {
+        *to = *from;
+    }
+}
+
+static inline void negate(global uchar *to, global const uchar *from, const int type)
+{
+    if (type == FLOAT16) {
+        TO(ushort) = FROM(ushort) ^ 0x8000;
+    } else if (type == FLOAT32) {
+        TO(uint) = FROM(uint) ^ 0x80000000U;
+    } else if (type == FLOAT64) {
+        TO(ulong) = FROM(ulong) ^ 0x8000000000000000UL;
+    } else if (type == INT32 || type == UINT32) {
+        TO(uint) = -FROM(uint);
+    } else {
+        TO(ulong) = -FROM(ulong);
+    }
+}
+
+/* Sums are done in `wrapping`, because signed overflow is undefined. */
+#define COMBINE(type, wrapping)                                                                    \
+    if (action == SUM) {                                                                           \
+        TO(wrapping) += FROM(wrapping);                                                            \
+    } else if (FROM(type) != FROM(type) ||                                                         \
+               (action == MIN ? FROM(type) < TO(type) : FROM(type) > TO(type))) {                  \
+        TO(type) = FROM(type);                                                                     \
+    }
+
+static inline void combine(global uchar *to, global const uchar *from, const int action,
+                           const int type)
+{
+    if (type == FLOAT32) {
+        COMBINE(float, float)
+    } else if (type == INT32) {
+        COMBINE(int, uint)
+    } else if (type == INT64) {
+        COMBINE(long, ulong)
+    } else if (type == UINT32) {
+        COMBINE(uint, uint)
+    } else if (type == UINT64) {
+        COMBINE(ulong, ulong)
+    } else {
+#ifdef cl_khr_fp64
+        COMBINE(double, double)
+#endif
+    }
+}
+
+static inline long last_offset(global const long *table, const side *of, const long index)
+{
+    return of->list != 0 ? table[of->list + index] : index * of->stride[4];
+}
+
+kernel void run_moves(global const long *restrict table SLOTS(SOURCE_PARAMETER)
+                          SLOTS(TARGET_PARAMETER))
+{
+    const long group = get_group_id(0);
+    const move m = *(global const move *)(table + table[group]);
+    global const uchar *source = (global const uchar *)table;
+    global uchar *target = 0;
+    switch ((int)m.source.slot) {
+        SLOTS(SOURCE_CASE)
+    }
+    switch ((int)m.target.slot) {
+        SLOTS(TARGET_CASE)
+    }
+    const long first = (group - m.first_group) * m.group_words;
+    const long end = min(first + m.group_words, m.words);
+    for (long word = first + get_local_id(0); word < end; word += get_local_size(0)) {
+        global const uchar *from = source + m.source.offset;
+        global uchar *to = target + m.target.offset;
+        ulong rest = word;
+#pragma unroll
+        for (int d = 0; d < 4; d++) {
+            const ulong extent = m.extent[d];
+            if (extent > 1) {
+                const ulong outer = rest < extent       ? 0
+                                    : (rest >> 32) == 0 ? (uint)rest / (uint)extent
+                                                        : rest / extent;
+                const long index = rest - outer * extent;
+                from += index * m.source.stride[d];
+                to += index * m.target.stride[d];
+                rest = outer;
+            }
+        }
+        from += last_offset(table, &m.source, rest);
+        to += last_offset(table, &m.target, rest);
+        if (m.action == COPY) {
+            copy(to, from, m.word_size);
+        } else if (m.action == NEGATE) {
+            negate(to, from, m.type);
+        } else {
+            combine(to, from, m.action, m.type);
+        }
+    }
+}

@@ -1,0 +1,113 @@
+#include "geometry/box.h"
+
+uint64_t hl_box_volume(const hl_box *box)
+{
+    uint64_t volume = 1;
+    HL_EACH_AXIS (axis) {
+        volume = hl_multiply(volume, (uint64_t)hl_box_size(box, axis));
+    }
+    return volume;
+}
+
+hl_box hl_box_intersection(const hl_box *a, const hl_box *b)
+{
+    hl_box common;
+    HL_EACH_AXIS (axis) {
+        common.low[axis] = hl_max(a->low[axis], b->low[axis]);
+        common.high[axis] = hl_min(a->high[axis], b->high[axis]);
+    }
+    return common;
+}
+
+bool hl_box_overlaps(const hl_box *a, const hl_box *b)
+{
+    const hl_box common = hl_box_intersection(a, b);
+    return hl_box_size(&common, 0) > 0 && hl_box_size(&common, 1) > 0 &&
+           hl_box_size(&common, 2) > 0;
+}
+
+bool hl_box_contains(const hl_box *outer, const hl_box *inner)
+{
+    HL_EACH_AXIS (axis) {
+        if (inner->low[axis] < outer->low[axis] || inner->high[axis] > outer->high[axis]) {
+            return false;
+        }
+    }
+    return true;
+}
+
+hl_box hl_box_relative(const hl_box *box, const int64_t origin[3])
+{
+    hl_box moved;
+    HL_EACH_AXIS (axis) {
+        moved.low[axis] = box->low[axis] - origin[axis];
+        moved.high[axis] = box->high[axis] - origin[axis];
+    }
+    return moved;
+}
+
+void hl_box_cell(const hl_box *box, uint64_t rank, int64_t cell[3])
+{
+    HL_EACH_AXIS (axis) {
+        const uint64_t size = (uint64_t)(box->high[axis] - box->low[axis]);
+        cell[axis] = box->low[axis] + (int64_t)(rank % size);
+        rank /= size;
+    }
+}
+
+uint64_t hl_box_rank(const hl_box *box, const int64_t cell[3])
+{
+    int64_t rank = 0;
+    for (int axis = 2; axis >= 0; axis--) {
+        rank = rank * hl_box_size(box, axis) + cell[axis] - box->low[axis];
+    }
+    return (uint64_t)rank;
+}
+
+void hl_box_avoid(hl_box *box, const hl_box *obstacle)
+{
+    if (!hl_box_overlaps(box, obstacle)) {
+        return;
+    }
+    hl_box best = *box;
+    best.high[2] = best.low[2];
+    for (int side = 5; side >= 0; side--) {
+        const int axis = side / 2;
+        hl_box rest = *box;
+        if (side % 2 == 0) {
+            rest.low[axis] = obstacle->high[axis];
+        } else {
+            rest.high[axis] = obstacle->low[axis];
+        }
+        if (hl_box_volume(&rest) > hl_box_volume(&best)) {
+            best = rest;
+        }
+    }
+    *box = best;
+}
+
+halo_status hl_box_import(hl_box *box, const halo_box *given, uint32_t dimensions)
+{
+    const int64_t limit = (int64_t)HL_SIZE_LIMIT;
+    *box = (hl_box){.high = {1, 1, 1}};
+    for (int axis = 0; axis < (int)dimensions; axis++) {
+        const uint64_t size = axis > 0 && given->size[axis] == 0 ? 1 : given->size[axis];
+        const int64_t origin = given->origin[axis];
+        HL_REQUIRE(size <= HL_SIZE_LIMIT && origin <= limit && origin >= -limit,
+                   "a box's origin or size along %c is out of range: it overflows",
+                   hl_axis_name(axis));
+        box->low[axis] = origin;
+        box->high[axis] = origin + (int64_t)size;
+    }
+    return HALO_OK;
+}
+
+halo_box hl_box_export(const hl_box *box)
+{
+    halo_box exported;
+    HL_EACH_AXIS (axis) {
+        exported.origin[axis] = box->low[axis];
+        exported.size[axis] = (uint64_t)hl_box_size(box, axis);
+    }
+    return exported;
+}

@@ -1,0 +1,48 @@
+/* Half-open boxes of cells. */
+#ifndef LIBHALO_GEOMETRY_BOX_H
+#define LIBHALO_GEOMETRY_BOX_H
+
+#include "base/arithmetic.h"
+#include "base/status.h"
+
+#define HL_EACH_AXIS(axis) for (int axis = 0; (axis) < 3; (axis)++)
+
+typedef struct {
+    int64_t low[3], high[3];
+} hl_box;
+
+static inline char hl_axis_name(int axis)
+{
+    return (char)('x' + axis);
+}
+
+/* `end` is 0 for the low side and 1 for the high. */
+static inline uint32_t hl_side_bit(int axis, int end)
+{
+    return 1U << (2 * axis + end);
+}
+
+static inline int64_t hl_box_size(const hl_box *box, int axis)
+{
+    return hl_max(box->high[axis] - box->low[axis], 0);
+}
+
+uint64_t hl_box_volume(const hl_box *box);
+hl_box hl_box_intersection(const hl_box *a, const hl_box *b);
+bool hl_box_overlaps(const hl_box *a, const hl_box *b);
+bool hl_box_contains(const hl_box *outer, const hl_box *inner);
+
+/* The same cells, counted from `origin`. */
+hl_box hl_box_relative(const hl_box *box, const int64_t origin[3]);
+
+/* The coordinates of the cell with this rank, x fastest, and the reverse. */
+void hl_box_cell(const hl_box *box, uint64_t rank, int64_t cell[3]);
+uint64_t hl_box_rank(const hl_box *box, const int64_t cell[3]);
+
+/* Shrinks `box` on the one side where that loses least, until it misses `obstacle`. */
+void hl_box_avoid(hl_box *box, const hl_box *obstacle);
+
+halo_status hl_box_import(hl_box *box, const halo_box *given, uint32_t dimensions);
+halo_box hl_box_export(const hl_box *box);
+
+#endif

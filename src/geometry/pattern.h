@@ -1,0 +1,29 @@
+/* Which boxes of one block are ghosts of another. */
+#ifndef LIBHALO_GEOMETRY_PATTERN_H
+#define LIBHALO_GEOMETRY_PATTERN_H
+
+#include "geometry/partition.h"
+
+enum {
+    HL_CENTRE = 13
+};
+
+typedef struct {
+    int64_t depth[3][2];
+    bool staggered[3];
+    bool corners;
+    bool physical; /* count physical ghosts as owned by the block at the edge */
+} hl_halo_shape;
+
+typedef struct {
+    hl_box source, target; /* each in its own part's local coordinates */
+    int direction;         /* the target's side: HL_CENTRE + dx + 3 dy + 9 dz */
+} hl_overlap;
+
+typedef HL_LIST(hl_overlap) hl_overlap_list;
+
+/* Depends on the two blocks alone, so that both ends get the same list without talking. */
+halo_status hl_find_overlaps(const hl_partition *partition, const hl_halo_shape *shape,
+                             uint32_t from, uint32_t to, hl_overlap_list *overlaps);
+
+#endif

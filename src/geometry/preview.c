@@ -1,0 +1,67 @@
+/* A split and its traffic, without a device. */
+#include "base/sized.h"
+#include "geometry/pattern.h"
+
+typedef struct {
+    hl_partition partition;
+    hl_halo_shape shape;
+    int64_t reach[3];
+    hl_part_list neighbours;
+    hl_overlap_list overlaps;
+} preview;
+
+static halo_status raise_to_part(preview *state, uint32_t part, halo_traffic *most)
+{
+    uint64_t messages = 0;
+    uint64_t cells = 0;
+    HL_TRY(hl_partition_neighbours(&state->partition, part, state->reach, &state->neighbours));
+    for (size_t n = 0; n < state->neighbours.count; n++) {
+        const uint32_t from = state->neighbours.items[n];
+        if (from == part) {
+            continue;
+        }
+        HL_TRY(hl_find_overlaps(&state->partition, &state->shape, from, part, &state->overlaps));
+        messages += state->overlaps.count > 0;
+        for (size_t i = 0; i < state->overlaps.count; i++) {
+            cells = hl_add(cells, hl_box_volume(&state->overlaps.items[i].target));
+        }
+    }
+    most->messages = messages > most->messages ? messages : most->messages;
+    most->cells = cells > most->cells ? cells : most->cells;
+    return HALO_OK;
+}
+
+static halo_status report(preview *state, uint32_t ghost_width, halo_grid_info *info,
+                          halo_traffic *traffic)
+{
+    const hl_partition *partition = &state->partition;
+    HL_REQUIRE_LIMIT("ghost width", ghost_width, HALO_MAX_GHOST_WIDTH);
+    HL_TRY(hl_partition_check_disjoint(partition, 0, partition->part_count));
+    if (traffic != NULL) {
+        for (uint32_t axis = 0; axis < partition->dimensions; axis++) {
+            state->reach[axis] = state->shape.depth[axis][0] = state->shape.depth[axis][1] =
+                ghost_width;
+        }
+        halo_traffic most = {0};
+        for (uint32_t part = 0; part < partition->part_count; part++) {
+            HL_TRY(raise_to_part(state, part, &most));
+        }
+        HL_TRY(HL_WRITE_INFO(traffic, most));
+    }
+    const halo_grid_info summary = hl_partition_info(partition);
+    return info != NULL ? HL_WRITE_INFO(info, summary) : HALO_OK;
+}
+
+halo_status halo_grid_preview(const halo_grid_desc *desc, uint32_t part_count, uint32_t ghost_width,
+                              bool corners, halo_grid_info *info, halo_traffic *traffic)
+{
+    preview state = {.shape.corners = corners};
+    halo_status status = hl_partition_init(&state.partition, desc, part_count);
+    if (status == HALO_OK) {
+        status = report(&state, ghost_width, info, traffic);
+    }
+    hl_partition_free(&state.partition);
+    free(state.neighbours.items);
+    free(state.overlaps.items);
+    return status;
+}

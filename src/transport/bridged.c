@@ -1,0 +1,145 @@
+/* Staging whose middle is the caller's: messages leave and arrive through the halo_bridge. */
+#include "base/system.h"
+#include "transport/staging.h"
+
+typedef struct {
+    halo_message message;
+    hl_piece piece;
+} external_end;
+
+typedef struct {
+    hl_staging staging;
+    external_end *ends; /* in the order of from, to and index */
+    size_t count;
+} bridged_state;
+
+static halo_status open_end(const hl_route *route, const hl_link *link, bool outgoing)
+{
+    const hl_channel *channel = route->channel;
+    const halo_bridge *bridge = &channel->context->bridge;
+    bridged_state *state = route->state;
+    hl_part *part = outgoing ? link->source : link->target;
+    if (part == NULL) {
+        return HALO_OK;
+    }
+    const hl_link_end *memory = outgoing ? &link->out : &link->in;
+    unsigned char *host =
+        (outgoing ? state->staging.out_host : state->staging.in_host)[link - channel->links];
+    external_end *end = &state->ends[state->count];
+    end->piece = (hl_piece){part, memory->buffer, memory->offset, link->bytes, host, NULL};
+    end->message = (halo_message){
+        .data = host,
+        .bytes = link->bytes,
+        .outgoing = outgoing,
+        .from = link->from,
+        .to = link->to,
+        .index = link->index,
+        .process = hl_process_of(channel->context, outgoing ? link->to : link->from),
+        .channel = channel->options.number,
+    };
+    if (bridge->open != NULL) {
+        HL_TRY(bridge->open(bridge->user, &end->message));
+    }
+    state->count++;
+    return HALO_OK;
+}
+
+static halo_status create(hl_route *route)
+{
+    bridged_state *state = NULL;
+    HL_TRY(HL_NEW(state, 1));
+    route->state = state;
+    HL_TRY(HL_NEW(state->ends, 2 * route->count));
+    HL_TRY(hl_staging_init(&state->staging, route, true));
+    for (size_t i = 0; i < route->count; i++) {
+        HL_TRY(open_end(route, route->by_source[i], true));
+        HL_TRY(open_end(route, route->by_source[i], false));
+    }
+    return HALO_OK;
+}
+
+typedef halo_status (*end_action)(const hl_route *route, external_end *end);
+
+static halo_status for_each_end(const hl_route *route, bool outgoing, end_action act)
+{
+    const bridged_state *state = route->state;
+    for (size_t i = 0; i < state->count; i++) {
+        if (state->ends[i].message.outgoing == outgoing) {
+            HL_TRY(act(route, &state->ends[i]));
+        }
+    }
+    return HALO_OK;
+}
+
+/* The host memory is the bridge's only once the device is done with it. */
+static halo_status start_message(const hl_route *route, external_end *end)
+{
+    const halo_bridge *bridge = &route->channel->context->bridge;
+    HL_TRY(hl_host_wait(end->piece.part, end->piece.done,
+                        end->message.outgoing ? "read" : "previous write"));
+    return bridge->start(bridge->user, &end->message);
+}
+
+static halo_status await_message(const hl_route *route, external_end *end)
+{
+    halo_context *context = route->channel->context;
+    const int64_t start = hl_nanoseconds();
+    HL_TRY(context->bridge.wait(context->bridge.user, &end->message));
+    hl_note_wait(context, start,
+                 (hl_label){"MPI or bridge", end->message.outgoing ? "send" : "receive"});
+    return HALO_OK;
+}
+
+static halo_status read_message(const hl_route *route, external_end *end)
+{
+    return hl_piece_read(route, &end->piece);
+}
+
+static halo_status take_in_message(const hl_route *route, external_end *end)
+{
+    HL_TRY(await_message(route, end));
+    HL_TRY(hl_piece_write(route, &end->piece, true));
+    return hl_queue_wait_for(&end->piece.part->compute, end->piece.done);
+}
+
+/* Reads first: waiting for the previous writes must not hold them up. */
+static halo_status send(hl_route *route)
+{
+    HL_TRY(for_each_end(route, true, read_message));
+    return for_each_end(route, false, start_message);
+}
+
+static halo_status hand_over(hl_route *route)
+{
+    return for_each_end(route, true, start_message);
+}
+
+static halo_status receive(hl_route *route)
+{
+    HL_TRY(hl_send_outboxes(route->channel->context));
+    HL_TRY(for_each_end(route, false, take_in_message));
+    return for_each_end(route, true, await_message);
+}
+
+static void destroy(hl_route *route)
+{
+    const halo_bridge *bridge = &route->channel->context->bridge;
+    bridged_state *state = route->state;
+    for (size_t i = 0; i < state->count; i++) {
+        if (bridge->close != NULL) {
+            bridge->close(bridge->user, &state->ends[i].message);
+        }
+        hl_event_release(&state->ends[i].piece.done);
+    }
+    free(state->ends);
+    hl_staging_free(&state->staging);
+}
+
+const hl_transport hl_bridged = {
+    .name = "bridge",
+    .create = create,
+    .send = send,
+    .hand_over = hand_over,
+    .receive = receive,
+    .destroy = destroy,
+};

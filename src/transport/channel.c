@@ -1,0 +1,250 @@
+#include "transport/channel.h"
+
+#include "base/arithmetic.h"
+#include "device/profile.h"
+
+static int compare_by_source(const void *left, const void *right)
+{
+    const hl_link *a = *(hl_link *const *)left;
+    const hl_link *b = *(hl_link *const *)right;
+    HL_ORDER_BY(a->from, b->from);
+    HL_ORDER_BY(a->to, b->to);
+    HL_ORDER_BY(a, b);
+    return 0;
+}
+
+static int compare_by_target(const void *left, const void *right)
+{
+    HL_ORDER_BY((*(hl_link *const *)left)->to, (*(hl_link *const *)right)->to);
+    return compare_by_source(left, right);
+}
+
+static halo_status read_links(hl_channel *channel, const halo_link *links, size_t count)
+{
+    const halo_context *context = channel->context;
+    HL_REQUIRE_LIMIT("links", count, HALO_MAX_LINKS);
+    HL_TRY(HL_NEW(channel->links, count));
+    channel->link_count = count;
+    for (size_t i = 0; i < count; i++) {
+        const halo_link *given = &links[i];
+        hl_link *link = &channel->links[i];
+        *link = (hl_link){.from = given->from,
+                          .to = given->to,
+                          .bytes = given->bytes,
+                          .source = hl_local_part(context, given->from),
+                          .target = hl_local_part(context, given->to)};
+        HL_REQUIRE(link->from < context->part_count && link->to < context->part_count,
+                   "links[%zu] goes from part %u to part %u, but there are %u parts", i, link->from,
+                   link->to, context->part_count);
+        HL_REQUIRE(link->source != NULL || link->target != NULL,
+                   "links[%zu] has no end in this process", i);
+        HL_REQUIRE(link->bytes > 0, "links[%zu].bytes is zero", i);
+        const hl_part *ends[] = {link->source, link->target};
+        for (size_t e = 0; e < HL_COUNT(ends); e++) {
+            if (ends[e] != NULL) {
+                HL_TRY(hl_buffer_check_size(ends[e], link->bytes));
+                channel->linked[ends[e]->local] = true;
+            }
+        }
+        channel->info.messages += link->source != NULL;
+        channel->info.bytes += link->source != NULL ? link->bytes : 0;
+    }
+    return HALO_OK;
+}
+
+static halo_status create_route(hl_channel *channel, const hl_transport *transport)
+{
+    hl_route *route = &channel->routes[channel->route_count++];
+    *route = (hl_route){.channel = channel, .transport = transport};
+    HL_TRY(HL_NEW(route->by_source, channel->link_count));
+    HL_TRY(HL_NEW(route->by_target, channel->link_count));
+    for (size_t i = 0; i < channel->link_count; i++) {
+        if (channel->links[i].transport == transport) {
+            route->by_source[route->count] = route->by_target[route->count] = &channel->links[i];
+            route->count++;
+        }
+    }
+    hl_sort(route->by_source, route->count, sizeof *route->by_source, compare_by_source);
+    hl_sort(route->by_target, route->count, sizeof *route->by_target, compare_by_target);
+    for (size_t i = 1; i < route->count; i++) {
+        const hl_link *before = route->by_source[i - 1];
+        hl_link *link = route->by_source[i];
+        link->index = link->from == before->from && link->to == before->to ? before->index + 1 : 0;
+    }
+    return transport->create(route);
+}
+
+static halo_status describe(hl_channel *channel)
+{
+    HL_TRY(hl_text_append(&channel->description, "%s", ""));
+    for (size_t i = 0; i < channel->link_count; i++) {
+        const hl_link *link = &channel->links[i];
+        const bool resident = link->transport == &hl_mapped && link->source->device.has_nv_buffers;
+        HL_TRY(hl_text_append(&channel->description, "part %u to %u: %" PRIu64 " bytes, %s%s: %s\n",
+                              link->from, link->to, link->bytes, link->transport->name,
+                              resident ? " (host-resident)" : "", link->reason));
+    }
+    channel->info.description = channel->description.items;
+    channel->info.transport = channel->route_count == 0   ? "none"
+                              : channel->route_count == 1 ? channel->routes[0].transport->name
+                                                          : "mixed";
+    return HALO_OK;
+}
+
+halo_status hl_channel_init(hl_channel *channel, halo_context *context, const halo_link *links,
+                            size_t count, const hl_channel_options *options)
+{
+    /* The bridge comes last, so that the others are under way before its receive blocks. */
+    static const hl_transport *const order[HL_TRANSPORT_COUNT] = {&hl_migrate, &hl_copy, &hl_staged,
+                                                                  &hl_mapped, &hl_bridged};
+    *channel = (hl_channel){.context = context, .options = *options};
+    HL_TRY(HL_NEW(channel->linked, context->local_count));
+    HL_TRY(HL_NEW(channel->ready, context->local_count));
+    HL_TRY(HL_NEW(channel->idle, context->local_count));
+    HL_TRY(read_links(channel, links, count));
+    HL_TRY(hl_choose_transports(channel));
+    for (size_t t = 0; t < HL_COUNT(order); t++) {
+        size_t i = 0;
+        while (i < count && channel->links[i].transport != order[t]) {
+            i++;
+        }
+        if (i < count) {
+            HL_TRY(create_route(channel, order[t]));
+        }
+    }
+    return describe(channel);
+}
+
+void hl_channel_free(hl_channel *channel)
+{
+    halo_context *context = channel->context;
+    if (context == NULL) {
+        return;
+    }
+    for (hl_outbox **at = &context->outboxes; *at != NULL; at = &(*at)->next) {
+        if (*at == &channel->outbox) {
+            *at = channel->outbox.next;
+            break;
+        }
+    }
+    for (uint32_t i = 0; channel->idle != NULL && i < context->local_count; i++) {
+        if (channel->used && channel->linked[i]) {
+            hl_queue_settle(&context->parts[i].download);
+            hl_queue_settle(&context->parts[i].upload);
+        }
+        hl_event_release(&channel->ready[i]);
+        hl_event_release(&channel->idle[i]);
+    }
+    for (size_t r = 0; r < channel->route_count; r++) {
+        hl_route *route = &channel->routes[r];
+        if (route->state != NULL) {
+            route->transport->destroy(route);
+        }
+        free(route->state);
+        free(route->by_source);
+        free(route->by_target);
+    }
+    for (size_t i = 0; i < channel->buffers.count; i++) {
+        hl_buffer_release(&channel->buffers.items[i]);
+    }
+    free(channel->buffers.items);
+    free(channel->links);
+    free(channel->linked);
+    free(channel->ready);
+    free(channel->idle);
+    free(channel->description.items);
+}
+
+uint64_t hl_channel_balance(const hl_channel *channel)
+{
+    uint64_t balance = 0;
+    for (size_t i = 0; i < channel->link_count; i++) {
+        const hl_link *link = &channel->links[i];
+        if (link->source == NULL || link->target == NULL) {
+            const uint64_t hash = hl_hash(
+                hl_hash(hl_hash(hl_hash(0, link->from), link->to), link->index), link->bytes);
+            balance += link->source != NULL ? hash : 0 - hash;
+        }
+    }
+    return balance;
+}
+
+halo_status hl_channel_add_buffer(hl_channel *channel, hl_part *part, uint64_t bytes,
+                                  hl_placement placement, cl_mem *buffer)
+{
+    HL_TRY(HL_PUSH(channel->buffers, NULL));
+    cl_mem *owned = &channel->buffers.items[channel->buffers.count - 1];
+    HL_TRY(hl_buffer_create(part, bytes, placement, owned));
+    channel->info.buffer_bytes += bytes;
+    *buffer = *owned;
+    return HALO_OK;
+}
+
+halo_status hl_route_add_buffers(hl_route *route, hl_placement placement)
+{
+    for (size_t i = 0; i < route->count; i++) {
+        hl_link *link = route->by_source[i];
+        HL_TRY(hl_channel_add_buffer(route->channel, link->source, link->bytes, placement,
+                                     &link->out.buffer));
+        HL_TRY(hl_channel_add_buffer(route->channel, link->target, link->bytes, placement,
+                                     &link->in.buffer));
+    }
+    return HALO_OK;
+}
+
+static halo_status hand_over(void *owner)
+{
+    hl_route *route = owner;
+    HL_TRY(hl_flush_parts(route->channel->context));
+    return route->transport->hand_over(route);
+}
+
+halo_status hl_channel_send(hl_channel *channel)
+{
+    halo_context *context = channel->context;
+    channel->used = true;
+    for (uint32_t i = 0; i < context->local_count; i++) {
+        if (channel->linked[i] && channel->ready[i] == NULL) {
+            HL_TRY(hl_queue_mark(&context->parts[i].compute, &channel->ready[i]));
+        }
+    }
+    for (hl_route *route = channel->routes; route < channel->routes + channel->route_count;
+         route++) {
+        HL_TRY(route->transport->send(route));
+        if (route->transport->hand_over != NULL) {
+            hl_outbox **last = &context->outboxes;
+            while (*last != NULL) {
+                last = &(*last)->next;
+            }
+            channel->outbox = (hl_outbox){.send = hand_over, .owner = route};
+            *last = &channel->outbox;
+        }
+    }
+    context->stats.messages += channel->info.messages;
+    context->stats.bytes += channel->info.bytes;
+    return HALO_OK;
+}
+
+halo_status hl_channel_receive(hl_channel *channel)
+{
+    halo_context *context = channel->context;
+    const bool timed = context->profile != NULL && context->stats.profiled;
+    for (uint32_t i = 0; timed && i < context->local_count; i++) {
+        if (channel->linked[i]) {
+            HL_TRY(hl_queue_mark(&context->parts[i].compute, &channel->idle[i]));
+        }
+    }
+    /* The devices must have their work before a receive blocks the host. */
+    HL_TRY(hl_flush_parts(context));
+    for (hl_route *route = channel->routes; route < channel->routes + channel->route_count;
+         route++) {
+        HL_TRY(route->transport->receive(route));
+    }
+    for (uint32_t i = 0; i < context->local_count; i++) {
+        if (timed && channel->linked[i]) {
+            HL_TRY(hl_profile_exchange(&context->parts[i], channel->ready[i], channel->idle[i]));
+        }
+        hl_event_release(&channel->ready[i]);
+    }
+    return HALO_OK;
+}

@@ -1,0 +1,182 @@
+/* Which transport serves which link. */
+#include "base/arithmetic.h"
+#include "base/system.h"
+#include "transport/trial.h"
+
+#include <stdio.h>
+
+/* Past this much measuring for one channel, its smaller links take the nearest known result. */
+enum {
+    BUDGET_NANOSECONDS = 200000000,
+    LEAST_MESSAGE_CLASS = 14,
+    LEAST_WORK_CLASS = 20
+};
+
+static const hl_transport *const measurable[] = {&hl_migrate, &hl_staged, &hl_mapped, &hl_copy};
+
+typedef struct choice {
+    struct choice *next;
+    const hl_part *source, *target;
+    bool through_host;
+    int64_t message_class, work_class; /* powers of two */
+    const hl_transport *winner;
+    char times[sizeof((hl_link){0}).reason - 32];
+} choice;
+
+halo_status hl_find_transport(const halo_context *context, const char *name,
+                              const hl_transport **transport)
+{
+    const char *origin = name != NULL ? "the transport" : "HALO_TRANSPORT";
+    name = name != NULL ? name : hl_environment(origin);
+    *transport = NULL;
+    if (name == NULL || strcmp(name, "auto") == 0) {
+        return HALO_OK;
+    }
+    if (strcmp(name, hl_bridged.name) == 0) {
+        *transport = &hl_bridged;
+        return context->bridge.start != NULL
+                   ? HALO_OK
+                   : HL_FAIL(HALO_ERROR_UNSUPPORTED,
+                             "transport bridge needs a context with a bridge");
+    }
+    for (size_t i = 0; i < HL_COUNT(measurable); i++) {
+        if (strcmp(name, measurable[i]->name) == 0) {
+            *transport = measurable[i];
+            return HALO_OK;
+        }
+    }
+    return HL_FAIL(HALO_ERROR_ARGUMENT,
+                   "%s is \"%s\"; it must be auto, migrate, staged, mapped, copy or bridge", origin,
+                   name);
+}
+
+static bool can_serve(const hl_transport *transport, const hl_link *link)
+{
+    return !transport->needs_one_context || hl_link_in_one_context(link);
+}
+
+static int closeness(const hl_part *a, const hl_part *b)
+{
+    return (a == b) + (a->device.id == b->device.id) + (a->domain == b->domain);
+}
+
+static bool same_kind(const hl_part *a, const hl_part *b)
+{
+    return a->device.platform == b->device.platform && strcmp(a->device.name, b->device.name) == 0;
+}
+
+/* A trial runs both ways, so the direction does not matter. */
+static bool same_situation(const choice *a, const choice *b)
+{
+    return a->through_host == b->through_host &&
+           closeness(a->source, a->target) == closeness(b->source, b->target) &&
+           ((same_kind(a->source, b->source) && same_kind(a->target, b->target)) ||
+            (same_kind(a->source, b->target) && same_kind(a->target, b->source)));
+}
+
+static int64_t distance(const choice *a, const choice *b)
+{
+    return llabs(a->message_class - b->message_class) + llabs(a->work_class - b->work_class);
+}
+
+static halo_status measure(const hl_link *link, uint64_t work_bytes, choice *result)
+{
+    const hl_transport *candidates[HL_COUNT(measurable)];
+    int64_t times[HL_COUNT(measurable)] = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < HL_COUNT(measurable); i++) {
+        const hl_transport *transport = measurable[i];
+        if (can_serve(transport, link) &&
+            (!result->through_host ||
+             (transport->goes_through_host != NULL && transport->goes_through_host(link)))) {
+            candidates[count++] = transport;
+        }
+    }
+    HL_TRY(hl_time_transports(link, work_bytes, candidates, count, times));
+    int64_t best = INT64_MAX;
+    for (size_t i = 0; i < count; i++) {
+        const size_t used = strlen(result->times);
+        snprintf(result->times + used, sizeof result->times - used, "%s%s %.1f us",
+                 i > 0 ? ", " : "", candidates[i]->name, 1e-3 * (double)times[i]);
+        if (times[i] < best) {
+            best = times[i];
+            result->winner = candidates[i];
+        }
+    }
+    return HALO_OK;
+}
+
+static void free_choices(void *choices)
+{
+    for (choice *known = choices, *next = NULL; known != NULL; known = next) {
+        next = known->next;
+        free(known);
+    }
+}
+
+static halo_status choose_by_measurement(const hl_channel *channel, hl_link *link, int64_t deadline)
+{
+    halo_context *context = channel->context;
+    /* Unless told, assume work enough to hide a transfer over a bus. */
+    const uint64_t work =
+        channel->options.work_bytes > 0 ? channel->options.work_bytes : 256 * link->bytes;
+    choice wanted = {
+        .next = context->transport_choices,
+        .source = link->source,
+        .target = link->target,
+        .through_host = channel->options.through_host,
+        .message_class = hl_max(hl_log2(link->bytes), LEAST_MESSAGE_CLASS),
+        .work_class = hl_max(hl_log2(work), LEAST_WORK_CLASS),
+    };
+    choice *nearest = NULL;
+    for (choice *known = context->transport_choices; known != NULL; known = known->next) {
+        if (same_situation(known, &wanted) &&
+            (nearest == NULL || distance(known, &wanted) < distance(nearest, &wanted))) {
+            nearest = known;
+        }
+    }
+    if (nearest == NULL || (distance(nearest, &wanted) > 0 && hl_nanoseconds() < deadline)) {
+        HL_TRY(measure(link, work, &wanted));
+        HL_TRY(HL_NEW(nearest, 1));
+        *nearest = wanted;
+        context->transport_choices = nearest;
+        context->free_transport_choices = free_choices;
+    }
+    link->transport = nearest->winner;
+    snprintf(link->reason, sizeof link->reason, "fastest measured step%s (%s)",
+             distance(nearest, &wanted) > 0 ? " nearby" : "", nearest->times);
+    return HALO_OK;
+}
+
+static halo_status choose_by_rule(const hl_channel *channel, hl_link *link)
+{
+    const hl_transport *forced = channel->options.transport;
+    const bool external = link->source == NULL || link->target == NULL;
+    if (!external && forced != NULL && !can_serve(forced, link)) {
+        return HL_FAIL(HALO_ERROR_UNSUPPORTED,
+                       "transport %s cannot serve the link from part %u to part %u: they do not "
+                       "share a cl_context",
+                       forced->name, link->from, link->to);
+    }
+    link->transport = external ? &hl_bridged : forced;
+    snprintf(link->reason, sizeof link->reason, "%s", external ? "another process" : "forced");
+    return HALO_OK;
+}
+
+halo_status hl_choose_transports(hl_channel *channel)
+{
+    const int64_t deadline = hl_nanoseconds() + BUDGET_NANOSECONDS;
+    for (size_t i = 0; i < channel->link_count; i++) {
+        HL_TRY(choose_by_rule(channel, &channel->links[i]));
+    }
+    /* Large messages matter most, so they are measured first. */
+    for (uint32_t size_class = 64; size_class-- > 0;) {
+        for (size_t i = 0; i < channel->link_count; i++) {
+            hl_link *link = &channel->links[i];
+            if (link->transport == NULL && link->bytes >> size_class != 0) {
+                HL_TRY(choose_by_measurement(channel, link, deadline));
+            }
+        }
+    }
+    return HALO_OK;
+}

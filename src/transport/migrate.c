@@ -1,0 +1,133 @@
+/* Buffers change devices by migration. Each link has two in turn: while one is filled, the other
+ * is read. A link and its twin, which runs the other way, hand each other the buffers they have
+ * read, so that none travels empty. A link with no twin takes its own back. */
+#include "transport/channel.h"
+
+typedef struct {
+    hl_link *twin;
+    cl_mem spent;
+    cl_event arrived, returned; /* on the last link of a migrate call */
+} link_state;
+
+typedef struct {
+    link_state *links; /* indexed like the channel's links */
+    cl_mem *batch;
+} migrate_state;
+
+static link_state *state_of(const hl_route *route, const hl_link *link)
+{
+    return &((migrate_state *)route->state)->links[link - route->channel->links];
+}
+
+/* The links into a part, in order, meet the links out of it, in order. */
+static void pair_twins(const hl_route *route)
+{
+    size_t back = 0;
+    for (size_t i = 0; i < route->count; i++) {
+        hl_link *link = route->by_source[i];
+        for (; back < route->count; back++) {
+            const hl_link *other = route->by_target[back];
+            if (other->to != link->from   ? other->to > link->from
+                : other->from != link->to ? other->from > link->to
+                                          : other->index >= link->index) {
+                break;
+            }
+        }
+        hl_link *twin = back < route->count ? route->by_target[back] : NULL;
+        if (twin != NULL && twin->to == link->from && twin->from == link->to &&
+            twin->index == link->index && twin->bytes == link->bytes) {
+            state_of(route, link)->twin = twin;
+        }
+    }
+}
+
+static halo_status create(hl_route *route)
+{
+    migrate_state *state = NULL;
+    HL_TRY(HL_NEW(state, 1));
+    route->state = state;
+    HL_TRY(HL_NEW(state->links, route->channel->link_count));
+    HL_TRY(HL_NEW(state->batch, route->count));
+    pair_twins(route);
+    return hl_route_add_buffers(route, HL_ON_DEVICE);
+}
+
+static halo_status migrate_to_consumers(const hl_route *route, cl_mem *batch)
+{
+    const hl_label label = {"transfer", route->channel->options.name};
+    cl_uint count = 0;
+    for (size_t i = 0; i < route->count; i++) {
+        hl_link *link = route->by_target[i];
+        hl_queue *queue = &link->target->upload;
+        state_of(route, link)->spent = link->in.buffer;
+        batch[count++] = link->in.buffer = link->out.buffer;
+        HL_TRY(hl_wait_until_ready(route, queue, link->source));
+        if (i + 1 == route->count || route->by_target[i + 1]->to != link->to) {
+            hl_command command;
+            HL_TRY(HL_ENQUEUE(command, queue, &state_of(route, link)->arrived, label,
+                              clEnqueueMigrateMemObjects, count, batch, 0));
+            count = 0;
+        }
+    }
+    return HALO_OK;
+}
+
+static halo_status resupply_producers(const hl_route *route, cl_mem *batch)
+{
+    const hl_label label = {"return", route->channel->options.name};
+    cl_uint count = 0;
+    for (size_t i = 0; i < route->count; i++) {
+        hl_link *link = route->by_source[i];
+        link_state *state = state_of(route, link);
+        hl_queue *queue = &link->source->download;
+        link->out.buffer = state_of(route, state->twin != NULL ? state->twin : link)->spent;
+        if (state->twin == NULL) {
+            batch[count++] = link->out.buffer;
+            HL_TRY(hl_wait_until_ready(route, queue, link->target));
+        }
+        if (count > 0 && (i + 1 == route->count || route->by_source[i + 1]->from != link->from)) {
+            hl_command command;
+            HL_TRY(HL_ENQUEUE(command, queue, &state->returned, label, clEnqueueMigrateMemObjects,
+                              count, batch, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED));
+            count = 0;
+        }
+    }
+    return HALO_OK;
+}
+
+static halo_status send(hl_route *route)
+{
+    cl_mem *batch = ((migrate_state *)route->state)->batch;
+    HL_TRY(migrate_to_consumers(route, batch));
+    return resupply_producers(route, batch);
+}
+
+static halo_status receive(hl_route *route)
+{
+    for (size_t i = 0; i < route->count; i++) {
+        const hl_link *link = route->by_source[i];
+        HL_TRY(hl_queue_wait_for(&link->target->compute, state_of(route, link)->arrived));
+        HL_TRY(hl_queue_wait_for(&link->source->compute, state_of(route, link)->returned));
+    }
+    return HALO_OK;
+}
+
+static void destroy(hl_route *route)
+{
+    migrate_state *state = route->state;
+    for (size_t i = 0; state->links != NULL && i < route->channel->link_count; i++) {
+        hl_event_release(&state->links[i].arrived);
+        hl_event_release(&state->links[i].returned);
+    }
+    free(state->links);
+    free(state->batch);
+}
+
+const hl_transport hl_migrate = {
+    .name = "migrate",
+    .needs_one_context = true,
+    .create = create,
+    .send = send,
+    .receive = receive,
+    .destroy = destroy,
+};

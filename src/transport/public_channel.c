@@ -1,0 +1,99 @@
+/* The channel as users see it. */
+#include "base/sized.h"
+#include "transport/channel.h"
+
+struct halo_channel {
+    hl_channel links;
+    halo_context *context;
+    bool begun;
+};
+
+static halo_status build_channel(halo_channel **made, halo_context *context,
+                                 const halo_channel_desc *desc, uint64_t number)
+{
+    halo_channel_desc given;
+    hl_channel_options options = {.number = number};
+    HL_REQUIRE_POINTER(desc);
+    HL_TRY(HL_READ_DESC(given, desc));
+    HL_REQUIRE(given.links != NULL || given.link_count == 0, "links is NULL, but link_count is %u",
+               given.link_count);
+    HL_REQUIRE_LIMIT("links", given.link_count, HALO_MAX_LINKS);
+    HL_TRY(hl_require_usable(context));
+    HL_TRY(hl_find_transport(context, given.transport, &options.transport));
+    HL_TRY(HL_NEW(*made, 1));
+    (*made)->context = hl_context_retain(context);
+    HL_TRY(hl_channel_init(&(*made)->links, context, given.links, given.link_count, &options));
+    return hl_leave_parts(context, NULL);
+}
+
+halo_status halo_channel_create(halo_channel **channel, halo_context *context,
+                                const halo_channel_desc *desc)
+{
+    HL_REQUIRE_POINTER(channel);
+    *channel = NULL;
+    HL_REQUIRE_POINTER(context);
+    halo_status status = build_channel(channel, context, desc, context->channels_created++);
+    hl_agreement agreement = {.subject = "channel",
+                              .balance =
+                                  status == HALO_OK ? hl_channel_balance(&(*channel)->links) : 0};
+    status = hl_agree(context, status, &agreement);
+    if (status != HALO_OK) {
+        halo_channel_destroy(*channel);
+        *channel = NULL;
+    }
+    return status;
+}
+
+void halo_channel_destroy(halo_channel *channel)
+{
+    if (channel == NULL) {
+        return;
+    }
+    if (channel->begun && !channel->context->failed) {
+        halo_channel_end(channel, NULL);
+    }
+    hl_channel_free(&channel->links);
+    halo_context_destroy(channel->context);
+    free(channel);
+}
+
+halo_status halo_channel_get_info(const halo_channel *channel, halo_exchange_info *info)
+{
+    HL_REQUIRE_POINTER(channel);
+    return HL_WRITE_INFO(info, channel->links.info);
+}
+
+halo_status halo_channel_get_buffers(const halo_channel *channel, uint32_t link, cl_mem *outgoing,
+                                     cl_mem *incoming)
+{
+    HL_REQUIRE_POINTER(channel);
+    HL_REQUIRE(link < channel->links.link_count, "link is %u, but the channel has %zu links", link,
+               channel->links.link_count);
+    HL_TRY(hl_require_turn(channel->context, "channel", channel->begun, false));
+    if (outgoing != NULL) {
+        *outgoing = channel->links.links[link].out.buffer;
+    }
+    if (incoming != NULL) {
+        *incoming = channel->links.links[link].in.buffer;
+    }
+    return HALO_OK;
+}
+
+halo_status halo_channel_begin(halo_channel *channel, const cl_event *after)
+{
+    HL_REQUIRE_POINTER(channel);
+    HL_TRY(hl_require_turn(channel->context, "channel", channel->begun, false));
+    HL_TRY(hl_check_events(channel->context, after));
+    channel->begun = true;
+    HL_TRY(hl_note_outcome(channel->context, hl_enter_parts(channel->context, after)));
+    return hl_note_outcome(channel->context, hl_channel_send(&channel->links));
+}
+
+halo_status halo_channel_end(halo_channel *channel, cl_event *done)
+{
+    HL_REQUIRE_POINTER(channel);
+    HL_TRY(hl_require_turn(channel->context, "channel", channel->begun, true));
+    channel->begun = false;
+    HL_TRY(hl_note_outcome(channel->context, hl_channel_receive(&channel->links)));
+    return hl_note_outcome(channel->context, hl_leave_parts(channel->context, done));
+}

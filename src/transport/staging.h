@@ -1,0 +1,30 @@
+/* What the staged and bridged transports share: buffers, pinned memory, reads and writes. */
+#ifndef LIBHALO_TRANSPORT_STAGING_H
+#define LIBHALO_TRANSPORT_STAGING_H
+
+#include "transport/channel.h"
+
+/* One read or write. */
+typedef struct {
+    hl_part *part;
+    cl_mem buffer;
+    uint64_t offset, bytes;
+    unsigned char *host;
+    cl_event done;
+} hl_piece;
+
+typedef struct {
+    HL_LIST(hl_pinned) pinned;
+    unsigned char **out_host, **in_host; /* indexed like the channel's links */
+} hl_staging;
+
+/* Gives every local end its device memory and every outgoing one pinned memory, and the incoming
+ * ones too if `pin_incoming`. Where the channel allows, a part's ends lie one after another. */
+halo_status hl_staging_init(hl_staging *staging, hl_route *route, bool pin_incoming);
+void hl_staging_free(hl_staging *staging);
+
+/* Both wait until the piece's part is ready. A write sets `done` only `with_event`. */
+halo_status hl_piece_read(const hl_route *route, hl_piece *piece);
+halo_status hl_piece_write(const hl_route *route, hl_piece *piece, bool with_event);
+
+#endif

@@ -1,0 +1,9 @@
+/* Stands in for pack, stencil and unpack when transports are timed. Indices wrap round `mask`, so
+ * that a small buffer can pass for a large field. */
+kernel void stream(global const uint4 *from, global uint4 *to, const ulong mask, const ulong count)
+{
+    const ulong i = get_global_id(0);
+    if (i < count) {
+        to[i & mask] = from[i & mask];
+    }
+}
