@@ -52,9 +52,10 @@ static mesh generate_mesh(uint32_t side)
 {
     mesh m = {.node_count = side * side};
     point *points = example_allocate(m.node_count, sizeof *points);
-    for (uint32_t i = 0; i < m.node_count; i++) {
-        const uint32_t x = i % side, y = i / side;
-        points[i] = (point){atan2(y - side / 2.0, x - side / 2.0), i};
+    for (uint32_t y = 0, i = 0; y < side; y++) {
+        for (uint32_t x = 0; x < side; x++, i++) {
+            points[i] = (point){atan2(y - side / 2.0, x - side / 2.0), i};
+        }
     }
     qsort(points, m.node_count, sizeof *points, by_angle);
     uint32_t *node = example_allocate(m.node_count, sizeof *node);
@@ -62,8 +63,8 @@ static mesh generate_mesh(uint32_t side)
         node[points[i].place] = i;
     }
     m.edges = example_allocate(m.node_count, 3 * sizeof *m.edges);
-    for (uint32_t i = 0; i < m.node_count; i++) {
-        const bool right = i % side + 1 < side, up = i / side + 1 < side;
+    for (uint32_t i = 0, x = 0; i < m.node_count; i++, x = x + 1 < side ? x + 1 : 0) {
+        const bool right = x + 1 < side, up = i + side < m.node_count;
         const uint32_t flip = scramble(i) >> 23;
         const uint32_t ends[3][2] = {{i, i + 1}, {i, i + side}, {i + flip, i + side + 1 - flip}};
         const bool exists[3] = {right, up, right && up};

@@ -207,18 +207,17 @@ static void combine(const problem *p, float a, vector out, float b, vector in)
 /* Takes the residual's squared norm, and returns it as it is one iteration later. */
 static double iterate(const problem *p, double norm)
 {
-    halo_field *const *fields = p->fields;
+    halo_field *residual = p->fields[RESIDUAL];
     CHECK(halo_plan_begin(p->plan, NULL, NULL, NULL));
     laplace(p, false); /* Within the rim, while the ghosts travel. */
     CHECK(halo_plan_end(p->plan, NULL, NULL));
     laplace(p, true);
 
     halo_scalar curvature, next_norm;
-    CHECK(halo_field_reduce(fields[DIRECTION], HALO_DOT, fields[PRODUCT], 0, &curvature));
+    CHECK(halo_field_reduce(p->fields[DIRECTION], HALO_DOT, p->fields[PRODUCT], 0, &curvature));
     const float stride = (float)(norm / curvature.f64);
     combine(p, 1, RESIDUAL, -stride, PRODUCT);
-    CHECK(
-        halo_reduction_begin(p->reduction, fields[RESIDUAL], HALO_DOT, fields[RESIDUAL], 0, NULL));
+    CHECK(halo_reduction_begin(p->reduction, residual, HALO_DOT, residual, 0, NULL));
     combine(p, 1, SOLUTION, stride, DIRECTION); /* While the partial sums travel. */
     CHECK(halo_reduction_end(p->reduction, &next_norm));
     combine(p, (float)(next_norm.f64 / norm), DIRECTION, 1, RESIDUAL);
