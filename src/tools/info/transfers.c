@@ -43,6 +43,7 @@ typedef enum {
 
 typedef struct {
     double seconds[PHASES];
+    double quickest_to_host; /* decides zero-copy, which a busy host must not hide */
 } Cycle;
 
 typedef struct {
@@ -132,6 +133,7 @@ static bool time_route(const Bench *bench, Route route, size_t bytes, Cycle *cyc
     for (Phase phase = 0; phase < PHASES; phase++) {
         cycle->seconds[phase] = median(times[phase] + 1, CYCLES);
     }
+    cycle->quickest_to_host = times[TO_HOST][1];
     CL(clReleaseMemObject, buffer);
     return true;
 }
@@ -234,7 +236,7 @@ void measure_transfers(Device device, bool json)
         Cycle large;
         if (time_route(&bench, *route, SMALL, &small) &&
             time_route(&bench, *route, LARGE, &large)) {
-            const double seconds = large.seconds[TO_HOST];
+            const double seconds = large.quickest_to_host;
             pinned_seconds = route->way == PINNED ? seconds : pinned_seconds;
             const bool zero_copy =
                 route->way == MAPPED && ZERO_COPY_GAIN * seconds < pinned_seconds;
