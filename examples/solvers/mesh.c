@@ -109,7 +109,7 @@ static cl_mem upload(const halo_part_info *part, uint32_t *values, uint32_t coun
     cl_int error;
     cl_mem buffer = clCreateBuffer(part->context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR,
                                    count * sizeof *values, values, &error);
-    CHECK_CL(error);
+    example_check_cl(error, "clCreateBuffer");
     free(values);
     return buffer;
 }
@@ -199,7 +199,7 @@ static cl_kernel create_kernel(const solver *s, uint32_t part, cl_program progra
     CHECK(halo_field_get_part(s->gain, part, &gain));
     cl_int error;
     cl_kernel kernel = clCreateKernel(program, name, &error);
-    CHECK_CL(error);
+    example_check_cl(error, "clCreateKernel");
     SET_ARG(kernel, 0, count);
     SET_ARG(kernel, 1, heat.storage.buffer);
     SET_ARG(kernel, 2, gain.storage.buffer);

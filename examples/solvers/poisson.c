@@ -82,20 +82,20 @@ static void open_machine(machine *on, uint32_t parts)
     device_count = on->parts < device_count ? on->parts : device_count;
     cl_int error;
     on->context = clCreateContext(NULL, device_count, devices, NULL, NULL, &error);
-    CHECK_CL(error);
+    example_check_cl(error, "clCreateContext");
     for (uint32_t part = 0; part < on->parts; part++) {
         on->queues[part] =
             clCreateCommandQueue(on->context, devices[part % device_count], 0, &error);
-        CHECK_CL(error);
+        example_check_cl(error, "clCreateCommandQueue");
     }
     const char *text = poisson_cl;
     cl_program program = clCreateProgramWithSource(on->context, 1, &text, NULL, &error);
-    CHECK_CL(error);
+    example_check_cl(error, "clCreateProgramWithSource");
     CHECK_CL(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
     on->laplace = clCreateKernel(program, "laplace", &error);
-    CHECK_CL(error);
+    example_check_cl(error, "clCreateKernel");
     on->combine = clCreateKernel(program, "combine", &error);
-    CHECK_CL(error);
+    example_check_cl(error, "clCreateKernel");
     clReleaseProgram(program);
 }
 
@@ -122,7 +122,7 @@ static void create_vector(problem *p, halo_grid *grid, vector v)
         cl_int error;
         cl_mem buffer = clCreateBuffer(p->on->context, CL_MEM_READ_WRITE,
                                        row * rows * sizeof(float), NULL, &error);
-        CHECK_CL(error);
+        example_check_cl(error, "clCreateBuffer");
         p->buffers[v][part] = buffer;
         storage[part] = (halo_storage){.buffer = buffer, .offset = row + 1, .stride = {1, row}};
     }

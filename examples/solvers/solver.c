@@ -75,6 +75,9 @@ solver_setup solver_parse(int argc, char **argv, const char *summary, const solv
         setup.split[axis] = split[axis] > 0 ? (uint32_t)split[axis] : 1;
     }
     setup.parts = parts > 0 ? (uint32_t)parts : setup.split[0] * setup.split[1] * setup.split[2];
+    if (setup.parts > HALO_MAX_LOCAL_PARTS) {
+        example_fail("--split makes more than %d parts", HALO_MAX_LOCAL_PARTS);
+    }
     return setup;
 }
 

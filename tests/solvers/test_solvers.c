@@ -109,10 +109,11 @@ static void poisson_agrees(void **state)
     }
 }
 
-static void poisson_refuses_a_third_axis(void **state)
+static void poisson_refuses_bad_splits(void **state)
 {
     (void)state;
     expect_refusal("--split 1x1x2", "an axis that this grid lacks");
+    expect_refusal("--split 1024x1024", "more than 1024 parts");
 }
 
 static void mesh_agrees(void **state)
@@ -142,7 +143,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(lbm_refuses_bad_options),
         cmocka_unit_test(fdtd_agrees),
         cmocka_unit_test(poisson_agrees),
-        cmocka_unit_test(poisson_refuses_a_third_axis),
+        cmocka_unit_test(poisson_refuses_bad_splits),
         cmocka_unit_test(mesh_agrees),
         cmocka_unit_test(mesh_agrees_with_a_node_per_part),
     };
