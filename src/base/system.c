@@ -1,9 +1,11 @@
-/* The core's only use of POSIX: C11 has no monotonic clock. */
-#define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier): the standard's own name   \
-                                 */
+/* The core's only use of POSIX: C11 has no monotonic clock, and its sleep is optional. */
+#define _POSIX_C_SOURCE                                                                            \
+    200809L /* NOLINT(bugprone-reserved-identifier): the standard's own name                       \
+             */
 
 #include "base/system.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -22,4 +24,20 @@ const char *hl_environment(const char *name)
 {
     const char *value = getenv(name);
     return value != NULL && value[0] != '\0' ? value : NULL;
+}
+
+static atomic_flag process_lock = ATOMIC_FLAG_INIT;
+
+void hl_lock_process(void)
+{
+    while (atomic_flag_test_and_set(&process_lock)) {
+#ifdef CLOCK_MONOTONIC
+        nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+#endif
+    }
+}
+
+void hl_unlock_process(void)
+{
+    atomic_flag_clear(&process_lock);
 }

@@ -1,4 +1,4 @@
-/* The clock and the environment. */
+/* The clock, the environment and a lock. */
 #ifndef LIBHALO_BASE_SYSTEM_H
 #define LIBHALO_BASE_SYSTEM_H
 
@@ -8,5 +8,9 @@ int64_t hl_nanoseconds(void);
 
 /* NULL if the variable is unset or empty. */
 const char *hl_environment(const char *name);
+
+/* One lock for the whole process, for rare driver calls that must not overlap. */
+void hl_lock_process(void);
+void hl_unlock_process(void);
 
 #endif

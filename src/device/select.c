@@ -7,7 +7,7 @@ enum {
     PLATFORM_NOT_FOUND = -1001
 };
 
-static halo_status list_all(hl_device_list *all)
+static halo_status query_all(hl_device_list *all)
 {
     cl_platform_id platforms[MOST_PLATFORMS];
     cl_uint platform_count = 0;
@@ -31,6 +31,15 @@ static halo_status list_all(hl_device_list *all)
     }
     return all->count > 0 ? HALO_OK
                           : HL_FAIL(HALO_ERROR_NO_DEVICE, "no OpenCL platform has a device");
+}
+
+/* While PoCL sets up its devices for one thread, it tells any other that there are none. */
+static halo_status list_all(hl_device_list *all)
+{
+    hl_lock_process();
+    const halo_status status = query_all(all);
+    hl_unlock_process();
+    return status;
 }
 
 halo_status halo_list_devices(cl_device_id *devices, uint32_t capacity, uint32_t *count)
