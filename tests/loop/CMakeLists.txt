@@ -1,0 +1,27 @@
+find_package(Threads REQUIRED)
+
+add_library(test_rig STATIC rig/checks.c rig/mailbox.c rig/model.c rig/random_scenario.c rig/rig.c
+  rig/scenario.c)
+halo_configure_target(test_rig)
+halo_embed_kernels(test_rig rig/kernels.cl)
+target_include_directories(test_rig PUBLIC rig)
+target_link_libraries(test_rig PUBLIC test_support Threads::Threads)
+
+foreach(name random steps kernels deep replay bridge timeline bad_input)
+  halo_add_test_program(test_loop_${name} test_${name}.c)
+  target_link_libraries(test_loop_${name} PRIVATE test_rig)
+endforeach()
+
+halo_add_exchange_test(loop_random test_loop_random)
+halo_add_checked_test(loop_steps test_loop_steps 1 HALO_TRANSPORT=migrate)
+halo_add_checked_test(loop_kernels test_loop_kernels 2 HALO_TRANSPORT=staged)
+halo_add_checked_test(loop_deep test_loop_deep 3 HALO_TRANSPORT=copy)
+halo_add_checked_test(loop_replay test_loop_replay 4 HALO_TRANSPORT=migrate)
+halo_add_checked_test(loop_bridge test_loop_bridge 5 HALO_TRANSPORT=mapped)
+halo_add_checked_test(loop_bad_input test_loop_bad_input 6 HALO_TRANSPORT=copy)
+halo_add_checked_test(loop_timeline test_loop_timeline 7)
+
+halo_add_test(NAME loop_trace COMMAND "${CMAKE_COMMAND}" -DTRACE=trace.json
+  -P "${CMAKE_CURRENT_SOURCE_DIR}/check_trace.cmake")
+set_tests_properties(loop_timeline PROPERTIES FIXTURES_SETUP trace)
+set_tests_properties(loop_trace PROPERTIES FIXTURES_REQUIRED trace)

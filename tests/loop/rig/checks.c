@@ -1,0 +1,91 @@
+/* The part of rig.h that may fail or skip a test. */
+#include "rig.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void expect_ok(const rig *test, halo_status status)
+{
+    if (status != HALO_OK) {
+        scenario_print(&test->host.spec);
+    }
+    assert_ok(status);
+}
+
+rig *rig_start(const scenario *spec, halo_context *context)
+{
+    rig *test = rig_new(spec);
+    expect_ok(test, rig_create_fields(test, context ? context : shared_context(spec->parts)));
+    expect_ok(test, rig_create_loop(test));
+    return test;
+}
+
+halo_loop_info rig_loop_info(const rig *test)
+{
+    halo_loop_info info = {.struct_size = sizeof(info)};
+    assert_ok(halo_loop_get_info(test->loop, &info));
+    return info;
+}
+
+void rig_check(rig *test)
+{
+    uint64_t wrong = 0;
+    expect_ok(test, rig_count_wrong(test, &wrong));
+    if (wrong > 0) {
+        scenario_print(&test->host.spec);
+        fail_msg("%" PRIu64 " wrong values after %" PRIu64 " steps", wrong, test->host.steps);
+    }
+}
+
+void rig_run_and_check(rig *test, uint64_t steps)
+{
+    expect_ok(test, rig_run(test, steps));
+    rig_check(test);
+    assert_int_equal(rig_loop_info(test).steps, test->host.steps);
+}
+
+void check_scenario(const scenario *spec, uint64_t steps)
+{
+    rig *test = rig_start(spec, NULL);
+    rig_run_and_check(test, steps);
+    rig_free(test);
+}
+
+bool context_can_replay(const halo_context *context)
+{
+    cl_device_id device = part_of(context, 0).device;
+    size_t size = 0;
+    assert_cl(clGetDeviceInfo(device, CL_DEVICE_EXTENSIONS, 0, NULL, &size));
+    char *extensions = allocate(size + 1, 1);
+    assert_cl(clGetDeviceInfo(device, CL_DEVICE_EXTENSIONS, size, extensions, NULL));
+    const bool found = strstr(extensions, "cl_khr_command_buffer") != NULL;
+    free(extensions);
+    return found;
+}
+
+halo_context *context_on_out_of_order_queues(uint32_t parts, uint32_t queue_count)
+{
+    cl_command_queue queues[16] = {NULL};
+    assert_in_range(parts, queue_count, COUNT_OF(queues));
+    for (uint32_t i = 0; i < queue_count; i++) {
+        const halo_part_info part = part_of(shared_context(parts), i);
+        cl_int code = CL_SUCCESS;
+        queues[i] = clCreateCommandQueue(part.context, part.device,
+                                         CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, &code);
+        if (code == CL_INVALID_QUEUE_PROPERTIES) {
+            skip_because("the device has no out-of-order queues");
+        }
+        assert_cl(code);
+    }
+    for (uint32_t i = queue_count; i < parts; i++) {
+        queues[i] = queues[i - queue_count];
+    }
+    const halo_context_desc desc = {sizeof(desc), parts, .queues = queues};
+    halo_context *context = NULL;
+    assert_ok(halo_context_create(&context, &desc));
+    for (uint32_t i = 0; i < queue_count; i++) {
+        assert_cl(clReleaseCommandQueue(queues[i]));
+    }
+    return context;
+}

@@ -1,0 +1,179 @@
+/* The order of a step's operations, and what happens between runs. */
+#include "rig.h"
+
+static scenario cut_both_ways(void)
+{
+    scenario spec = stencil_scenario(4, 23, 13, 0);
+    spec.grid.split[0] = spec.grid.split[1] = 2;
+    spec.loop.x_shell = 2;
+    spec.field_count = MAX_FIELDS;
+    return spec;
+}
+
+/* Checks the step from each starting point of its cycle, with and without overlap. */
+static void check_every_rotation(scenario spec, const op *ops, uint32_t count)
+{
+    for (uint32_t variant = 0; variant < 2 * count; variant++) {
+        scenario_set_ops(&spec, ops, count);
+        for (uint32_t i = 0; i < count; i++) {
+            spec.ops[i] = ops[(variant / 2 + i) % count];
+        }
+        spec.loop.no_overlap = variant % 2 == 1;
+        rig *test = rig_start(&spec, NULL);
+        rig_run_and_check(test, 3);
+        assert_ok(rig_rewrite(test, U, 5));
+        assert_ok(rig_rewrite(test, V, 6));
+        rig_run_and_check(test, 2);
+        rig_free(test);
+    }
+}
+
+static void test_exchange_first_last_or_between(void **state)
+{
+    (void)state;
+    const scenario spec = cut_both_ways();
+    check_every_rotation(spec, spec.ops, 3);
+}
+
+static void test_exchange_before_the_swap(void **state)
+{
+    (void)state;
+    const op ops[] = {
+        {OP_MIX, U, NEXT, .radius = 1}, {OP_EXCHANGE, .a = NEXT}, {OP_SWAP, U, .b = NEXT}};
+    scenario spec = cut_both_ways();
+    scenario_set_edges(&spec, EDGE_EVEN);
+    check_every_rotation(spec, ops, COUNT_OF(ops));
+}
+
+static void test_two_exchanges_in_a_row(void **state)
+{
+    (void)state;
+    op ops[] = {{OP_EXCHANGE, .a = U},          {OP_EXCHANGE, .a = V},
+                {OP_MIX, U, NEXT, .radius = 1}, {OP_MIX, V, NEXT, 1, .accumulates = true},
+                {OP_SWAP, U, .b = V},           {OP_SWAP, U, .b = NEXT}};
+    scenario spec = cut_both_ways();
+    check_every_rotation(spec, ops, COUNT_OF(ops));
+    ops[1].shares_plan = true;
+    scenario_set_ops(&spec, ops, COUNT_OF(ops));
+    check_scenario(&spec, 7);
+}
+
+static void test_staggered_fields_update_each_other_in_place(void **state)
+{
+    (void)state;
+    const op ops[] = {{OP_EXCHANGE, .a = U},
+                      {OP_MIX, U, V, 1, .accumulates = true},
+                      {OP_EXCHANGE, .a = V},
+                      {OP_MIX, V, U, 1, .accumulates = true}};
+    scenario spec = cut_both_ways();
+    spec.ghost = 2;
+    spec.staggered[U][0] = spec.staggered[V][1] = true;
+    spec.plan.corners = true;
+    check_every_rotation(spec, ops, COUNT_OF(ops));
+    scenario_set_edges(&spec, EDGE_ODD);
+    check_every_rotation(spec, ops, COUNT_OF(ops));
+}
+
+static void test_loops_that_lack_kernels_or_exchanges(void **state)
+{
+    (void)state;
+    const op ops[] = {{OP_EXCHANGE, .a = U}, {OP_SWAP, U, .b = V}, {OP_MIX, V, .b = NEXT}};
+    for (uint32_t first = 0; first < COUNT_OF(ops); first++) {
+        for (uint32_t count = 0; first + count <= COUNT_OF(ops); count++) {
+            scenario spec = cut_both_ways();
+            scenario_set_ops(&spec, ops + first, count);
+            check_scenario(&spec, 3);
+        }
+    }
+}
+
+static void test_runs_add_up_and_count_their_steps(void **state)
+{
+    (void)state;
+    scenario spec = cut_both_ways();
+    spec.ops[1].takes_step = true;
+    /* Far more steps than the host may run ahead. */
+    check_scenario(&spec, 41);
+    rig *test = rig_start(&spec, NULL);
+    const uint64_t runs[] = {0, 1, 1, 0, 2, 17};
+    for (uint32_t i = 0; i < COUNT_OF(runs); i++) {
+        assert_ok(rig_run(test, runs[i]));
+    }
+    rig_run_and_check(test, 20);
+    rig_free(test);
+}
+
+static void test_a_new_value_reaches_only_its_kernel_and_later_runs(void **state)
+{
+    (void)state;
+    scenario spec = cut_both_ways();
+    spec.ops[3] = (op){OP_MIX, U, V, .accumulates = true};
+    rig *test = rig_start(&spec, NULL);
+    for (uint64_t run = 0; run < 6; run++) {
+        assert_ok(rig_set_salt(test, run % 2 == 0 ? 1 : 3, (run + 1) << 32 | run));
+        assert_ok(rig_run(test, 3));
+    }
+    rig_check(test);
+    rig_free(test);
+}
+
+static void test_boundary_kernels_follow_fills_and_reach_inner_parts(void **state)
+{
+    (void)state;
+    const op ops[] = {{OP_EXCHANGE, .a = U},
+                      {OP_BOUNDARY, .a = U},
+                      {OP_MIX, U, NEXT, 2, .box = true},
+                      {OP_SWAP, U, .b = NEXT}};
+    static const uint64_t thin_first_block[] = {1};
+    for (uint32_t odd_side = 0; odd_side < 6; odd_side++) {
+        scenario spec = stencil_scenario(4, 7, 6, 5);
+        scenario_set_ops(&spec, ops, COUNT_OF(ops));
+        scenario_set_edges(&spec, EDGE_KERNEL);
+        spec.edges[odd_side] = EDGE_ODD;
+        spec.grid.split[0] = spec.grid.split[2] = 2;
+        spec.grid.cuts[0] = thin_first_block;
+        spec.ghost = 2;
+        spec.plan.corners = true;
+        check_scenario(&spec, 3);
+    }
+}
+
+/* One loop's swaps must show in the buffers that the other binds. */
+static void test_two_loops_take_turns_on_the_same_fields(void **state)
+{
+    (void)state;
+    for (uint32_t replay = 0; replay < 2; replay++) {
+        scenario spec = cut_both_ways();
+        spec.loop.replay = replay == 1;
+        rig *test = rig_start(&spec, NULL);
+        halo_loop *swapper = NULL;
+        assert_ok(halo_loop_create(&swapper, test->grid, NULL));
+        assert_ok(halo_loop_add_swap(swapper, test->fields[U], test->fields[V]));
+        for (uint32_t turn = 0; turn < 5; turn++) {
+            assert_ok(rig_run(test, 3));
+            assert_ok(halo_loop_run(swapper, 1));
+            scenario_set_ops(&test->host.spec, &(op){OP_SWAP, U, .b = V}, 1);
+            model_step(&test->host);
+            test->host.spec = spec;
+        }
+        rig_check(test);
+        halo_loop_destroy(swapper);
+        rig_free(test);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_exchange_first_last_or_between),
+        cmocka_unit_test(test_exchange_before_the_swap),
+        cmocka_unit_test(test_two_exchanges_in_a_row),
+        cmocka_unit_test(test_staggered_fields_update_each_other_in_place),
+        cmocka_unit_test(test_loops_that_lack_kernels_or_exchanges),
+        cmocka_unit_test(test_runs_add_up_and_count_their_steps),
+        cmocka_unit_test(test_a_new_value_reaches_only_its_kernel_and_later_runs),
+        cmocka_unit_test(test_boundary_kernels_follow_fills_and_reach_inner_parts),
+        cmocka_unit_test(test_two_loops_take_turns_on_the_same_fields),
+    };
+    return cmocka_run_group_tests(tests, NULL, release_shared_contexts);
+}

@@ -1,0 +1,15 @@
+# Fails if LIBRARY uses an OpenCL or allocation function that is not in WRAPPED, since the tests
+# could then neither count it nor make it fail.
+cmake_minimum_required(VERSION 3.21)
+execute_process(COMMAND "${NM}" -u "${LIBRARY}" OUTPUT_VARIABLE listing COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX MATCHALL " (cl[A-Z][A-Za-z]+|[a-z_]*alloc|posix_memalign|strn?dup)\n" used "${listing}")
+list(TRANSFORM used STRIP)
+list(REMOVE_DUPLICATES used)
+if(NOT "clFlush" IN_LIST used)
+  message(FATAL_ERROR "${NM} listed no OpenCL call in ${LIBRARY}")
+endif()
+string(REPLACE "," ";" WRAPPED "${WRAPPED}")
+list(REMOVE_ITEM used ${WRAPPED})
+if(used)
+  message(FATAL_ERROR "add wrappers to tests/robustness/shim for: ${used}")
+endif()

@@ -1,0 +1,164 @@
+#include "injection.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "mailbox.h"
+#include "shim.h"
+
+static mail_client client;
+
+static struct {
+    uint64_t number;
+    const char *library_call; /* the one that met it; NULL if none did, or a destroy */
+    halo_status status;
+    char message[1024];
+} fault;
+
+static const char *failed_call(void)
+{
+    const bool bridge_failed = client.failing_call > 0 && client.calls >= client.failing_call;
+    return bridge_failed ? MAILBOX_FAILURE : shim.failed;
+}
+
+static bool note_outcome(halo_status status, const char *call)
+{
+    if (failed_call() == NULL || fault.library_call != NULL) {
+        return false;
+    }
+    fault.library_call = call;
+    fault.status = status;
+    snprintf(fault.message, sizeof(fault.message), "%s", halo_last_error());
+    return status != HALO_OK;
+}
+
+int report_fault(void **state)
+{
+    (void)state;
+    shim.active = false;
+    if (fault.number > 0) {
+        print_error("at fault %" PRIu64 " (%s), met by %s: %s\n", fault.number,
+                    failed_call() ? failed_call() : "not reached",
+                    fault.library_call ? fault.library_call : "a destroy", fault.message);
+    }
+    fault.number = 0;
+    return 0;
+}
+
+/* Cleaning up cannot be undone, and extensions and measurements are optional. */
+static bool may_be_absorbed(const sequence *calls, const char *failed)
+{
+    const bool measures = calls->sampled || calls->context.trace_path != NULL;
+    const bool waits = strcmp(failed, "clWaitForEvents") == 0 || strstr(failed, "Marker") ||
+                       strstr(failed, "Unmap") || strstr(failed, "clGetEvent");
+    return strstr(failed, "clRelease") || strstr(failed, "clGetExtension") || (measures && waits);
+}
+
+static void check_report(const sequence *calls)
+{
+    const char *failed = failed_call();
+    if (fault.library_call == NULL) {
+        return;
+    }
+    if (fault.status == HALO_OK) {
+        assert_true(may_be_absorbed(calls, failed));
+    } else if (strcmp(failed, "malloc") == 0) {
+        assert_int_equal(fault.status, HALO_ERROR_MEMORY);
+        assert_contains(fault.message, "memory");
+    } else {
+        assert_int_equal(fault.status,
+                         calls->in_the_bridge ? HALO_ERROR_REMOTE : HALO_ERROR_OPENCL);
+        assert_contains(fault.message, failed);
+    }
+}
+
+static void check_failed_for_good(rig *test, const extras *more)
+{
+    assert_non_null(fault.library_call);
+    assert_refused(halo_context_finish(test->context), HALO_ERROR_FAILED, fault.message);
+    if (test->plans[0] != NULL) {
+        assert_int_not_equal(halo_plan_end(test->plans[0], NULL, NULL), HALO_OK);
+    }
+    if (more->channel != NULL) {
+        assert_int_not_equal(halo_channel_end(more->channel, NULL), HALO_OK);
+    }
+    if (test->loop != NULL) {
+        assert_refused(halo_loop_run(test->loop, 1), HALO_ERROR_FAILED, NULL);
+    }
+}
+
+static void arm(const sequence *calls)
+{
+    if (calls->in_the_bridge) {
+        client.failing_call = client.calls + fault.number;
+    } else {
+        shim_start(fault.number);
+    }
+}
+
+static halo_status run_sequence(const sequence *calls, rig *test, extras *more)
+{
+    halo_context_desc desc = calls->context;
+    const char *transport = calls->spec.plan.transport;
+    desc.bridge = transport != NULL && strcmp(transport, "bridge") == 0 ? &client.bridge : NULL;
+    if (calls->from_the_start) {
+        arm(calls);
+    }
+    RIG_TRY(test, halo_context_create(&test->context, &desc));
+    halo_status status = rig_create_fields(test, test->context);
+    if (!calls->from_the_start) {
+        arm(calls);
+    }
+    TRY(calls->body(test, more));
+    uint64_t wrong = 0;
+    TRY(rig_count_wrong(test, &wrong));
+    more->wrong += status == HALO_OK ? wrong : 0;
+    return status;
+}
+
+/* Returns whether the sequence got as far as the fault. */
+static bool inject(const sequence *calls, mailbox *box, uint64_t number)
+{
+    const uint64_t held_before = shim_live(NULL);
+    rig *test = rig_new(&calls->spec);
+    extras more = {0};
+    memset(&fault, 0, sizeof(fault));
+    fault.number = number;
+    shim.failed = NULL;
+    halo_set_error(HALO_OK, "");
+    mailbox_empty(box);
+    mailbox_join(box, 0, &client);
+    test->retries = note_outcome;
+
+    const halo_status status = run_sequence(calls, test, &more);
+    check_report(calls);
+    assert_int_equal(more.wrong, 0);
+    if (status != HALO_OK) {
+        assert_refused(status, HALO_ERROR_FAILED, NULL);
+        check_failed_for_good(test, &more);
+    }
+    halo_context_destroy(test->context);
+    halo_channel_destroy(more.channel);
+    halo_reduction_destroy(more.reduction);
+    rig_free(test);
+    shim.active = false;
+    shim_assert_live(held_before);
+    assert_contract_kept(&client, client.calls > 0);
+    return failed_call() != NULL;
+}
+
+void inject_every_fault(const sequence *calls)
+{
+    mailbox *box = mailbox_new(1);
+    uint32_t injected = 0;
+    uint32_t reported = 0;
+    for (uint64_t n = 1; inject(calls, box, n); n += 1 + (calls->sampled ? n / 4 : 0)) {
+        injected++;
+        reported += fault.status != HALO_OK;
+    }
+    fault.number = 0;
+    mailbox_free(box);
+    print_message("%u faults, of which %u were reported\n", injected, reported);
+    assert_int_not_equal(reported, 0);
+}

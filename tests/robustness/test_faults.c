@@ -1,0 +1,287 @@
+/* Fails each OpenCL call, host allocation and bridge callback of many short sequences in turn. */
+#include "injection.h"
+#include "shim.h"
+
+#include <stdio.h>
+
+static const char *const transports[] = {"migrate", "staged", "mapped", "copy", "bridge"};
+
+/* A CPU device, since other contexts and queues take far longer to make. */
+static const char *quick_devices(void)
+{
+    const halo_context_desc desc = {sizeof(desc), 1, .select = "cpu"};
+    halo_context *context = NULL;
+    const bool found = halo_context_create(&context, &desc) == HALO_OK;
+    halo_context_destroy(context);
+    return found ? desc.select : NULL;
+}
+
+static sequence on_two_parts(const char *transport, halo_status (*body)(rig *, extras *))
+{
+    sequence calls = {stencil_scenario(2, 16, 0, 0), .body = body};
+    calls.context = (halo_context_desc){sizeof(halo_context_desc), 2, .select = quick_devices()};
+    calls.spec.plan.transport = transport;
+    calls.spec.loop.x_shell = 1;
+    return calls;
+}
+
+static halo_status build_and_finish(rig *test, extras *more)
+{
+    (void)more;
+    cl_program program = NULL;
+    RIG_TRY(test, halo_context_build(test->context, 1, "kernel void idle() {}", NULL, &program));
+    clReleaseProgram(program);
+    RIG_TRY(test, halo_context_finish(test->context));
+    return HALO_OK;
+}
+
+static halo_status run_loop(rig *test, extras *more)
+{
+    (void)more;
+    halo_status status = rig_create_loop(test);
+    TRY(rig_run(test, 3));
+    return status;
+}
+
+/* The loop only consumes the ghosts, so it shows an exchange that was wrongly called done. */
+static halo_status exchange_by_hand(rig *test, extras *more)
+{
+    (void)more;
+    const bool active = shim.active;
+    shim.active = false;
+    scenario_set_ops(&test->host.spec, &(op){OP_MIX, U, NEXT, .radius = 1}, 1);
+    halo_status status = rig_create_loop(test);
+    shim.active = active;
+    TRY(rig_create_plan(test, &test->plans[0], test->fields, 1));
+    for (uint32_t step = 0; step < 2 && status == HALO_OK; step++) {
+        cl_event packed[2] = {NULL, NULL};
+        cl_event done[2] = {NULL, NULL};
+        RIG_TRY(test, halo_plan_begin(test->plans[0], NULL, NULL, step == 0 ? NULL : packed));
+        for (uint32_t part = 0; part < 2 * step; part++) {
+            clReleaseEvent(packed[part]);
+        }
+        RIG_TRY(test, halo_plan_end(test->plans[0], NULL, step == 0 ? NULL : done));
+        for (uint32_t part = 0; part < 2 * step; part++) {
+            clReleaseEvent(done[part]);
+        }
+        TRY(step == 0 ? rig_rewrite(test, U, 7) : rig_run(test, 1));
+    }
+    return status;
+}
+
+/* Two links that pair up, and one that goes one way. */
+static const halo_link links[] = {{0, 1, 8}, {1, 0, 8}, {0, 1, 4}};
+
+/* Checks what the last step sent, and writes this step's words. None of its own calls fails. */
+static void relay_words(const rig *test, extras *more, uint32_t step)
+{
+    const bool active = shim.active;
+    shim.active = false;
+    for (uint32_t link = 0; link < COUNT_OF(links); link++) {
+        cl_mem outgoing = NULL;
+        cl_mem incoming = NULL;
+        uint32_t word = 0;
+        assert_ok(halo_channel_get_buffers(more->channel, link, &outgoing, &incoming));
+        if (step > 0) {
+            assert_cl(clEnqueueReadBuffer(part_of(test->context, links[link].to).queue, incoming,
+                                          CL_TRUE, 0, sizeof(word), &word, 0, NULL, NULL));
+            more->wrong += word != 10 * step + link;
+        }
+        word = 10 * (step + 1) + link;
+        assert_cl(clEnqueueWriteBuffer(part_of(test->context, links[link].from).queue, outgoing,
+                                       CL_TRUE, 0, sizeof(word), &word, 0, NULL, NULL));
+    }
+    shim.active = active;
+}
+
+/* The last exchange is left for the destroy to end. */
+static halo_status use_channel(rig *test, extras *more)
+{
+    const halo_channel_desc desc = {sizeof(desc), links, COUNT_OF(links),
+                                    test->host.spec.plan.transport};
+    RIG_TRY(test, halo_channel_create(&more->channel, test->context, &desc));
+    for (uint32_t step = 0; step < 3; step++) {
+        relay_words(test, more, step);
+        RIG_TRY(test, halo_channel_begin(more->channel, NULL));
+        if (step < 2) {
+            RIG_TRY(test, halo_channel_end(more->channel, NULL));
+        }
+    }
+    return HALO_OK;
+}
+
+static halo_status reduce(rig *test, extras *more)
+{
+    int64_t least = INT64_MAX;
+    for (size_t i = 0; i < model_value_count(&test->host, U); i++) {
+        const int32_t value = (int32_t)test->host.values[U][i];
+        least = value < least ? value : least;
+    }
+    halo_scalar result = {0};
+    RIG_TRY(test, halo_field_reduce(test->fields[U], HALO_MIN, NULL, 0, &result));
+    more->wrong += result.i64 != least;
+    result.i64 = 0;
+    RIG_TRY(test, halo_reduction_create(&more->reduction, test->context));
+    RIG_TRY(test, halo_reduction_begin(more->reduction, test->fields[U], HALO_MIN, NULL, 0, NULL));
+    RIG_TRY(test, halo_reduction_end(more->reduction, &result));
+    more->wrong += result.i64 != least;
+    RIG_TRY(test, halo_reduction_begin(more->reduction, test->fields[U], HALO_MAX, NULL, 0, NULL));
+    return HALO_OK;
+}
+
+/* Adds two cells of each part to the first cell of the other. */
+static halo_status accumulate_by_index(rig *test, extras *more)
+{
+    (void)more;
+    static const uint64_t first_cell_twice[] = {1, 1};
+    static const uint64_t inner_cells[] = {4, 6};
+    halo_copy copies[2];
+    uint32_t *values = test->host.values[U];
+    for (size_t part = 0; part < 2; part++) {
+        copies[part] = (halo_copy){{(uint32_t)part, .indices = first_cell_twice, .index_count = 2},
+                                   {1 - (uint32_t)part, .indices = inner_cells, .index_count = 2}};
+        values[8 * part] += values[8 * (1 - part) + 3] + values[8 * (1 - part) + 5];
+    }
+    const halo_plan_desc desc = {sizeof(desc), .transport = "copy", .reverse = HALO_SUM,
+                                 .copies = copies, .copy_count = 2};
+    RIG_TRY(test, halo_plan_create(&test->plans[0], test->fields, 1, &desc));
+    RIG_TRY(test, halo_plan_begin(test->plans[0], NULL, NULL, NULL));
+    RIG_TRY(test, halo_plan_end(test->plans[0], NULL, NULL));
+    return HALO_OK;
+}
+
+static void test_contexts_grids_and_fields(void **state)
+{
+    (void)state;
+    for (uint32_t per_device = 0; per_device < 2; per_device++) {
+        sequence calls = on_two_parts(NULL, build_and_finish);
+        calls.spec = stencil_scenario(2, 5, 4, 0);
+        calls.spec.field_count = 1;
+        calls.context.context_per_device = per_device == 1;
+        calls.from_the_start = true;
+        inject_every_fault(&calls);
+    }
+}
+
+static void test_channels(void **state)
+{
+    (void)state;
+    for (uint32_t i = 0; i < COUNT_OF(transports); i++) {
+        sequence calls = on_two_parts(transports[i], use_channel);
+        calls.spec.field_count = 0;
+        inject_every_fault(&calls);
+    }
+}
+
+static void test_plans_with_fills(void **state)
+{
+    (void)state;
+    for (uint32_t i = 0; i < COUNT_OF(transports); i++) {
+        sequence calls = on_two_parts(transports[i], exchange_by_hand);
+        scenario_set_edges(&calls.spec, i % 2 == 0 ? EDGE_ODD : EDGE_CONSTANT);
+        calls.spec.plan.poison = i == 0;
+        inject_every_fault(&calls);
+    }
+}
+
+static void test_a_context_per_device(void **state)
+{
+    (void)state;
+    sequence calls = on_two_parts("staged", run_loop);
+    calls.context.context_per_device = true;
+    inject_every_fault(&calls);
+    calls = on_two_parts("mapped", use_channel);
+    calls.spec.field_count = 0;
+    calls.context.context_per_device = true;
+    inject_every_fault(&calls);
+}
+
+static void test_reductions_and_reverse_plans(void **state)
+{
+    (void)state;
+    sequence calls = on_two_parts(NULL, reduce);
+    calls.spec.field_count = 1;
+    inject_every_fault(&calls);
+    calls.body = accumulate_by_index;
+    inject_every_fault(&calls);
+}
+
+static void test_a_loop_with_deep_halos_and_replay(void **state)
+{
+    (void)state;
+    const op ops[] = {{OP_EXCHANGE, .a = U},
+                      {OP_BOUNDARY, .a = U},
+                      {OP_MIX, U, NEXT, .radius = 1},
+                      {OP_SWAP, U, .b = NEXT}};
+    sequence calls = on_two_parts("migrate", run_loop);
+    scenario_set_ops(&calls.spec, ops, COUNT_OF(ops));
+    scenario_set_edges(&calls.spec, EDGE_EVEN);
+    calls.spec.edges[1] = EDGE_KERNEL;
+    calls.spec.ghost = calls.spec.loop.exchange_every = 2;
+    calls.spec.loop.replay = true;
+    inject_every_fault(&calls);
+}
+
+static void test_a_traced_loop(void **state)
+{
+    (void)state;
+    sequence calls = on_two_parts("copy", run_loop);
+    calls.context.trace_path = "faults.json";
+    calls.from_the_start = true;
+    inject_every_fault(&calls);
+    assert_int_equal(remove(calls.context.trace_path), 0);
+}
+
+static void test_adopted_out_of_order_queues(void **state)
+{
+    (void)state;
+    halo_context *owner = context_on_out_of_order_queues(2, 2);
+    const cl_command_queue queues[] = {part_of(owner, 0).queue, part_of(owner, 1).queue};
+    sequence calls = on_two_parts("copy", exchange_by_hand);
+    calls.context = (halo_context_desc){sizeof(halo_context_desc), 2, .queues = queues};
+    calls.from_the_start = true;
+    inject_every_fault(&calls);
+    halo_context_destroy(owner);
+}
+
+static void test_timing_the_transports(void **state)
+{
+    (void)state;
+    sequence calls = on_two_parts("auto", use_channel);
+    calls.spec.field_count = 0;
+    calls.sampled = true;
+    inject_every_fault(&calls);
+}
+
+static void test_bridge_callbacks(void **state)
+{
+    (void)state;
+    halo_status (*const bodies[])(rig *, extras *) = {use_channel, run_loop};
+    for (uint32_t i = 0; i < COUNT_OF(bodies); i++) {
+        sequence calls = on_two_parts("bridge", bodies[i]);
+        calls.in_the_bridge = true;
+        inject_every_fault(&calls);
+    }
+}
+
+#define FAULT_TEST(test) cmocka_unit_test_teardown(test, report_fault)
+
+int main(int count, char **arguments)
+{
+    const struct CMUnitTest tests[] = {
+        FAULT_TEST(test_contexts_grids_and_fields),
+        FAULT_TEST(test_channels),
+        FAULT_TEST(test_plans_with_fills),
+        FAULT_TEST(test_a_context_per_device),
+        FAULT_TEST(test_reductions_and_reverse_plans),
+        FAULT_TEST(test_a_loop_with_deep_halos_and_replay),
+        FAULT_TEST(test_a_traced_loop),
+        FAULT_TEST(test_adopted_out_of_order_queues),
+        FAULT_TEST(test_timing_the_transports),
+        FAULT_TEST(test_bridge_callbacks),
+    };
+    if (count > 1) {
+        cmocka_set_test_filter(arguments[1]);
+    }
+    return cmocka_run_group_tests(tests, NULL, shim_drop_cache);
+}
