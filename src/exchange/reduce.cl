@@ -20,7 +20,7 @@ typedef struct {
 static inline TOTAL combine(const TOTAL a, const TOTAL b, const int op)
 {
     if (op == MIN || op == MAX) {
-        return b != b || (op == MIN ? b < a : b > a) ? b : a;
+        return isnan((float)b) || (op == MIN ? b < a : b > a) ? b : a;
     }
     return (TOTAL)((SUMMED)a + (SUMMED)b);
 }
