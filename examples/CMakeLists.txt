@@ -1,6 +1,3 @@
-if(NOT TARGET halo)
-  return()
-endif()
 add_subdirectory(common)
 
 add_executable(heat2d heat2d.c)

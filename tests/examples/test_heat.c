@@ -1,0 +1,110 @@
+#include "reference.h"
+
+#include <halo/halo.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void ghosts_may_be_wider_than_blocks(void **state)
+{
+    (void)state;
+    expect_right_solution(&line_problem);
+    expect_same_bits(&line_problem, HEAT, "--parts 4 --transport staged");
+    expect_same_bits(&line_problem, HEAT, "--split 3 --transport copy --exchange-every 3");
+}
+
+static void box_stencils_get_their_corners(void **state)
+{
+    (void)state;
+    expect_right_solution(&plane_problem);
+    expect_same_bits(&plane_problem, HEAT, "--split 3x2 --transport migrate");
+    expect_same_bits(&plane_problem, HEAT, "--split 2x3 --transport mapped --exchange-every 2");
+    expect_right_solution(&box_problem);
+    expect_same_bits(&box_problem, HEAT, "--split 2x2x2 --transport staged");
+}
+
+static void no_setting_changes_a_bit(void **state)
+{
+    (void)state;
+    expect_right_solution(&volume_problem);
+    expect_same_bits(&volume_problem, HEAT, "");
+    expect_same_bits(&volume_problem, HEAT, "--split 5 --transport mapped --no-overlap");
+    expect_same_bits(&volume_problem, HEAT, "--split 1x3x2 --transport copy --exchange-every 4");
+    expect_text("27x14x13 cells, split 1x3x2");
+    expect_text("11 steps, transport copy");
+}
+
+static void shuffled_runs_are_clean_and_the_same(void **state)
+{
+    (void)state;
+    skip_without_checker();
+    expect_right_solution(&volume_problem);
+    expect_same_bits(&volume_problem, CHECKED " --shuffle 1 -- " HEAT,
+                     "--split 2x2x2 --transport migrate");
+    expect_same_bits(&volume_problem, CHECKED " --shuffle 2 -- " HEAT,
+                     "--split 2x1x2 --transport staged --exchange-every 3 --stats");
+    expect_same_bits(&volume_problem, CHECKED " --shuffle 3 --stats -- " HEAT,
+                     "--parts 3 --transport mapped --replay");
+}
+
+static void replay_says_which_way_ran(void **state)
+{
+    (void)state;
+    halo_context *context;
+    halo_part_info part = {.struct_size = sizeof part};
+    static char extensions[1 << 16];
+    assert_int_equal(halo_context_create(&context, NULL), HALO_OK);
+    assert_int_equal(halo_context_get_part(context, 0, &part), HALO_OK);
+    assert_int_equal(
+        clGetDeviceInfo(part.device, CL_DEVICE_EXTENSIONS, sizeof extensions, extensions, NULL),
+        CL_SUCCESS);
+    halo_context_destroy(context);
+
+    expect_right_solution(&volume_problem);
+    expect_no_text("replay");
+    expect_same_bits(&volume_problem, HEAT, "--parts 2 --transport staged --replay");
+    expect_text(strstr(extensions, "cl_khr_command_buffer") != NULL ? "command buffers replayed"
+                                                                    : "plain launches ran");
+}
+
+static void stats_count_the_faces(void **state)
+{
+    (void)state;
+    expect_exit(0, HEAT " --size 8x6x10 --split 1x1x2 --steps 9 --stats");
+    assert_int_equal(number_after("messages: "), 9 * 2);
+    assert_int_equal(number_after("bytes: "), sizeof(float) * 9 * 2 * 8 * 6);
+    expect_text("transfer time hidden: ");
+    expect_exit(0, HEAT " --size 8x6x10 --split 1x1x2 --steps 9 --stats --exchange-every 3");
+    assert_int_equal(number_after("messages: "), 3 * 2);
+}
+
+/* Its blocks are larger than what heat holds on the host at a time. */
+static void large_files_pass_through_in_place(void **state)
+{
+    (void)state;
+    const size_t cells = (size_t)130 * 257 * 131;
+    float *values = malloc(cells * sizeof *values);
+    assert_non_null(values);
+    for (size_t i = 0; i < cells; i++) {
+        values[i] = (float)i;
+    }
+    write_file("large", values, cells * sizeof *values);
+    free(values);
+    expect_exit(0, "cp large copy && chmod 600 copy && ln -s copy link && " HEAT
+                   " --size 130x257x131 --split 2 --transport copy --steps 0 --input link"
+                   " --output link && test -L link && cmp large copy && ls -l copy");
+    expect_text("-rw-------");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(ghosts_may_be_wider_than_blocks),
+        cmocka_unit_test(box_stencils_get_their_corners),
+        cmocka_unit_test(no_setting_changes_a_bit),
+        cmocka_unit_test(shuffled_runs_are_clean_and_the_same),
+        cmocka_unit_test(replay_says_which_way_ran),
+        cmocka_unit_test(stats_count_the_faces),
+        cmocka_unit_test(large_files_pass_through_in_place),
+    };
+    return cmocka_run_group_tests(tests, enter_scratch_folder, leave_scratch_folder);
+}

@@ -1,0 +1,162 @@
+/* A fault on one rank must fail all, hang none, and leave the context usable. */
+#include "sheet.h"
+
+#include <stdlib.h>
+
+/* What a call must return if only rank 1 has a fault. */
+static halo_status blamed(halo_status status)
+{
+    return rank == 1 ? status : HALO_ERROR_REMOTE;
+}
+
+static int world_still_works(void **state)
+{
+    (void)state;
+    const sheet after = sheet_create(world, 8, 8, 1);
+    sheet_exchange(&after);
+    sheet_expect(&after, 0);
+    sheet_destroy(&after);
+    return 0;
+}
+
+static void bad_communicators_are_named(void **state)
+{
+    (void)state;
+    halo_context *context = world;
+    assert_refused(halo_mpi_context_create(&context, MPI_COMM_NULL, NULL), HALO_ERROR_ARGUMENT,
+                   "MPI_COMM_NULL");
+    assert_null(context);
+
+    MPI_Comm side, inter;
+    MPI_Comm_split(MPI_COMM_WORLD, rank == 0, 0, &side);
+    MPI_Intercomm_create(side, 0, MPI_COMM_WORLD, rank == 0, 0, &inter);
+    assert_refused(halo_mpi_context_create(&context, inter, NULL), HALO_ERROR_ARGUMENT,
+                   "intercommunicator");
+    MPI_Comm_free(&inter);
+    MPI_Comm_free(&side);
+}
+
+static halo_status create_with(const halo_context_desc *on_rank_1)
+{
+    halo_context *context = world;
+    const halo_status status =
+        halo_mpi_context_create(&context, MPI_COMM_WORLD, rank == 1 ? on_rank_1 : NULL);
+    assert_null(context);
+    return status;
+}
+
+static halo_status create_with_pieces(const char *on_rank_1)
+{
+    setenv("HALO_MPI_PIECE_BYTES", rank == 1 ? on_rank_1 : "64", 1);
+    const halo_status status = create_with(NULL);
+    unsetenv("HALO_MPI_PIECE_BYTES");
+    return status;
+}
+
+static void a_context_fails_on_all_ranks(void **state)
+{
+    (void)state;
+    halo_context *context;
+    const halo_context_desc no_device = {.struct_size = sizeof no_device, .select = "999"};
+    const halo_context_desc bridged = {.struct_size = sizeof bridged, .bridge = parts.bridge};
+    const halo_context_desc no_size = {0};
+    assert_refused(create_with(&no_device), blamed(HALO_ERROR_NO_DEVICE), "");
+    assert_refused(create_with(&bridged), blamed(HALO_ERROR_ARGUMENT), "desc->bridge");
+    assert_refused(create_with(&no_size), blamed(HALO_ERROR_ARGUMENT), "struct_size");
+    assert_refused(halo_mpi_context_create(rank == 1 ? NULL : &context, MPI_COMM_WORLD, NULL),
+                   blamed(HALO_ERROR_ARGUMENT), "context is NULL");
+    assert_refused(create_with_pieces("65"), HALO_ERROR_REMOTE, "disagree on HALO_MPI_PIECE_BYTES");
+    assert_refused(create_with_pieces("0"), blamed(HALO_ERROR_ARGUMENT), "not '0'");
+    assert_refused(create_with_pieces("1M"), blamed(HALO_ERROR_ARGUMENT), "not '1M'");
+    assert_refused(create_with_pieces("2147483648"), blamed(HALO_ERROR_ARGUMENT),
+                   "not '2147483648'");
+}
+
+static void ranks_must_agree_on_grids_and_message_sizes(void **state)
+{
+    (void)state;
+    halo_grid *grid;
+    const halo_grid_desc sizes = {.struct_size = sizeof sizes, .size = {8, rank == 1 ? 9 : 8}};
+    const halo_grid_desc wraps = {
+        .struct_size = sizeof wraps, .size = {8}, .periodic = {rank == 1}};
+    assert_refused(halo_grid_create(&grid, world, &sizes), HALO_ERROR_REMOTE, "disagree");
+    assert_refused(halo_grid_create(&grid, world, &wraps), HALO_ERROR_REMOTE, "disagree");
+
+    halo_channel *channel;
+    const halo_link link = {.to = 1, .bytes = rank == 1 ? 64 : 32};
+    halo_channel_desc desc = {.struct_size = sizeof desc, .links = &link, .link_count = rank < 2};
+    assert_refused(halo_channel_create(&channel, world, &desc), HALO_ERROR_REMOTE, "disagree");
+    desc.link_count = rank == 0;
+    assert_refused(halo_channel_create(&channel, world, &desc), HALO_ERROR_REMOTE, "disagree");
+}
+
+static void fields_and_plans_fail_on_all_ranks(void **state)
+{
+    (void)state;
+    const sheet base = sheet_create(world, 8, 8, 1);
+    halo_field *field;
+    halo_plan *plan;
+    const halo_field_desc sizeless = {.struct_size = sizeof sizeless, .element_size = rank != 1};
+    const halo_plan_desc unknown = {.struct_size = sizeof unknown,
+                                    .transport = rank == 1 ? "pigeon" : NULL};
+    const halo_plan_desc corners = {.struct_size = sizeof corners, .corners = rank == 1};
+    assert_refused(halo_field_create(&field, base.grid, &sizeless), blamed(HALO_ERROR_ARGUMENT),
+                   "");
+    assert_refused(halo_plan_create(&plan, &base.field, 1, &unknown), blamed(HALO_ERROR_ARGUMENT),
+                   "");
+    assert_refused(halo_plan_create(&plan, &base.field, 1, &corners), HALO_ERROR_REMOTE,
+                   "disagree");
+    sheet_destroy(&base);
+}
+
+static void a_gather_fails_on_all_ranks(void **state)
+{
+    (void)state;
+    const sheet both[] = {sheet_create(world, 8, 8, 1), sheet_create(world, 8, 9, 1)};
+    int32_t values[8 * 9] = {0};
+    halo_field *field = both[0].field;
+    assert_refused(halo_mpi_field_gather(field, rank_count, values), HALO_ERROR_ARGUMENT,
+                   "root is");
+    assert_refused(halo_mpi_field_gather(field, rank, values), HALO_ERROR_REMOTE,
+                   "disagree on the root");
+    assert_refused(halo_mpi_field_gather(both[rank == 1].field, 0, values), HALO_ERROR_REMOTE,
+                   "disagree on the field");
+    assert_refused(halo_mpi_field_gather(field, 1, NULL), blamed(HALO_ERROR_ARGUMENT),
+                   "values is NULL");
+    assert_refused(halo_mpi_field_gather(NULL, 0, values), HALO_ERROR_ARGUMENT, "field");
+    assert_int_equal(values[0], 0);
+    sheet_destroy(&both[0]);
+    sheet_destroy(&both[1]);
+}
+
+static void a_gather_needs_an_mpi_context(void **state)
+{
+    (void)state;
+    const halo_grid_desc cells = {.struct_size = sizeof cells, .size = {HALO_MAX_LOCAL_PARTS}};
+    const halo_field_desc bytes = {.struct_size = sizeof bytes, .element_size = 1};
+    halo_context *context;
+    halo_grid *grid;
+    halo_field *field;
+    char values[HALO_MAX_LOCAL_PARTS];
+    assert_ok(halo_context_create(&context, NULL));
+    assert_ok(halo_grid_create(&grid, context, &cells));
+    assert_ok(halo_field_create(&field, grid, &bytes));
+    assert_refused(halo_mpi_field_gather(field, 0, values), HALO_ERROR_ARGUMENT,
+                   "halo_mpi_context_create");
+    halo_field_destroy(field);
+    halo_grid_destroy(grid);
+    halo_context_destroy(context);
+}
+
+int test_failures(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(bad_communicators_are_named),
+        cmocka_unit_test(a_context_fails_on_all_ranks),
+        cmocka_unit_test_teardown(ranks_must_agree_on_grids_and_message_sizes, world_still_works),
+        cmocka_unit_test_teardown(fields_and_plans_fail_on_all_ranks, world_still_works),
+        cmocka_unit_test_teardown(a_gather_fails_on_all_ranks, world_still_works),
+        cmocka_unit_test(a_gather_needs_an_mpi_context),
+    };
+    return RUN_GROUP(tests);
+}
