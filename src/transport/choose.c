@@ -57,7 +57,7 @@ static bool can_serve(const hl_transport *transport, const hl_link *link)
 
 static int closeness(const hl_part *a, const hl_part *b)
 {
-    return (a == b) + (a->device.id == b->device.id) + (a->domain == b->domain);
+    return 4 * (a == b) + 2 * (a->device.id == b->device.id) + (a->domain == b->domain);
 }
 
 static bool same_kind(const hl_part *a, const hl_part *b)
