@@ -23,7 +23,13 @@ static halo_status build_channel(halo_channel **made, halo_context *context,
     HL_TRY(HL_NEW(*made, 1));
     (*made)->context = hl_context_retain(context);
     HL_TRY(hl_channel_init(&(*made)->links, context, given.links, given.link_count, &options));
-    return hl_leave_parts(context, NULL);
+    /* No event tells the user's other queues when the new buffers are in place. */
+    for (uint32_t i = 0; i < context->local_count; i++) {
+        if ((*made)->links.linked[i]) {
+            HL_TRY(hl_queue_drain(&context->parts[i].compute));
+        }
+    }
+    return HALO_OK;
 }
 
 halo_status halo_channel_create(halo_channel **channel, halo_context *context,
