@@ -1,4 +1,5 @@
-add_library(test_support STATIC support.c)
+add_library(test_support STATIC support.c user_work.c)
+halo_embed_kernels(test_support relay.cl)
 halo_configure_target(test_support)
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC halo::halo cmocka)

@@ -1,0 +1,14 @@
+add_library(test_model STATIC model/field.c model/generate_fields.c model/generate_plans.c
+  model/grid.c model/image.c model/reference.c model/run.c)
+halo_configure_target(test_model)
+target_include_directories(test_model PUBLIC .)
+target_link_libraries(test_model PUBLIC test_support)
+
+halo_add_test_program(test_exchange main_exchange.c known_faults.c ordering.c random_plans.c)
+target_link_libraries(test_exchange PRIVATE test_model)
+halo_add_exchange_test(exchange test_exchange)
+
+halo_add_test_program(test_objects main_objects.c field_refusals.c fields.c plan_options.c
+  plan_refusals.c reductions.c)
+target_link_libraries(test_objects PRIVATE test_model m)
+halo_add_checked_test(objects test_objects 1)

@@ -1,0 +1,163 @@
+#include "generate.h"
+
+#include <stdlib.h>
+
+static uint64_t all_components(const model_field *field)
+{
+    return ((uint64_t)1 << field->desc.components) - 1;
+}
+
+void add_random_subsets(plan_recipe *recipe, const model_field *fields, uint32_t field_count,
+                        test_random *random)
+{
+    recipe->desc.subsets = recipe->subsets;
+    for (uint32_t i = 0; i < field_count; i++) {
+        for (uint32_t side = 0; side < 6; side++) {
+            recipe->depths[i][side] =
+                random_between(random, 0, fields[i].desc.ghost[side / 2][side % 2]);
+        }
+        for (uint32_t direction = 0; direction < 27; direction++) {
+            recipe->masks[i][direction] = random_next(random) & all_components(&fields[i]);
+        }
+        recipe->subsets[i].depth = random_one_in(random, 2) ? recipe->depths[i] : NULL;
+        recipe->subsets[i].components = random_one_in(random, 2) ? recipe->masks[i] : NULL;
+    }
+}
+
+static void add_fill(plan_recipe *recipe, const model_field *field, halo_fill fill, bool mirrors,
+                     test_random *random)
+{
+    const halo_type type = field->desc.type;
+    const bool has_sign = type != HALO_OPAQUE && type != HALO_UINT32 && type != HALO_UINT64;
+    const halo_fill_kind last_mirror = has_sign ? HALO_FILL_ODD : HALO_FILL_EVEN;
+    fill.kind = (halo_fill_kind)random_between(random, 0, mirrors ? last_mirror : HALO_FILL_EDGE);
+    uint8_t *value = recipe->values[recipe->desc.fill_count];
+    random_bytes(random, value, MAX_RANDOM_ELEMENT);
+    fill.value = fill.kind == HALO_FILL_CONSTANT && !random_one_in(random, 4) ? value : NULL;
+    recipe->fills[recipe->desc.fill_count++] = fill;
+}
+
+/* Gives random groups of sides a fill, or two for different components. */
+static void fill_field(plan_recipe *recipe, const model_field *field, uint32_t index,
+                       test_random *random)
+{
+    uint32_t open_sides = HALO_ALL_SIDES;
+    for (uint32_t group = random_between(random, 0, 5); group > 0; group--) {
+        halo_fill fill = {.field = index, .sides = open_sides & (uint32_t)random_next(random)};
+        if (fill.sides == 0) {
+            continue;
+        }
+        open_sides &= ~fill.sides;
+        bool mirrors = true;
+        for (uint32_t side = 0; side < 6; side++) {
+            mirrors = mirrors && ((fill.sides >> side & 1) == 0 ||
+                                  can_mirror(&recipe->desc, field, index, side));
+        }
+        fill.components = random_next(random) & all_components(field);
+        add_fill(recipe, field, fill, mirrors, random);
+        if (fill.components != 0 && fill.components != all_components(field) &&
+            random_one_in(random, 2)) {
+            fill.components ^= all_components(field);
+            add_fill(recipe, field, fill, mirrors, random);
+        }
+    }
+}
+
+void add_random_fills(plan_recipe *recipe, const model_field *fields, uint32_t field_count,
+                      test_random *random)
+{
+    recipe->desc.fills = recipe->fills;
+    for (uint32_t i = 0; i < field_count; i++) {
+        fill_field(recipe, &fields[i], i, random);
+    }
+}
+
+static halo_region random_list(const model_field *field, uint32_t part, range within,
+                               uint64_t count, uint64_t *indices, test_random *random)
+{
+    for (uint64_t i = 0; i < count; i++) {
+        const point where = range_point(within, random_next(random) % range_count(within));
+        indices[i] = range_rank(field->parts[part].stored, where);
+    }
+    return (halo_region){.part = part, .indices = indices, .index_count = count};
+}
+
+/* Poison would hit a source among the ghosts, at a moment that the API leaves open. */
+static halo_region random_source(const plan_recipe *recipe, const model_field *field,
+                                 uint64_t *indices, test_random *random)
+{
+    const uint32_t part = random_between(random, 0, field->grid->part_count - 1);
+    const range within = recipe->desc.poison ? field->parts[part].owned : field->parts[part].stored;
+    if (random_one_in(random, 2)) {
+        return (halo_region){.part = part, .box = random_box(within, random)};
+    }
+    return random_list(field, part, within, random_between(random, 1, 12), indices, random);
+}
+
+/* A box of any shape with `count` points if one turns up, else a list. */
+static halo_region random_destination(const model_field *field, uint64_t count, uint64_t *indices,
+                                      test_random *random)
+{
+    const uint32_t part = random_between(random, 0, field->grid->part_count - 1);
+    const range within = field->parts[part].stored;
+    for (int tries = random_one_in(random, 3) ? 0 : 100; tries > 0; tries--) {
+        const halo_region region = {.part = part, .box = random_box(within, random)};
+        if (region_count(&region) == count) {
+            return region;
+        }
+    }
+    return random_list(field, part, within, count, indices, random);
+}
+
+enum {
+    RECEIVES = 1,
+    COPIED_WITHIN_PART = 2
+};
+
+/* Gives a region's points a role; false if one has a role in `forbidden` already. */
+static bool claim(const model_field *field, const halo_region *region, uint8_t *roles, uint8_t role,
+                  uint8_t forbidden)
+{
+    for (uint64_t rank = 0; rank < region_count(region); rank++) {
+        uint8_t *held = &roles[range_rank(field->parts[region->part].stored,
+                                          region_point(field, region, rank))];
+        if ((*held & forbidden) != 0) {
+            return false;
+        }
+        *held |= role;
+    }
+    return true;
+}
+
+static bool copies_are_valid(const model_field *field, const halo_copy *copies, uint32_t count,
+                             uint32_t part)
+{
+    uint8_t *roles = allocate(range_count(field->parts[part].stored), 1);
+    bool valid = true;
+    for (const halo_copy *copy = copies; copy < copies + count && valid; copy++) {
+        if (copy->to.part == part) {
+            valid = claim(field, &copy->to, roles, RECEIVES, RECEIVES | COPIED_WITHIN_PART) &&
+                    (copy->from.part != part ||
+                     claim(field, &copy->from, roles, COPIED_WITHIN_PART, RECEIVES));
+        }
+    }
+    free(roles);
+    return valid;
+}
+
+void add_random_copies(plan_recipe *recipe, const model_field *field, test_random *random)
+{
+    recipe->desc.copies = recipe->copies;
+    const uint32_t wanted = random_between(random, 1, MAX_RANDOM_COPIES);
+    uint32_t made = 0;
+    for (int tries = 0; tries < 60 && made < wanted; tries++) {
+        halo_copy *copy = &recipe->copies[made];
+        copy->from = random_source(recipe, field, recipe->indices[made][0], random);
+        const uint64_t count = region_count(&copy->from);
+        if (count <= MAX_RANDOM_INDICES) {
+            copy->to = random_destination(field, count, recipe->indices[made][1], random);
+            made += copies_are_valid(field, recipe->copies, made + 1, copy->to.part);
+        }
+    }
+    recipe->desc.copy_count = made;
+}

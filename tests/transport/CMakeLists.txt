@@ -1,0 +1,6 @@
+halo_add_test_program(test_channel test_channel.c)
+halo_add_exchange_test(channel test_channel)
+
+halo_add_test_program(test_choice test_choice.c)
+target_link_libraries(test_choice PRIVATE test_model)
+halo_add_checked_test(transport_choice test_choice 1)
