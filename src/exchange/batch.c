@@ -6,6 +6,7 @@
 
 enum {
     SLOTS = 32,
+    FEW_SLOTS = 6,
     TABLE_SLOT = -1,
     LOOPS = 5,
     WIDEST_WORD = 16
@@ -14,22 +15,27 @@ enum {
 /* A CPU runs a group on one thread, so one work-item with a long loop does best there. */
 enum {
     GPU_GROUP_SIZE = 256,
-    GPU_GROUP_WORDS = 512,
+    GPU_GROUP_WORDS = 1024,
     CPU_GROUP_WORDS = 4096
 };
 
-/* These two mirror pack.cl. */
+/* These three mirror pack.cl. */
+typedef struct {
+    int64_t move, first_word;
+} device_task;
+
 typedef struct {
     int64_t slot, offset, stride[LOOPS], list;
 } device_side;
 
 typedef struct {
-    int64_t first_group, group_words, words, word_size, action, type;
+    int64_t group_words, words, word_size, action, type;
     int64_t extent[LOOPS - 1];
     device_side source, target;
 } device_move;
 
 enum {
+    TASK_ENTRIES = sizeof(device_task) / sizeof(int64_t),
     MOVE_ENTRIES = sizeof(device_move) / sizeof(int64_t)
 };
 
@@ -43,6 +49,7 @@ struct hl_batch_launch {
     HL_LIST(device_move) moves;
     HL_LIST(int64_t) pool; /* lists and constants; a move refers to them by position plus 1 */
     int64_t groups;
+    bool is_general; /* copy_moves cannot run it */
     hl_kernel kernel;
     cl_mem table;
 };
@@ -185,7 +192,11 @@ halo_status hl_batch_add(hl_batch *batch, const hl_move *move)
         HL_TRY(place_side(launch, &launch->sources, &move->source, move->extent[0], &entry.source));
     }
     HL_TRY(place_side(launch, &launch->targets, &move->target, move->extent[0], &entry.target));
-    entry.first_group = launch->groups;
+    launch->is_general = launch->is_general || move->action != HL_COPY || entry.words > INT32_MAX ||
+                         loops[LOOPS - 1].extent > 1 || entry.source.list != 0 ||
+                         entry.target.list != 0 || launch->sources.count > FEW_SLOTS ||
+                         launch->targets.count > FEW_SLOTS ||
+                         hl_environment("HL_GENERAL"); /* KNOB */
     entry.group_words = hl_is_cpu(&batch->part->device) ? CPU_GROUP_WORDS : GPU_GROUP_WORDS;
     if (hl_environment("HL_WORDS"))
         entry.group_words = atol(hl_environment("HL_WORDS")); /* KNOB */
@@ -199,9 +210,21 @@ void hl_batch_fence(hl_batch *batch)
     batch->open = false;
 }
 
+/* Opposite x faces lie next to each other in memory, a row apart. Groups that are equally far into
+ * their moves run together, so that such neighbours share their visits to DRAM. */
+static int compare_progress(const void *left, const void *right)
+{
+    const device_task *a = left;
+    const device_task *b = right;
+    HL_ORDER_BY(a->first_word, b->first_word);
+    HL_ORDER_BY(a->move, b->move);
+    return 0;
+}
+
 static void write_table(const hl_batch_launch *launch, int64_t *table, int64_t pool_start)
 {
-    int64_t position = launch->groups;
+    device_task *task = (device_task *)table;
+    int64_t position = launch->groups * TASK_ENTRIES;
     for (size_t m = 0; m < launch->moves.count; m++, position += MOVE_ENTRIES) {
         device_move entry = launch->moves.items[m];
         entry.source.list += entry.source.list != 0 ? pool_start - 1 : 0;
@@ -210,10 +233,12 @@ static void write_table(const hl_batch_launch *launch, int64_t *table, int64_t p
             entry.source.offset = (pool_start + entry.source.offset - 1) * (int64_t)sizeof *table;
         }
         memcpy(table + position, &entry, sizeof entry);
-        for (int64_t g = 0; g < hl_ceil_divide(entry.words, entry.group_words); g++) {
-            table[entry.first_group + g] = position;
+        for (int64_t word = 0; word < entry.words; word += entry.group_words) {
+            *task++ = (device_task){position, word};
         }
     }
+    if (!hl_environment("HL_NOSORT")) /* KNOB */
+        hl_sort(table, (size_t)launch->groups, sizeof *task, compare_progress);
     if (launch->pool.count > 0) {
         memcpy(table + pool_start, launch->pool.items, launch->pool.count * sizeof *table);
     }
@@ -222,7 +247,7 @@ static void write_table(const hl_batch_launch *launch, int64_t *table, int64_t p
 static halo_status upload_table(hl_batch *batch, hl_batch_launch *launch)
 {
     const int64_t pool_start =
-        hl_round_up(launch->groups + (int64_t)launch->moves.count * MOVE_ENTRIES, 2);
+        hl_round_up(launch->groups * TASK_ENTRIES + (int64_t)launch->moves.count * MOVE_ENTRIES, 2);
     const size_t entries = (size_t)pool_start + launch->pool.count;
     int64_t *table = NULL;
     HL_TRY(hl_buffer_create(batch->part, entries * sizeof *table, HL_ON_DEVICE, &launch->table));
@@ -245,14 +270,20 @@ static void free_drafts(hl_batch_launch *launch)
     launch->pool.items = NULL;
 }
 
+static size_t slots_of(const hl_batch_launch *launch)
+{
+    return launch->is_general ? SLOTS : FEW_SLOTS;
+}
+
 halo_status hl_batch_finish(hl_batch *batch)
 {
     for (size_t i = 0; i < batch->launches.count; i++) {
         hl_batch_launch *launch = &batch->launches.items[i];
         HL_TRY(upload_table(batch, launch));
         free_drafts(launch);
-        HL_TRY(hl_kernel_init(&launch->kernel, batch->part, pack_cl, NULL, "run_moves"));
-        for (int parameter = 0; parameter < 1 + 2 * SLOTS; parameter++) {
+        HL_TRY(hl_kernel_init(&launch->kernel, batch->part, pack_cl, NULL,
+                              launch->is_general ? "run_moves" : "copy_moves"));
+        for (size_t parameter = 0; parameter < 1 + 2 * slots_of(launch); parameter++) {
             HL_TRY(hl_kernel_declare(&launch->kernel, sizeof(cl_mem), false));
         }
         hl_kernel_set(&launch->kernel, 0, &launch->table);
@@ -279,7 +310,8 @@ halo_status hl_batch_run(const hl_batch *batch, const cl_mem *buffers, hl_label 
             hl_kernel_set(&launch->kernel, 1 + s, &buffers[launch->sources.slots[s]]);
         }
         for (size_t t = 0; t < (size_t)launch->targets.count; t++) {
-            hl_kernel_set(&launch->kernel, 1 + SLOTS + t, &buffers[launch->targets.slots[t]]);
+            hl_kernel_set(&launch->kernel, 1 + slots_of(launch) + t,
+                          &buffers[launch->targets.slots[t]]);
         }
         const size_t group =
             hl_is_cpu(&batch->part->device)

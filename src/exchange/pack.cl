@@ -1,8 +1,8 @@
-/* The one kernel that packs, unpacks, wraps, fills and accumulates, as a table tells it to.
+/* The kernels that pack, unpack, wrap, fill and accumulate, as a table tells them to.
  *
- * The table starts with an entry per work-group: the position of the move that the group works
- * on. batch.c writes it, and mirrors the struct and the enums below. Offsets and strides are in
- * bytes. */
+ * The table starts with two entries per work-group: the position of its move, and its first word
+ * in that move. batch.c writes it, and mirrors the struct and the enums below. Offsets and strides
+ * are in bytes. */
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
@@ -13,7 +13,7 @@ typedef struct {
 } side;
 
 typedef struct {
-    long first_group, group_words, words, word_size, action, type;
+    long group_words, words, word_size, action, type;
     long extent[4];
     side source, target;
 } move;
@@ -36,13 +36,18 @@ enum {
 };
 
 /* clang-format off */
-#define SLOTS(X) \
-    X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15) X(16) \
-    X(17) X(18) X(19) X(20) X(21) X(22) X(23) X(24) X(25) X(26) X(27) X(28) X(29) X(30) X(31)
+#define FEW_SLOTS(X) X(0) X(1) X(2) X(3) X(4) X(5)
+#define SLOTS(X) FEW_SLOTS(X) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15) X(16) X(17) \
+    X(18) X(19) X(20) X(21) X(22) X(23) X(24) X(25) X(26) X(27) X(28) X(29) X(30) X(31)
 #define SOURCE_PARAMETER(n) , global const uchar *source##n
 #define TARGET_PARAMETER(n) , global uchar *target##n
 #define SOURCE_CASE(n) case n: source = source##n; break;
 #define TARGET_CASE(n) case n: target = target##n; break;
+#define PICK_BUFFERS(LIST, source_slot, target_slot) \
+    global const uchar *source = (global const uchar *)table; \
+    global uchar *target = 0; \
+    switch ((int)source_slot) { LIST(SOURCE_CASE) } \
+    switch ((int)target_slot) { LIST(TARGET_CASE) }
 /* clang-format on */
 
 #define FROM(type) (*(global const type *)from)
@@ -115,17 +120,10 @@ static inline long last_offset(global const long *table, const side *of, const l
 kernel void run_moves(global const long *restrict table SLOTS(SOURCE_PARAMETER)
                           SLOTS(TARGET_PARAMETER))
 {
-    const long group = get_group_id(0);
-    const move m = *(global const move *)(table + table[group]);
-    global const uchar *source = (global const uchar *)table;
-    global uchar *target = 0;
-    switch ((int)m.source.slot) {
-        SLOTS(SOURCE_CASE)
-    }
-    switch ((int)m.target.slot) {
-        SLOTS(TARGET_CASE)
-    }
-    const long first = (group - m.first_group) * m.group_words;
+    const long2 task = ((global const long2 *)table)[get_group_id(0)];
+    const move m = *(global const move *)(table + task.x);
+    PICK_BUFFERS(SLOTS, m.source.slot, m.target.slot)
+    const long first = task.y;
     const long end = min(first + m.group_words, m.words);
     for (long word = first + get_local_id(0); word < end; word += get_local_size(0)) {
         global const uchar *from = source + m.source.offset;
@@ -152,6 +150,65 @@ kernel void run_moves(global const long *restrict table SLOTS(SOURCE_PARAMETER)
             negate(to, from, m.type);
         } else {
             combine(to, from, m.action, m.type);
+        }
+    }
+}
+
+#define WORDS_PER_ITEM 4
+
+#define COPY_WORDS(type)                                                                           \
+    {                                                                                              \
+        type words[WORDS_PER_ITEM];                                                                \
+        _Pragma("unroll") for (int i = 0; i < WORDS_PER_ITEM; i++)                                 \
+        {                                                                                          \
+            words[i] = *(global const type *)(source + from[i]);                                   \
+        }                                                                                          \
+        _Pragma("unroll") for (int i = 0; i < WORDS_PER_ITEM; i++)                                 \
+        {                                                                                          \
+            if (first + i * get_local_size(0) < count) {                                           \
+                *(global type *)(target + to[i]) = words[i];                                       \
+            }                                                                                      \
+        }                                                                                          \
+    }
+
+/* The usual case on a GPU: few buffers, and copies of up to 2^31 words in up to four loops. It
+ * costs the host less to launch, and keeps several loads in flight per work-item. */
+kernel void copy_moves(global const long *restrict table FEW_SLOTS(SOURCE_PARAMETER)
+                           FEW_SLOTS(TARGET_PARAMETER))
+{
+    const long2 task = ((global const long2 *)table)[get_group_id(0)];
+    const move m = *(global const move *)(table + task.x);
+    PICK_BUFFERS(FEW_SLOTS, m.source.slot, m.target.slot)
+    const uint start = task.y;
+    const uint count = min((uint)m.words, start + (uint)m.group_words);
+    for (uint first = start + get_local_id(0); first < count;
+         first += WORDS_PER_ITEM * get_local_size(0)) {
+        long from[WORDS_PER_ITEM];
+        long to[WORDS_PER_ITEM];
+#pragma unroll
+        for (int i = 0; i < WORDS_PER_ITEM; i++) {
+            uint rest = min(first + i * (uint)get_local_size(0), count - 1);
+            from[i] = m.source.offset;
+            to[i] = m.target.offset;
+#pragma unroll
+            for (int d = 0; d < 4; d++) {
+                const uint extent = m.extent[d];
+                const uint outer = extent == 1 ? rest : d == 3 || rest < extent ? 0 : rest / extent;
+                from[i] += (rest - outer * extent) * m.source.stride[d];
+                to[i] += (rest - outer * extent) * m.target.stride[d];
+                rest = outer;
+            }
+        }
+        if (m.word_size == 16) {
+            COPY_WORDS(uint4)
+        } else if (m.word_size == 8) {
+            COPY_WORDS(ulong)
+        } else if (m.word_size == 4) {
+            COPY_WORDS(uint)
+        } else if (m.word_size == 2) {
+            COPY_WORDS(ushort)
+        } else {
+            COPY_WORDS(uchar)
         }
     }
 }

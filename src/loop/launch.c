@@ -5,8 +5,7 @@
 enum {
     GROUP_ITEMS = 256,
     WIDEST_GROUP = 32,
-    NARROWEST_GROUP = 8,
-    CPU_GROUP_WIDTH = 64
+    NARROWEST_GROUP = 8
 };
 
 /* The least thickness of a shell normal to x. A GPU moves whole cache lines. */
@@ -107,10 +106,12 @@ static void choose_group(const hl_user_kernel *kernel, const hl_kernel *built,
     if (kernel->work_group[0] > 0) {
         memcpy(group, kernel->work_group, sizeof kernel->work_group);
     } else if (hl_is_cpu(&built->part->device)) {
-        /* One shape for all launches: a CPU runtime compiles the kernel anew for each. */
-        group[0] =
-            kernel->grid->partition.dimensions == 1 ? budget : hl_min(CPU_GROUP_WIDTH, budget);
-        group[1] = budget / group[0];
+        /* Two shapes at most: a CPU runtime compiles the kernel anew for each. */
+        const bool is_row = kernel->grid->partition.dimensions == 1;
+        group[0] = hl_min(budget, is_row                    ? GROUP_ITEMS
+                                  : items[0] < WIDEST_GROUP ? NARROWEST_GROUP
+                                                            : WIDEST_GROUP);
+        group[1] = is_row ? 1 : hl_max(budget / 2 / group[0], 1);
         group[2] = 1;
     } else {
         fit_gpu_group(items, budget, group);

@@ -22,10 +22,18 @@ typedef struct {
     int count;
 } halo_cell;
 
-static inline long halo_place_(const halo_launch_axis axis, const long rank)
+/* HALO_COORDINATE_ is int wherever the grid allows: a GPU has no 64-bit integer unit. */
+typedef HALO_COORDINATE_ halo_coordinate_;
+
+static inline halo_coordinate_ halo_place_(const halo_launch_axis axis, const halo_coordinate_ rank)
 {
-    const long cell = axis.origin + rank;
-    return cell < axis.gap_start ? cell : cell + axis.gap_size;
+    const halo_coordinate_ cell = (halo_coordinate_)axis.origin + rank;
+    return cell < (halo_coordinate_)axis.gap_start ? cell : cell + (halo_coordinate_)axis.gap_size;
+}
+
+static inline bool halo_within_(const halo_launch_axis axis, const halo_coordinate_ cell)
+{
+    return (cell >= (halo_coordinate_)axis.low) & (cell < (halo_coordinate_)axis.high);
 }
 
 static inline long halo_wrap_(const halo_launch_axis axis, const long cell)
@@ -39,15 +47,15 @@ static inline long halo_wrap_(const halo_launch_axis axis, const long cell)
 
 static inline halo_cell halo_locate(const halo_launch launch)
 {
-    const long first = halo_place_(launch.x, (long)get_global_id(0) * HALO_CELLS_PER_ITEM);
-    halo_cell cell;
-    cell.x = max(first, launch.x.low);
-    cell.y = halo_place_(launch.y, (long)get_global_id(1));
-    cell.z = halo_place_(launch.z, (long)get_global_id(2));
-    const long count = min(first + HALO_CELLS_PER_ITEM, launch.x.high) - cell.x;
-    const bool inside = count > 0 && cell.y >= launch.y.low && cell.y < launch.y.high &&
-                        cell.z >= launch.z.low && cell.z < launch.z.high;
-    cell.count = inside ? (int)count : 0;
+    const halo_coordinate_ start =
+        halo_place_(launch.x, (halo_coordinate_)get_global_id(0) * HALO_CELLS_PER_ITEM);
+    const halo_coordinate_ x = max(start, (halo_coordinate_)launch.x.low);
+    const halo_coordinate_ y = halo_place_(launch.y, (halo_coordinate_)get_global_id(1));
+    const halo_coordinate_ z = halo_place_(launch.z, (halo_coordinate_)get_global_id(2));
+    const halo_coordinate_ count =
+        min(start + HALO_CELLS_PER_ITEM, (halo_coordinate_)launch.x.high) - x;
+    const bool inside = (count > 0) & halo_within_(launch.y, y) & halo_within_(launch.z, z);
+    const halo_cell cell = {x, y, z, inside ? (int)count : 0};
     return cell;
 }
 

@@ -188,8 +188,12 @@ static halo_status build_parts(hl_user_kernel *kernel, const halo_kernel_desc *d
                                hl_text *source, hl_text *options)
 {
     halo_context *context = kernel->grid->context;
-    HL_TRY(hl_text_append(source, "#define HALO_CELLS_PER_ITEM %" PRId64 "\n%s#line 1\n%s",
-                          kernel->cells_per_item, prelude_cl, desc->source));
+    const int64_t *size = kernel->grid->partition.size;
+    const bool fits_int = hl_max(size[0], hl_max(size[1], size[2])) <= INT32_MAX / 2;
+    HL_TRY(hl_text_append(
+        source,
+        "#define HALO_CELLS_PER_ITEM %" PRId64 "\n#define HALO_COORDINATE_ %s\n%s#line 1\n%s",
+        kernel->cells_per_item, fits_int ? "int" : "long", prelude_cl, desc->source));
     HL_TRY(hl_text_append(options, "-cl-kernel-arg-info %s",
                           desc->options != NULL ? desc->options : ""));
     HL_TRY(HL_NEW(kernel->parts, context->local_count));

@@ -46,6 +46,7 @@ static halo_status read_links(hl_channel *channel, const halo_link *links, size_
                 channel->linked[ends[e]->local] = true;
             }
         }
+        channel->blocks_host = channel->blocks_host || !hl_link_in_one_context(link);
         channel->info.messages += link->source != NULL;
         channel->info.bytes += link->source != NULL ? link->bytes : 0;
     }
@@ -235,7 +236,7 @@ halo_status hl_channel_receive(hl_channel *channel)
         }
     }
     /* The devices must have their work before a receive blocks the host. */
-    HL_TRY(hl_flush_parts(context));
+    HL_TRY(channel->blocks_host ? hl_flush_parts(context) : HALO_OK);
     for (hl_route *route = channel->routes; route < channel->routes + channel->route_count;
          route++) {
         HL_TRY(route->transport->receive(route));

@@ -73,7 +73,7 @@ struct hl_channel {
     bool *linked;    /* per local part */
     cl_event *ready; /* per local part */
     cl_event *idle;  /* per local part, if profiled */
-    bool used;
+    bool used, blocks_host;
     hl_outbox outbox;
     halo_exchange_info info;
     hl_text description;

@@ -5,21 +5,28 @@
     (0.125f * ((west) + (east) + (south) + (north) + (below) + (above) + 2.0f * (centre)))
 #define LOAD4(pointer) (*(global const float4 *)(pointer))
 
-/* Updates `count` cells along x. Four of them are aligned. */
+/* Updates cells `first` to `first + count` of four aligned ones. All four are loaded, which the
+ * rows' padding allows, so that a partial work-item does not hold up its neighbours. */
 static inline void relax(global const float *restrict u, global float *restrict next, const long y,
-                         const long z, const int count)
+                         const long z, const int first, const int count)
 {
+    if (count <= 0) {
+        return;
+    }
+    const float4 centre = LOAD4(u);
+    const float4 west = (float4)(u[-1], centre.s012);
+    const float4 east = (float4)(centre.s123, u[4]);
+    const float4 relaxed =
+        RELAX(centre, west, east, LOAD4(u - y), LOAD4(u + y), LOAD4(u - z), LOAD4(u + z));
     if (count == 4) {
-        const float4 centre = LOAD4(u);
-        const float4 west = (float4)(u[-1], centre.s012);
-        const float4 east = (float4)(centre.s123, u[4]);
-        *(global float4 *)next =
-            RELAX(centre, west, east, LOAD4(u - y), LOAD4(u + y), LOAD4(u - z), LOAD4(u + z));
-    } else {
-        /* Unrolling this rare path would cost the common one registers. */
-#pragma unroll 1
-        for (int i = 0; i < count; i++) {
-            next[i] = RELAX(u[i], u[i - 1], u[i + 1], u[i - y], u[i + y], u[i - z], u[i + z]);
+        *(global float4 *)next = relaxed;
+        return;
+    }
+    const float cells[4] = {relaxed.s0, relaxed.s1, relaxed.s2, relaxed.s3};
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+        if (i >= first && i < first + count) {
+            next[i] = cells[i];
         }
     }
 }
@@ -29,9 +36,11 @@ static inline void relax(global const float *restrict u, global float *restrict 
 kernel void stencil(const halo_launch launch, global const float *restrict u, const halo_layout at,
                     global float *restrict next, const halo_layout next_at)
 {
-    const halo_cell cell = halo_locate(launch);
+    halo_cell cell = halo_locate(launch);
+    const int first = cell.x & 3;
+    cell.x -= first;
     const long i = halo_index(at, cell);
-    relax(u + i, next + i, at.y, at.z, cell.count);
+    relax(u + i, next + i, at.y, at.z, first, cell.count);
 }
 #else
 /* `layout` holds three strides and an offset. */
@@ -43,7 +52,7 @@ kernel void stencil(global const float *restrict u, global float *restrict next,
     const int z = (int)get_global_id(2);
     if (y < (int)size.y && z < (int)size.z) {
         const long i = layout.w + x + y * layout.y + z * layout.z;
-        relax(u + i, next + i, layout.y, layout.z, min((int)size.x - x, 4));
+        relax(u + i, next + i, layout.y, layout.z, 0, min((int)size.x - x, 4));
     }
 }
 #endif
