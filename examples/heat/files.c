@@ -24,29 +24,24 @@ typedef struct chunk {
     char *values;
 } chunk;
 
-static uint64_t smaller(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
 static void visit_block(chunk *piece, const halo_box *block, void (*visit)(const chunk *piece))
 {
-    uint64_t step[3], counts[3];
-    uint64_t room = CHUNK_CELLS;
-    for (int axis = 0; axis < 3; axis++) {
-        step[axis] = smaller(block->size[axis], room);
-        counts[axis] = (block->size[axis] - 1) / step[axis] + 1;
-        room /= step[axis];
-    }
-    for (uint64_t i = 0; i < counts[0] * counts[1] * counts[2]; i++) {
-        const uint64_t at[3] = {i % counts[0], i / counts[0] % counts[1],
-                                i / counts[0] / counts[1]};
-        for (int axis = 0; axis < 3; axis++) {
-            const uint64_t start = at[axis] * step[axis];
-            piece->box.origin[axis] = block->origin[axis] + (int64_t)start;
-            piece->box.size[axis] = smaller(step[axis], block->size[axis] - start);
+    const uint64_t *size = block->size;
+    const uint64_t rows = CHUNK_CELLS / size[0];
+    const uint64_t planes = rows / size[1];
+    const uint64_t step[3] = {CHUNK_CELLS, rows > 0 ? rows : 1, planes > 0 ? planes : 1};
+    uint64_t at[3];
+    for (at[2] = 0; at[2] < size[2]; at[2] += step[2]) {
+        for (at[1] = 0; at[1] < size[1]; at[1] += step[1]) {
+            for (at[0] = 0; at[0] < size[0]; at[0] += step[0]) {
+                for (int axis = 0; axis < 3; axis++) {
+                    const uint64_t left = size[axis] - at[axis];
+                    piece->box.origin[axis] = block->origin[axis] + (int64_t)at[axis];
+                    piece->box.size[axis] = left < step[axis] ? left : step[axis];
+                }
+                visit(piece);
+            }
         }
-        visit(piece);
     }
 }
 

@@ -197,5 +197,5 @@ halo_status halo_mpi_context_create(halo_context **context, MPI_Comm comm,
         MPI_Comm_free(&ranks.comm);
         free(kept);
     }
-    return status;
+    return status; // NOLINT(clang-analyzer-unix.Malloc): the context's bridge releases it
 }

@@ -93,6 +93,8 @@ static void large_files_pass_through_in_place(void **state)
                    " --size 130x257x131 --split 2 --transport copy --steps 0 --input link"
                    " --output link && test -L link && cmp large copy && ls -l copy");
     expect_text("-rw-------");
+    expect_exit(0, "rm copy && " HEAT " --size 4376710 --radius 4 --parts 2 --transport copy "
+                                      "--steps 0 --input large --output copy && cmp large copy");
 }
 
 int main(void)
