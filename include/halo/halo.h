@@ -556,7 +556,7 @@ typedef struct halo_plan_desc {
      * If not NULL, your own pattern, in place of the grid's and without `subsets`. List the copies
      * with an end in this process; two processes list those between a pair of parts in the same
      * order. No point may be the `to` of two copies, nor both receive and be copied within its
-     * part.
+     * part. With `reverse`, the `to` of a copy within a part may be no copy's `from` either.
      */
     const halo_copy *copies;
     uint32_t copy_count; /**< Length of `copies`; it may be 0. */

@@ -70,33 +70,66 @@ static uint64_t stored_index(const hl_points *points, const hl_box *stored, uint
     return hl_box_rank(stored, point);
 }
 
-/* `written` has a bit for each point that the part stores. */
-static halo_status check_conflicts(const halo_plan *plan, const hl_transfer *transfers,
-                                   size_t count, uint32_t part, const hl_box *stored,
-                                   uint8_t *written)
+/* A bit for each point that a part stores. */
+typedef struct {
+    uint32_t part;
+    const hl_box *stored;
+    uint8_t *bits;
+} point_set;
+
+static bool holds(const point_set *set, uint64_t index)
+{
+    return (set->bits[index / 8] >> index % 8 & 1) != 0;
+}
+
+static halo_status collect_written(point_set *written, const hl_transfer *transfers, size_t count,
+                                   bool backwards)
 {
     for (const hl_transfer *t = transfers; t < transfers + count; t++) {
-        for (uint64_t rank = 0; t->to == part && rank < t->target.count; rank++) {
-            const uint64_t index = stored_index(&t->target, stored, rank);
-            HL_REQUIRE((written[index / 8] >> index % 8 & 1) == 0,
+        const hl_points *points = backwards ? &t->source : &t->target;
+        const bool here = (backwards ? t->from : t->to) == written->part;
+        for (uint64_t rank = 0; here && rank < points->count; rank++) {
+            const uint64_t index = stored_index(points, written->stored, rank);
+            HL_REQUIRE(backwards || !holds(written, index),
                        "two copies go onto one point: copies[%zu] writes index %" PRIu64
                        " of part %u a second time",
-                       t->serial, index, part);
-            written[index / 8] |= (uint8_t)(1U << index % 8);
-        }
-    }
-    /* Copies within a part run in the unpack launch, where nothing orders reads and writes. */
-    for (const hl_transfer *t = transfers; t < transfers + count && !plan->loopback; t++) {
-        for (uint64_t rank = 0; t->from == part && t->to == part && rank < t->source.count;
-             rank++) {
-            const uint64_t index = stored_index(&t->source, stored, rank);
-            HL_REQUIRE((written[index / 8] >> index % 8 & 1) == 0,
-                       "copies[%zu] reads index %" PRIu64
-                       " within part %u, but that point is also a destination",
-                       t->serial, index, part);
+                       t->serial, index, written->part);
+            written->bits[index / 8] |= (uint8_t)(1U << index % 8);
         }
     }
     return HALO_OK;
+}
+
+/* Copies within a part run in the unpack launch, where nothing orders reads and writes. */
+static halo_status check_local_reads(const point_set *written, const hl_transfer *transfers,
+                                     size_t count, bool backwards)
+{
+    for (const hl_transfer *t = transfers; t < transfers + count; t++) {
+        const hl_points *points = backwards ? &t->target : &t->source;
+        const bool local = t->from == written->part && t->to == written->part;
+        for (uint64_t rank = 0; local && rank < points->count; rank++) {
+            const uint64_t index = stored_index(points, written->stored, rank);
+            HL_REQUIRE(!holds(written, index),
+                       "copies[%zu]%s reads index %" PRIu64
+                       " within part %u, but that point is also a destination",
+                       t->serial, backwards ? ", run in reverse," : "", index, written->part);
+        }
+    }
+    return HALO_OK;
+}
+
+static halo_status check_conflicts(const halo_plan *plan, const hl_transfer *transfers,
+                                   size_t count, uint32_t part, const hl_box *stored,
+                                   bool backwards)
+{
+    point_set written = {.part = part, .stored = stored};
+    HL_TRY(HL_NEW(written.bits, (size_t)(hl_box_volume(stored) / 8 + 1)));
+    halo_status status = collect_written(&written, transfers, count, backwards);
+    if (status == HALO_OK && !plan->loopback) {
+        status = check_local_reads(&written, transfers, count, backwards);
+    }
+    free(written.bits);
+    return status;
 }
 
 halo_status hl_list_explicit_transfers(const halo_plan *plan, const halo_plan_desc *desc,
@@ -110,13 +143,10 @@ halo_status hl_list_explicit_transfers(const halo_plan *plan, const halo_plan_de
         }
         for (uint32_t i = 0; transfers->count > first && i < context->local_count; i++) {
             const hl_box *stored = &plan->fields[f].field->layouts[i].stored;
-            uint8_t *written = NULL;
-            HL_TRY(HL_NEW(written, (size_t)(hl_box_volume(stored) / 8 + 1)));
-            const halo_status status =
-                check_conflicts(plan, transfers->items + first, transfers->count - first,
-                                context->parts[i].number, stored, written);
-            free(written);
-            HL_TRY(status);
+            for (int backwards = 0; backwards <= (plan->reverse != HALO_COPY); backwards++) {
+                HL_TRY(check_conflicts(plan, transfers->items + first, transfers->count - first,
+                                       context->parts[i].number, stored, backwards != 0));
+            }
         }
     }
     return HALO_OK;

@@ -217,6 +217,12 @@ static void copies_that_collide_are_refused(void **state)
     for (uint32_t i = 0; i < COUNT_OF(pairs); i++) {
         refuse_plan(field, (halo_plan_desc){.copies = pairs[i], .copy_count = 2}, "part 1");
     }
+    /* Backwards, the row would be summed into while the part reads it. */
+    const halo_copy onwards[] = {{elsewhere, row}, {row, source}};
+    halo_plan_desc desc = {.copies = onwards, .copy_count = 2};
+    check_plan(field, 1, desc);
+    desc.reverse = HALO_SUM;
+    refuse_plan(field, desc, "in reverse");
 }
 
 #define FIELD_TEST(name) cmocka_unit_test_setup_teardown(name, create_field, use_and_destroy_field)

@@ -111,16 +111,18 @@ static halo_region random_destination(const model_field *field, uint64_t count, 
 
 enum {
     RECEIVES = 1,
-    COPIED_WITHIN_PART = 2
+    RECEIVES_WITHIN_PART = 2,
+    SENDS = 4,
+    SENDS_WITHIN_PART = 8
 };
 
 /* Gives a region's points a role; false if one has a role in `forbidden` already. */
-static bool claim(const model_field *field, const halo_region *region, uint8_t *roles, uint8_t role,
-                  uint8_t forbidden)
+static bool claim(const model_field *field, const halo_region *region, int *roles, int role,
+                  int forbidden)
 {
     for (uint64_t rank = 0; rank < region_count(region); rank++) {
-        uint8_t *held = &roles[range_rank(field->parts[region->part].stored,
-                                          region_point(field, region, rank))];
+        int *held = &roles[range_rank(field->parts[region->part].stored,
+                                      region_point(field, region, rank))];
         if ((*held & forbidden) != 0) {
             return false;
         }
@@ -129,16 +131,21 @@ static bool claim(const model_field *field, const halo_region *region, uint8_t *
     return true;
 }
 
-static bool copies_are_valid(const model_field *field, const halo_copy *copies, uint32_t count,
+static bool copies_are_valid(const plan_recipe *recipe, const model_field *field, uint32_t count,
                              uint32_t part)
 {
-    uint8_t *roles = allocate(range_count(field->parts[part].stored), 1);
+    const bool reverse = recipe->desc.reverse != HALO_COPY;
+    int *roles = allocate(range_count(field->parts[part].stored), sizeof *roles);
     bool valid = true;
-    for (const halo_copy *copy = copies; copy < copies + count && valid; copy++) {
+    for (const halo_copy *copy = recipe->copies; copy < recipe->copies + count && valid; copy++) {
+        const bool local = copy->from.part == copy->to.part;
         if (copy->to.part == part) {
-            valid = claim(field, &copy->to, roles, RECEIVES, RECEIVES | COPIED_WITHIN_PART) &&
-                    (copy->from.part != part ||
-                     claim(field, &copy->from, roles, COPIED_WITHIN_PART, RECEIVES));
+            valid = claim(field, &copy->to, roles, RECEIVES | (local ? RECEIVES_WITHIN_PART : 0),
+                          RECEIVES | SENDS_WITHIN_PART | (local && reverse ? SENDS : 0));
+        }
+        if (copy->from.part == part && valid) {
+            valid = claim(field, &copy->from, roles, SENDS | (local ? SENDS_WITHIN_PART : 0),
+                          (local ? RECEIVES : 0) | (reverse ? RECEIVES_WITHIN_PART : 0));
         }
     }
     free(roles);
@@ -156,7 +163,8 @@ void add_random_copies(plan_recipe *recipe, const model_field *field, test_rando
         const uint64_t count = region_count(&copy->from);
         if (count <= MAX_RANDOM_INDICES) {
             copy->to = random_destination(field, count, recipe->indices[made][1], random);
-            made += copies_are_valid(field, recipe->copies, made + 1, copy->to.part);
+            made += copies_are_valid(recipe, field, made + 1, copy->to.part) &&
+                    copies_are_valid(recipe, field, made + 1, copy->from.part);
         }
     }
     recipe->desc.copy_count = made;
