@@ -14,6 +14,7 @@ halo_add_library(halo
   exchange/plan_run.c exchange/reduction.c
   loop/deep.c loop/launch.c loop/loop.c loop/run.c loop/schedule.c loop/user_kernel.c)
 add_library(halo::halo ALIAS halo)
+add_library(halo::halo_static ALIAS halo_static)
 target_include_directories(halo_objects PRIVATE .)
 halo_embed_kernels(halo_objects transport/trial.cl exchange/pack.cl exchange/reduce.cl loop/prelude.cl)
 

@@ -1,6 +1,10 @@
 halo_add_library(halo_mpi context.c gather.c messages.c ranks.c)
 add_library(halo::mpi ALIAS halo_mpi)
+add_library(halo::mpi_static ALIAS halo_mpi_static)
 set_target_properties(halo_mpi PROPERTIES EXPORT_NAME mpi)
-target_link_libraries(halo_mpi PUBLIC halo MPI::MPI_C)
-target_link_libraries(halo_mpi_static PUBLIC halo_static MPI::MPI_C)
+set_target_properties(halo_mpi_static PROPERTIES EXPORT_NAME mpi_static)
+# Once installed, halo-config.cmake adds the MPI of the consumer's own languages.
+set(mpi "$<BUILD_INTERFACE:${HALO_MPI_TARGETS}>")
+target_link_libraries(halo_mpi PUBLIC halo "${mpi}")
+target_link_libraries(halo_mpi_static PUBLIC halo_static "${mpi}")
 target_link_libraries(halo_mpi_objects PUBLIC MPI::MPI_C)

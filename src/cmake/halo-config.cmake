@@ -1,0 +1,31 @@
+# find_package(halo) gives halo::halo and halo::halo_static. The component `mpi` adds halo::mpi and
+# halo::mpi_static; without it, MPI is not looked for.
+include(CMakeFindDependencyMacro)
+find_dependency(OpenCL)
+include("${CMAKE_CURRENT_LIST_DIR}/halo-targets.cmake")
+
+foreach(halo_component IN LISTS halo_FIND_COMPONENTS)
+  set(halo_problem "")
+  if(NOT halo_component STREQUAL "mpi")
+    set(halo_problem "there is no component '${halo_component}'; the only one is 'mpi'")
+  elseif(NOT EXISTS "${CMAKE_CURRENT_LIST_DIR}/halo-mpi-targets.cmake")
+    set(halo_problem "this libhalo was built without MPI")
+  elseif(NOT TARGET halo::mpi)
+    include("${CMAKE_CURRENT_LIST_DIR}/halo-find-mpi.cmake")
+    halo_find_mpi(QUIET)
+    if(HALO_MPI_TARGETS)
+      include("${CMAKE_CURRENT_LIST_DIR}/halo-mpi-targets.cmake")
+      set_property(TARGET halo::mpi halo::mpi_static APPEND
+        PROPERTY INTERFACE_LINK_LIBRARIES ${HALO_MPI_TARGETS})
+    else()
+      set(halo_problem "the component 'mpi' needs MPI, which was not found")
+    endif()
+  endif()
+
+  string(COMPARE EQUAL "${halo_problem}" "" halo_${halo_component}_FOUND)
+  if(halo_problem AND halo_FIND_REQUIRED_${halo_component})
+    set(halo_FOUND FALSE)
+    set(halo_NOT_FOUND_MESSAGE "${halo_problem}")
+  endif()
+endforeach()
+unset(halo_problem)

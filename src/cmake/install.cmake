@@ -1,0 +1,35 @@
+# What is installed names its neighbours by relative paths, so that the prefix can be moved.
+include(CMakePackageConfigHelpers)
+set(config_folder "${CMAKE_INSTALL_LIBDIR}/cmake/halo")
+
+# Installs the target NAME, its static twin and its header, and describes them as `pc_name` to CMake
+# and pkg-config.
+function(halo_install_library name pc_name pc_description pc_requires pc_libraries)
+  install(TARGETS ${name} ${name}_static EXPORT ${pc_name}-targets)
+  install(EXPORT ${pc_name}-targets NAMESPACE halo:: DESTINATION "${config_folder}")
+  install(FILES include/halo/${name}.h DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/halo")
+  file(RELATIVE_PATH pc_to_include
+    "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+  configure_file(src/cmake/halo.pc.in ${pc_name}.pc @ONLY)
+  install(FILES "${PROJECT_BINARY_DIR}/${pc_name}.pc"
+    DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+endfunction()
+
+# Not `Requires: OpenCL`, since vendors' loaders come without an OpenCL.pc.
+set(opencl -lOpenCL)
+set(origin "$ORIGIN")
+if(APPLE)
+  set(opencl "-framework OpenCL")
+  set(origin @loader_path)
+endif()
+halo_install_library(halo halo "${PROJECT_DESCRIPTION}" "" "-lhalo ${opencl}")
+if(TARGET halo_mpi)
+  set_property(TARGET halo_mpi APPEND PROPERTY INSTALL_RPATH "${origin}")
+  halo_install_library(halo_mpi halo-mpi "libhalo across MPI ranks; compile with mpicc or mpicxx"
+    "halo = ${PROJECT_VERSION}" -lhalo_mpi)
+endif()
+
+write_basic_package_version_file(halo-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES src/cmake/halo-config.cmake src/cmake/halo-find-mpi.cmake
+  "${PROJECT_BINARY_DIR}/halo-config-version.cmake" DESTINATION "${config_folder}")
+install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATAROOTDIR}/doc/libhalo" RENAME copyright)
