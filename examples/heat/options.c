@@ -115,7 +115,7 @@ static uint32_t parse_layers(const char *option, const char *text)
 static void parse_size(heat_options *options, const char *text)
 {
     options->dimensions = example_parse_triple("--size", text, INT64_MAX, options->size);
-    uint64_t room = INT64_MAX / options->value_bytes;
+    uint64_t room = (uint64_t)INT64_MAX / options->value_bytes;
     for (uint32_t axis = 0; axis < 3; axis++) {
         options->size[axis] = axis < options->dimensions ? options->size[axis] : 1;
         room /= options->size[axis];
