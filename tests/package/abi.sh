@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# abi.sh [--update]: compares the libraries' functions, public structs and enums with the baseline
+# in abi/, or rewrites the baseline.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+[[ $# -eq 0 || $* == --update ]] || {
+    echo "usage: abi.sh [--update]" >&2
+    exit 2
+}
+
+build=build/abi
+CC=gcc cmake -S . -B $build --log-level=WARNING -DCMAKE_BUILD_TYPE=Debug -DHALO_BUILD_TOOLS=OFF \
+    -DHALO_BUILD_EXAMPLES=OFF -DHALO_BUILD_TESTS=OFF -DCMAKE_C_FLAGS="-ffile-prefix-map=$PWD=."
+cmake --build $build --target halo halo_mpi >$build/log || {
+    cat $build/log
+    exit 1
+}
+
+status=0
+for library in libhalo libhalo_mpi; do
+    baseline=tests/package/abi/$library.abi
+    abidw --headers-dir include/halo --drop-private-types --drop-undefined-syms \
+        --exported-interfaces-only --no-corpus-path --no-comp-dir-path --no-show-locs \
+        --no-architecture --no-elf-needed --no-parameter-names --type-id-style hash \
+        --out-file $build/$library.abi $build/lib/$library.so
+    if [ $# -eq 1 ]; then
+        cp $build/$library.abi $baseline
+    elif ! abidiff --harmless --leaf-changes-only $baseline $build/$library.abi; then
+        echo "$library differs from its baseline. If it only grew, run: $0 --update"
+        status=1
+    fi
+done
+exit $status

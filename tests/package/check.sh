@@ -1,0 +1,153 @@
+#!/usr/bin/env bash
+# check.sh BUILD [CHECK]...: packages a finished build that has MPI, and uses libhalo from outside
+# the checkout in every documented way.
+# shellcheck disable=SC2317 # The checks are called by name.
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/../.." && pwd)
+build=$(cd "${1:?usage: check.sh BUILD [CHECK]...}" && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+prefix=$work/moved
+unset LD_LIBRARY_PATH
+# An MPI program on its own needs no launcher, daemon or network.
+export OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=self
+
+fail() {
+    echo "$*" >&2
+    exit 1
+}
+
+# consume FOLDER LANGUAGE [CMAKE OPTION]...: builds and runs the consumer project.
+consume() {
+    cmake -S consumer -B "$1" -DLANGUAGE="$2" "${@:3}"
+    cmake --build "$1"
+    ctest --test-dir "$1" --output-on-failure --no-tests=error --timeout 120
+}
+
+# refused CAUSE [CMAKE OPTION]...: configuring the consumer fails, and names the cause.
+refused() {
+    rm -rf refused
+    if cmake -S consumer -B refused -DLANGUAGE=C "${@:2}" >refused.log 2>&1; then
+        fail "configuring with ${*:2} should have failed"
+    fi
+    grep "$1" refused.log || fail "no word of '$1' in: $(cat refused.log)"
+}
+
+# use_tools PREFIX: the tools run from another folder, on that prefix's own libraries.
+use_tools() {
+    ldd "$1/bin/halo-bench" | grep "libhalo\.so\.1 => $1/"
+    ldd "$(find "$1" -name libhalo_mpi.so.1)" | grep "libhalo\.so\.1 => $1/"
+    "$1/bin/halo-info"
+    "$1/bin/halo-check" -- "$1/bin/halo-bench" --size 8 --methods libhalo --batch-ms 1 --repeats 1
+}
+
+check_symbols() {
+    nm -D --defined-only -j "$libdir"/libhalo*.so | grep -v ':$' | grep . >shared.txt
+    nm -g --defined-only -j "$libdir"/libhalo*.a | grep -v ':$' | grep . >static.txt
+    sed -n 's/^HALO_API [^(]*[ *]\(halo_[a-z_0-9]*\)(.*/\1/p' "$prefix"/include/halo/*.h |
+        sort | diff - <(sort shared.txt) || fail "the exported symbols are not the headers' ones"
+    if grep -Ev '^(halo|hl)_' static.txt; then
+        fail "these symbols of the static libraries lack a prefix"
+    fi
+    if readelf -d "$libdir/libhalo.so" | grep NEEDED |
+        grep -Ev '\[(libOpenCL|libc|libm|ld-.*)\.so'; then
+        fail "the core needs more than OpenCL and libc"
+    fi
+}
+
+check_relocation() {
+    if grep -rIF -e "$root" -e "$build" -e "$work" "$prefix"; then
+        fail "installed files name absolute paths"
+    fi
+    use_tools "$prefix"
+}
+
+check_find_package() {
+    local installed=-DCMAKE_PREFIX_PATH=$prefix no_mpi=-DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON
+    consume found-c C "$installed" -DWITH_MPI=ON
+    consume found-cxx CXX "$installed" -DWITH_MPI=ON
+    consume found-without-mpi CXX "$installed" "$no_mpi"
+    refused "needs MPI" "$installed" "$no_mpi" -DWITH_MPI=ON
+    if ldd found-c/*_static | grep libhalo; then
+        fail "the static targets link the shared libraries"
+    fi
+}
+
+# shellcheck disable=SC2046 # pkg-config prints several words.
+check_pkg_config() {
+    export PKG_CONFIG_PATH=$libdir/pkgconfig
+    local flags=(-Wall -Wextra -Wpedantic -Werror -DCL_TARGET_OPENCL_VERSION=120)
+    cc -std=c11 "${flags[@]}" consumer/client.c -o pc-c $(pkg-config --cflags --libs halo)
+    c++ -std=c++11 "${flags[@]}" -x c++ consumer/client.c -o pc-cxx \
+        $(pkg-config --cflags --libs halo)
+    mpicc "${flags[@]}" consumer/mpi_client.c -o pc-mpi $(pkg-config --cflags --libs halo-mpi)
+    for program in pc-c pc-cxx pc-mpi; do
+        LD_LIBRARY_PATH=$libdir "./$program"
+    done
+}
+
+# The repository is made from the working tree, so that uncommitted changes count.
+check_subproject() {
+    mkdir source
+    cp -R "$root"/{CMakeLists.txt,LICENSE,include,src,examples,tests} source
+    git -C source init -q -b main
+    git -C source add .
+    git -C source -c user.name=test -c user.email=test commit -q --no-gpg-sign -m Snapshot
+    consume fetched-c C -DHALO_GIT="file://$work/source" -DHALO_WITH_MPI=OFF
+    consume fetched-cxx CXX -DHALO_GIT="file://$work/source" -DWITH_MPI=ON
+    cmake -S consumer -B added -DLANGUAGE=C -DHALO_SOURCE="$work/source" -DHALO_WITH_MPI=OFF
+    cmake --install added --prefix "$work/leaked"
+    [ ! -e leaked ] || fail "the subproject installs files"
+}
+
+check_packages() {
+    cpack --config "$build/CPackConfig.cmake" -B packages
+    mkdir tarball
+    tar -xzf packages/libhalo-*.tar.gz -C tarball --strip-components=1
+    use_tools "$work/tarball"
+
+    for package in libc6 ocl-icd-libopencl1 ocl-icd-opencl-dev 'lib[a-z]*mpi'; do
+        dpkg-deb --field packages/libhalo_*.deb Depends | grep "$package"
+    done
+    dpkg-deb --extract packages/libhalo_*.deb deb
+    use_tools "$work/deb/usr"
+    consume from-deb C -DCMAKE_PREFIX_PATH="$work/deb/usr"
+}
+
+# With OpenCL alone, the libraries, tools and examples are still there to build.
+check_bare() {
+    cmake -S "$root" -B bare -DHALO_WERROR=ON -DCMAKE_BUILD_TYPE=None -DCMOCKA_LIBRARY=OFF \
+        -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON -DCMAKE_DISABLE_FIND_PACKAGE_PNG=ON
+    cmake --build bare
+    bare/bin/heat2d
+    cmake --install bare --prefix "$work/bare-prefix"
+    refused "built without MPI" -DCMAKE_PREFIX_PATH="$work/bare-prefix" -DWITH_MPI=ON
+}
+
+cp -R "$root/tests/package/consumer" consumer
+cmake --install "$build" --prefix "$work/installed" >/dev/null
+mv installed "$prefix"
+libdir=$(dirname "$(find "$prefix" -name libhalo.so)")
+
+checks=("${@:2}")
+[ $# -gt 1 ] || checks=(symbols relocation find_package pkg_config subproject packages bare)
+failed=0
+# A failure ends its check alone. In a condition, the check would run without `set -e`.
+set +e
+for check in "${checks[@]}"; do
+    (
+        set -e
+        "check_$check"
+    ) >check.log 2>&1
+    status=$?
+    if [ $status -eq 0 ]; then
+        echo "ok: $check"
+    else
+        cat check.log
+        echo "FAILED: $check"
+        failed=1
+    fi
+done
+exit $failed
