@@ -29,20 +29,31 @@ static bool fits(const hl_partition *partition, int axis, uint32_t count)
            (partition->split[axis] == 0 || partition->split[axis] == count);
 }
 
+/* Tries every way to give the three counts to the axes. */
+static void consider(const hl_partition *partition, const uint32_t counts[3], uint32_t best[3])
+{
+    static const int orders[6][3] = {{0, 1, 2}, {0, 2, 1}, {1, 0, 2},
+                                     {1, 2, 0}, {2, 0, 1}, {2, 1, 0}};
+    for (size_t i = 0; i < HL_COUNT(orders); i++) {
+        const uint32_t split[3] = {counts[orders[i][0]], counts[orders[i][1]],
+                                   counts[orders[i][2]]};
+        if (fits(partition, 0, split[0]) && fits(partition, 1, split[1]) &&
+            fits(partition, 2, split[2]) &&
+            (best[0] == 0 || step_cost(partition, split) < step_cost(partition, best))) {
+            memcpy(best, split, sizeof split);
+        }
+    }
+}
+
 halo_status hl_choose_split(hl_partition *partition)
 {
     const uint32_t parts = partition->part_count;
     uint32_t best[3] = {0};
-    for (uint32_t x = 1; x <= parts; x++) {
-        if (parts % x != 0 || !fits(partition, 0, x)) {
-            continue;
-        }
-        for (uint32_t y = 1; y <= parts / x; y++) {
-            const uint32_t split[3] = {x, y, parts / x / y};
-            if (x * y * split[2] == parts && fits(partition, 1, y) &&
-                fits(partition, 2, split[2]) &&
-                (best[0] == 0 || step_cost(partition, split) < step_cost(partition, best))) {
-                memcpy(best, split, sizeof best);
+    for (uint32_t least = 1; least * least * least <= parts; least++) {
+        const uint32_t rest = parts % least == 0 ? parts / least : 0;
+        for (uint32_t middle = least; middle * middle <= rest; middle++) {
+            if (rest % middle == 0) {
+                consider(partition, (uint32_t[3]){least, middle, rest / middle}, best);
             }
         }
     }

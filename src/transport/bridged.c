@@ -26,7 +26,7 @@ static halo_status open_end(const hl_route *route, const hl_link *link, bool out
     unsigned char *host =
         (outgoing ? state->staging.out_host : state->staging.in_host)[link - channel->links];
     external_end *end = &state->ends[state->count];
-    end->piece = (hl_piece){part, memory->buffer, memory->offset, link->bytes, host, NULL};
+    end->piece = (hl_piece){part, memory->buffer, memory->offset, link->bytes, host, NULL, false};
     end->message = (halo_message){
         .data = host,
         .bytes = link->bytes,

@@ -24,7 +24,7 @@ typedef struct {
     hl_part *source, *target; /* NULL in another process */
     hl_link_end out, in;
     const hl_transport *transport;
-    char reason[160];
+    char reason[192];
 } hl_link;
 
 /* The links of a channel that share a transport. */

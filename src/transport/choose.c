@@ -93,6 +93,7 @@ static halo_status measure(const hl_link *link, uint64_t work_bytes, choice *res
         }
     }
     HL_TRY(hl_time_transports(link, work_bytes, candidates, count, times));
+    snprintf(result->times, sizeof result->times, "%" PRId64 " bytes: ", hl_trial_bytes(link));
     int64_t best = INT64_MAX;
     for (size_t i = 0; i < count; i++) {
         const size_t used = strlen(result->times);

@@ -47,13 +47,14 @@ static halo_status add_link(staged_state *state, const hl_link *link, unsigned c
             last->bytes = end - last->offset;
         } else {
             HL_TRY(HL_PUSH(state->reads, (hl_piece){link->source, link->out.buffer,
-                                                    link->out.offset + at, size, host + at, NULL}));
+                                                    link->out.offset + at, size, host + at, NULL,
+                                                    last != NULL && last->part == link->source}));
         }
-        HL_TRY(
-            HL_PUSH(state->writes, (upload){.piece = {link->target, link->in.buffer,
-                                                      link->in.offset + at, size, host + at, NULL},
-                                            .read = state->reads.count - 1,
-                                            .crosses_contexts = !hl_link_in_one_context(link)}));
+        HL_TRY(HL_PUSH(state->writes,
+                       (upload){.piece = {link->target, link->in.buffer, link->in.offset + at, size,
+                                          host + at, NULL, false},
+                                .read = state->reads.count - 1,
+                                .crosses_contexts = !hl_link_in_one_context(link)}));
     }
     return HALO_OK;
 }
@@ -92,6 +93,9 @@ static halo_status create(hl_route *route)
                                 writes[i + 1].piece.part == writes[i].piece.part &&
                                 writes[i + 1].crosses_contexts == writes[i].crosses_contexts;
         writes[i].fence = joins_next ? writes[i + 1].fence : i;
+        if (joins_next) {
+            writes[i + 1].piece.follows_another = true;
+        }
     }
     return HALO_OK;
 }

@@ -85,7 +85,7 @@ halo_status hl_piece_read(const hl_route *route, hl_piece *piece)
     const hl_label label = {"transfer", route->channel->options.name};
     hl_queue *queue = &piece->part->download;
     hl_command command;
-    HL_TRY(hl_wait_until_ready(route, queue, piece->part));
+    HL_TRY(piece->follows_another ? HALO_OK : hl_wait_until_ready(route, queue, piece->part));
     return HL_ENQUEUE(command, queue, &piece->done, label, clEnqueueReadBuffer, piece->buffer,
                       CL_FALSE, (size_t)piece->offset, (size_t)piece->bytes, piece->host);
 }
@@ -95,7 +95,7 @@ halo_status hl_piece_write(const hl_route *route, hl_piece *piece, bool with_eve
     const hl_label label = {"transfer", route->channel->options.name};
     hl_queue *queue = &piece->part->upload;
     hl_command command;
-    HL_TRY(hl_wait_until_ready(route, queue, piece->part));
+    HL_TRY(piece->follows_another ? HALO_OK : hl_wait_until_ready(route, queue, piece->part));
     return HL_ENQUEUE(command, queue, with_event ? &piece->done : NULL, label, clEnqueueWriteBuffer,
                       piece->buffer, CL_FALSE, (size_t)piece->offset, (size_t)piece->bytes,
                       piece->host);

@@ -11,6 +11,7 @@ typedef struct {
     uint64_t offset, bytes;
     unsigned char *host;
     cl_event done;
+    bool follows_another; /* on its queue, which has then waited for the part already */
 } hl_piece;
 
 typedef struct {

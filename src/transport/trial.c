@@ -163,3 +163,8 @@ halo_status hl_time_transports(const hl_link *link, uint64_t work_bytes,
     context->stats = stats;
     return status;
 }
+
+int64_t hl_trial_bytes(const hl_link *link)
+{
+    return size_trial(link, 0).message_words * WORD;
+}

@@ -9,4 +9,7 @@ halo_status hl_time_transports(const hl_link *link, uint64_t work_bytes,
                                const hl_transport *const *candidates, size_t count,
                                int64_t *nanoseconds);
 
+/* The size of the messages in that trial: large ones are scaled down. */
+int64_t hl_trial_bytes(const hl_link *link);
+
 #endif
