@@ -11,3 +11,4 @@ halo_configure_target(boundary_buffers)
 
 add_subdirectory(heat)
 add_subdirectory(solvers)
+add_subdirectory(tutorial)

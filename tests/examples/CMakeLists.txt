@@ -29,3 +29,7 @@ if(PNG_FOUND)
   target_compile_definitions(test_pictures PRIVATE HAS_PNG)
   target_link_libraries(test_pictures PRIVATE PNG::PNG)
 endif()
+
+# The tutorial compares itself with its single-device version.
+halo_add_checked_test(example_tutorial tutorial 1)
+set_tests_properties(example_tutorial PROPERTIES LABELS examples)
