@@ -252,17 +252,21 @@ static void test_any_blocking_call_sends_what_is_begun(void **state)
     spec.plan.transport = "bridge";
     spec.plan.loopback = true;
     rig *test = rig_start(&spec, context);
+    scenario_set_ops(&spec, &(op){OP_MIX, U, NEXT, .radius = 0}, 1);
+    rig *no_exchange = rig_start(&spec, context);
     halo_scalar sum;
-    for (uint32_t call = 0; call < 4; call++) {
+    for (uint32_t call = 0; call < 5; call++) {
         client.notes[0] = '\0';
         assert_ok(halo_plan_begin(test->plans[0], NULL, NULL, NULL));
         assert_ok(call == 0   ? halo_context_finish(context)
                   : call == 1 ? halo_field_read(test->fields[NEXT], NULL, test->gathered)
                   : call == 2 ? rig_rewrite(test, NEXT, 1)
+                  : call == 3 ? rig_run(no_exchange, 32)
                               : halo_field_reduce(test->fields[U], HALO_SUM, NULL, 0, &sum));
         assert_string_equal(client.notes, "start 0>0#0 in;start 0>0#0 out;");
         assert_ok(halo_plan_end(test->plans[0], NULL, NULL));
     }
+    rig_free(no_exchange);
     rig_run_and_check(test, 3);
     halo_context_destroy(context);
     assert_int_equal(client.releases, 0);

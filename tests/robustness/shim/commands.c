@@ -26,6 +26,18 @@ cl_int shim_leave_command(cl_int code, const cl_event *event)
     return code;
 }
 
+WRAP(clWaitForEvents, cl_int, (cl_uint count, const cl_event *events))
+{
+    return shim_enter_command("clWaitForEvents", NULL, count, events)
+               ? __real_clWaitForEvents(count, events)
+               : INJECTED_ERROR;
+}
+
+WRAP(clFlush, cl_int, (cl_command_queue queue))
+{
+    return shim_enter_command("clFlush", queue, 0, NULL) ? __real_clFlush(queue) : INJECTED_ERROR;
+}
+
 #define QUEUE cl_command_queue queue
 #define EVENTS cl_uint wait_count, const cl_event *waits, cl_event *event
 

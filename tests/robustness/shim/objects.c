@@ -69,8 +69,6 @@ WRAP_STATUS(clGetKernelArgInfo, (cl_kernel kernel, cl_uint index, cl_uint what, 
             kernel, index, what, size, value, full_size)
 WRAP_STATUS(clSetKernelArg, (cl_kernel kernel, cl_uint index, size_t size, const void *value),
             kernel, index, size, value)
-WRAP_STATUS(clWaitForEvents, (cl_uint count, const cl_event *events), count, events)
-WRAP_STATUS(clFlush, (cl_command_queue queue), queue)
 WRAP_STATUS(clFinish, (cl_command_queue queue), queue)
 
 WRAP_CREATE(clCreateBuffer, cl_mem, flags,
