@@ -150,6 +150,8 @@ static void a_failed_build_gives_its_log_and_options_count(void **state)
 
 static void check_finish(halo_context *context)
 {
+    /* The library now has an earlier command of its own, and waiting for that is not enough. */
+    assert_ok(halo_context_finish(context));
     user_work work = user_work_open(context, BY_QUEUE);
     cl_mem buffers[2];
     uint8_t results[2] = {0};
