@@ -10,23 +10,31 @@
  * These rules hold for every function unless it says otherwise.
  *
  * **Errors.** A call that can fail returns a ::halo_status, and halo_last_error() names the cause.
- * A refused call changes nothing, and a failed create stores NULL. If enqueued work fails, the
- * context is failed for good: later work returns ::HALO_ERROR_FAILED, and destroying stays safe.
- * The library never prints, exits or aborts.
+ * Any such call may return ::HALO_ERROR_ARGUMENT, ::HALO_ERROR_LIMIT, ::HALO_ERROR_MEMORY or
+ * ::HALO_ERROR_OPENCL, and with several processes ::HALO_ERROR_REMOTE; each names its other errors.
+ * A pointer may be NULL only where it says so. A refused call changes nothing, and a failed create
+ * stores NULL. If enqueued work fails, the context is failed for good: later work returns
+ * ::HALO_ERROR_FAILED, and destroying stays safe. The library never prints, exits or aborts.
  *
  * **Ownership.** Descriptors, and all they point to, are copied or used up before the call
- * returns. OpenCL objects you pass in are retained; those you get back are borrowed, except events
- * and programs, which you release. Every object keeps alive the objects it was made from, so
- * destroy them in any order, with work in flight or not. Destroying NULL does nothing.
+ * returns. OpenCL objects you pass in are retained; those you get back are borrowed from the object
+ * you asked, except events and programs, which you release. Destroy once what you create. Every
+ * object keeps alive those it was made from or given, so destroy them in any order, with work in
+ * flight or not. Destroying NULL does nothing.
  *
- * **Blocking.** Create and destroy calls may wait for the devices. Other calls wait only if they
- * say so.
+ * **Blocking.** Create, destroy and `halo_loop_add` calls may wait for the devices, and collective
+ * calls for the other processes. Other calls wait only if they say so.
+ *
+ * **Order.** The library's work on a part's buffers follows all that was enqueued on the part's
+ * queue before, and precedes all that comes after; see halo_plan_begin() for out-of-order queues.
+ * It flushes the queue of every event that it is given or gives out.
  *
  * **Threads.** Use a context, and all made from it, from one thread at a time. Separate contexts
- * work from separate threads.
+ * work from separate threads, and so do calls that take no object.
  *
  * **Descriptors and infos** start with `struct_size`, which you set to their `sizeof`. Any other
- * member of a descriptor may be zero, which means its default.
+ * member of a descriptor may be zero, which means its default. Later versions add members at the
+ * end; one that this library lacks must be zero, or the call fails with ::HALO_ERROR_UNSUPPORTED.
  *
  * **Parts** have global numbers. An array "per local part" starts at this process's first part;
  * in a single process, that is part 0. With several processes, every create call and every
@@ -61,12 +69,12 @@ extern "C" {
 
 #define HALO_VERSION 10000 /**< This header's version: major * 10000 + minor * 100 + patch. */
 
-/** Limits. Input beyond one is refused with ::HALO_ERROR_LIMIT before anything is allocated. */
+/** Limits, which later versions may raise. Input beyond one is refused with ::HALO_ERROR_LIMIT. */
 enum {
     HALO_MAX_PARTS = 1 << 20,    /**< Parts of all processes together. */
     HALO_MAX_LOCAL_PARTS = 1024, /**< Parts of one process. */
     HALO_MAX_LINKS = 1 << 16,    /**< Links of a channel, in one process. */
-    HALO_MAX_FIELDS = 256,       /**< Fields of a plan. */
+    HALO_MAX_FIELDS = 256,       /**< Fields of a plan, or of a loop with deep halos. */
     HALO_MAX_COPIES = 1 << 18,   /**< Copies or fills of a plan, in one process. */
     HALO_MAX_GHOST_WIDTH = 1024, /**< Ghost layers on one side; also radius and exchange period. */
     HALO_MAX_ARGS = 128          /**< Arguments of a loop's kernel. */
@@ -167,8 +175,8 @@ typedef struct halo_stats {
 
 /**
  * Stores the first `capacity` devices of all platforms in `devices`, in the order that
- * `HALO_DEVICES` counts them, and their full number in `*count`.
- * Fails with ::HALO_ERROR_NO_DEVICE if there is none.
+ * `HALO_DEVICES` counts them, and their full number in `*count`. `devices` may be NULL if
+ * `capacity` is 0. Fails with ::HALO_ERROR_NO_DEVICE if there is none.
  */
 HALO_API halo_status halo_list_devices(cl_device_id *devices, uint32_t capacity, uint32_t *count);
 
@@ -227,7 +235,7 @@ typedef struct halo_channel halo_channel; /**< Boundary buffers and their moveme
 typedef struct halo_link {
     uint32_t from;  /**< The producing part. */
     uint32_t to;    /**< The consuming part; it may equal `from`. */
-    uint64_t bytes; /**< The buffer's size. */
+    uint64_t bytes; /**< The buffer's size; not 0. */
 } halo_link;
 
 /** A channel's links. */
@@ -250,7 +258,10 @@ typedef struct halo_exchange_info {
     const char *description; /**< For people: a line per link, with its transport and why. */
 } halo_exchange_info;
 
-/** Creates a channel. Its buffers start with undefined contents. */
+/**
+ * Creates a channel. Its buffers start with undefined contents, and are ready for use on any queue.
+ * Fails with ::HALO_ERROR_UNSUPPORTED if the transport cannot serve a link.
+ */
 HALO_API halo_status halo_channel_create(halo_channel **channel, halo_context *context,
                                          const halo_channel_desc *desc);
 
@@ -289,7 +300,10 @@ HALO_API halo_status halo_channel_end(halo_channel *channel, cl_event *done);
 
 typedef struct halo_grid halo_grid; /**< Cells and the parts that own them. */
 
-/** A box of cells. A size of 0 along y or z stands for 1. */
+/**
+ * A box of cells. Wherever one is taken, members for axes that the grid lacks are ignored.
+ * A size of 0 along y or z stands for 1, so only a size of 0 along x makes it empty.
+ */
 typedef struct halo_box {
     int64_t origin[3]; /**< Its lowest cell. */
     uint64_t size[3];  /**< Its cells along each axis. */
@@ -366,6 +380,7 @@ HALO_API halo_status halo_grid_get_block(const halo_grid *grid, uint32_t part,
 /**
  * Tells how `desc` would be cut into `part_count` blocks, and what exchanging `ghost_width` layers
  * would move, with or without `corners`. It needs no device. Either output may be NULL.
+ * `traffic` takes time for each part's every neighbour, and `blocks` for each pair of parts.
  */
 HALO_API halo_status halo_grid_preview(const halo_grid_desc *desc, uint32_t part_count,
                                        uint32_t ghost_width, bool corners, halo_grid_info *info,
@@ -375,7 +390,12 @@ HALO_API halo_status halo_grid_preview(const halo_grid_desc *desc, uint32_t part
  * @defgroup field Field
  * Values on a grid: one buffer per part, which holds its block and the ghosts around it. Local
  * coordinates count from the block's first cell, so low ghosts are negative. A ghost is *physical*
- * if its global index lies beyond a non-periodic edge; no exchange touches those.
+ * if its global index lies beyond a non-periodic edge. No exchange touches those: they keep their
+ * values, zero at first in the library's buffers, unless a ::halo_fill or your kernel sets them.
+ *
+ * Fields are *alike* if they have the same grid, type, components, ghosts and staggering, and on
+ * each part the same offset, strides and alignment. One descriptor without `storage` always gives
+ * fields that are alike, so one index serves them all.
  *
  * Along a *staggered* axis the values lie on the cells' boundaries: point `i` is the low side of
  * cell `i`, and belongs to that cell's block. A block of `n` cells stores points 0 to `n`, with the
@@ -426,8 +446,12 @@ typedef struct halo_field_desc {
     const uint64_t *ghost_counts;
     /**
      * Your own buffers, per local part, to use as they are. They must hold the ghosts too, and no
-     * two parts may share memory. By default the library allocates zeroed buffers with x fastest,
-     * in which x = 0 is aligned to 4 cells and 16 bytes, and to 128 bytes in long rows.
+     * two parts may share memory.
+     *
+     * By default the library allocates zeroed buffers with x fastest. In every row x = 0 is aligned
+     * to 4 cells and 16 bytes, and to 128 bytes if the block is at least 512 bytes wide. Rows are
+     * padded to whole groups of 4 cells: you may load any aligned group that holds a stored point.
+     * Do not store to the padding, which may hold another row's ghosts.
      */
     const halo_storage *storage;
 } halo_field_desc;
@@ -466,7 +490,8 @@ HALO_API halo_status halo_field_get_part(const halo_field *field, uint32_t part,
 /**
  * Scatters `values` to the points of `box`, in global indices; NULL means the whole field. The
  * array is dense, with components fastest, then x, y and z. Only points that this process owns are
- * written, and no ghost. Runs after the work enqueued so far, and blocks until it is done.
+ * written, and no ghost, so it is not collective. Runs after the work enqueued so far, and blocks
+ * until it is done. The box must lie within the field's points.
  */
 HALO_API halo_status halo_field_write(halo_field *field, const halo_box *box, const void *values);
 
@@ -498,7 +523,8 @@ typedef struct halo_subset {
     /**
      * 27 masks of the components that ghosts receive, for fields of up to 64. The ghosts on side
      * (`dx`, `dy`, `dz`) of a block, each -1, 0 or 1, take mask `13 + dx + 3 * dy + 9 * dz`.
-     * Mask 13 is ignored: shared staggered points get all components. NULL: all, everywhere.
+     * Here a mask of 0 means none. Mask 13 is ignored: shared staggered points get all components.
+     * NULL: all, everywhere.
      */
     const uint64_t *components;
 } halo_subset;
@@ -508,13 +534,14 @@ typedef enum halo_fill_kind {
     HALO_FILL_CONSTANT = 0, /**< A given value. */
     HALO_FILL_EDGE,         /**< The nearest value inside the grid. */
     HALO_FILL_EVEN,         /**< Its mirror image in the edge: -1 from 0, or from 1 if staggered. */
-    HALO_FILL_ODD           /**< The negative of its mirror image. */
+    HALO_FILL_ODD           /**< The negative of its mirror image; the field needs a type. */
 } halo_fill_kind;
 
 /**
  * A boundary condition. Fills follow the exchange in x, y, z order. Each covers the plan's depth
  * along its axis, and all that is stored along the others, so corners get filled too. What it
- * copies must lie in the part's block or within the plan's depth of it.
+ * copies must lie in the part's block or within the plan's depth of it. No two fills of a plan may
+ * name the same field, side and component.
  */
 typedef struct halo_fill {
     uint32_t field;      /**< An index into the plan's fields. */
@@ -542,7 +569,7 @@ typedef struct halo_copy {
 /** A plan's options. */
 typedef struct halo_plan_desc {
     size_t struct_size;         /**< `sizeof(halo_plan_desc)`. */
-    bool corners;               /**< Exchange the ghosts at edges and corners, not only at faces. */
+    bool corners;               /**< Exchange edges and corners too, for diagonal stencils. */
     const char *transport;      /**< See @ref channel. */
     const halo_subset *subsets; /**< One per field. Default: all ghosts, all components. */
     /**
@@ -559,11 +586,11 @@ typedef struct halo_plan_desc {
      * part. With `reverse`, the `to` of a copy within a part may be no copy's `from` either.
      */
     const halo_copy *copies;
-    uint32_t copy_count; /**< Length of `copies`; it may be 0. */
+    uint32_t copy_count; /**< Length of `copies`. If it is 0, `copies` must still not be NULL. */
     /**
-     * For debugging: begin sets every bit, which is a NaN, in all ghosts but the physical ones. A
-     * stencil wider than its plan then shows at once. `HALO_POISON=1` sets it in every forward
-     * plan.
+     * For debugging: begin sets every bit, which is a NaN, in all ghosts but the physical ones, and
+     * in the staggered points that another block owns. A stencil wider than its plan then shows at
+     * once. Not with `reverse`. `HALO_POISON=1` sets it in every forward plan.
      */
     bool poison;
     /**
@@ -577,6 +604,8 @@ typedef struct halo_plan_desc {
 /**
  * Plans the exchange of `field_count` fields of one grid; `desc` may be NULL.
  * The first plan of a context builds kernels, and "auto" takes up to half a second to measure.
+ * Fails with ::HALO_ERROR_UNSUPPORTED if the transport cannot serve a link, or if `reverse` needs
+ * doubles that a device lacks.
  */
 HALO_API halo_status halo_plan_create(halo_plan **plan, halo_field *const *fields,
                                       uint32_t field_count, const halo_plan_desc *desc);
@@ -589,14 +618,14 @@ HALO_API halo_status halo_plan_get_info(const halo_plan *plan, halo_exchange_inf
 
 /**
  * Packs and sends. Until the end, your kernels may read anything, and may write any point that the
- * plan neither sends nor fills. Ghosts keep their old values until then.
+ * plan neither sends nor fills. Ghosts keep their old values until then, unless it poisons them.
  *
  * It does not wait for the devices, except that a link to another `cl_context` or process first
  * waits for its previous message to reach its device.
  * Fails with ::HALO_ERROR_STATE if the plan is begun already.
  *
  * @param plan   The plan.
- * @param fields Fields laid out like the plan's own, in their order; NULL for those.
+ * @param fields Fields alike to the plan's own, in their order; NULL for those.
  * @param after  NULL, or per local part an event, or NULL, that the pack must follow. It also
  *               follows all earlier work on the part's queue, unless that queue is out-of-order
  *               and you give an event.
@@ -621,7 +650,8 @@ HALO_API halo_status halo_plan_end(halo_plan *plan, const cl_event *after, cl_ev
 /** @}
  * @defgroup reduction Reduction
  * One number from the owned points of all parts. For one split and kind of device it repeats bit
- * for bit. Floats are summed as doubles on devices that have them.
+ * for bit. Floats are summed as doubles on devices that have them. Integers are widened to 64 bits
+ * first, and wrap round there.
  * @{ */
 
 typedef struct halo_reduction halo_reduction; /**< A reduction to collect later. */
@@ -635,7 +665,8 @@ typedef union halo_scalar {
 
 /**
  * Reduces a field and blocks for the result. With several processes it is collective, and all get
- * the result.
+ * the result. Fails with ::HALO_ERROR_UNSUPPORTED if a device lacks the field's doubles, or if the
+ * bridge lacks `sum`.
  *
  * @param field      A field of 32- or 64-bit numbers.
  * @param op         ::HALO_SUM, ::HALO_MIN, ::HALO_MAX or ::HALO_DOT.
@@ -655,7 +686,8 @@ HALO_API void halo_reduction_destroy(halo_reduction *reduction);
 
 /**
  * Enqueues what halo_field_reduce() computes. `after` is as for halo_plan_begin(). Later work on
- * the parts' queues may change the fields. Fails with ::HALO_ERROR_STATE if it is begun already.
+ * the parts' queues may change the fields. It blocks only to build a kernel, once for each type.
+ * Fails as halo_field_reduce() does, and with ::HALO_ERROR_STATE if it is begun already.
  */
 HALO_API halo_status halo_reduction_begin(halo_reduction *reduction, halo_field *field, halo_op op,
                                           halo_field *other, uint64_t components,
@@ -668,7 +700,8 @@ HALO_API halo_status halo_reduction_end(halo_reduction *reduction, halo_scalar *
  * @defgroup loop Loop
  * A timestep of kernels, exchanges and swaps, recorded once and run many times. The kernel before
  * an exchange, also across the end of a step, first computes the shell of cells to be sent, and
- * then the interior while they travel.
+ * then the interior while they travel. To run a kernel just once, say to initialise a field, give
+ * it a loop of its own.
  *
  * So a kernel is launched in pieces, and asks which cell it is on. Its first parameter is a
  * `halo_launch`. Then come its arguments, in which a field takes two parameters: its buffer and
@@ -689,15 +722,22 @@ HALO_API halo_status halo_reduction_end(halo_reduction *reduction, halo_scalar *
  * |---|---|
  * | `halo_cell halo_locate(halo_launch)` | this work-item's cells |
  * | `cell.x`, `.y`, `.z` | the first of them, in local coordinates |
- * | `cell.count` | how many, along x; 0 if the work-item must do nothing |
+ * | `cell.count` | how many, along x; if 0, touch no field, but still reach every barrier |
  * | `long halo_index(halo_layout, halo_cell)` | the element of that cell's component 0 |
- * | `layout.x`, `.y`, `.z`, `.component` | strides, in elements |
+ * | `layout.x`, `.y`, `.z`, `.component` | strides, in elements; unspecified for absent axes |
  * | `long3 halo_global(halo_launch, halo_cell)` | its global index, wrapped round periodic axes |
  * | `bool halo_inside(halo_layout, halo_cell)` | whether the field has a point there |
- * | `launch.side` | for a kernel with `sides`, the one it is on: ::HALO_X_LOW and so on |
+ * | `launch.side` | for a kernel with `sides`, the bit of the one it is on, as in ::HALO_X_LOW |
+ * | `HALO_CELLS_PER_ITEM` | the kernel's `cells_per_item`, as a macro |
  *
- * The launches cover exactly once each point that a written field owns. If the written fields are
- * staggered differently, ask `halo_inside` before writing each.
+ * Other members of these types, and other names that start with `halo_` or `HALO_`, are the
+ * library's. `get_global_id` and `get_global_size` say nothing about cells.
+ *
+ * The launches cover exactly once each point that a written field owns, in no fixed order; with
+ * deep halos they cover ghosts too. If the written fields are staggered differently, ask
+ * `halo_inside` before writing each. To update a field in place, as a red-black sweep does, pass it
+ * twice: as ::HALO_ARG_READ and as ::HALO_ARG_UPDATE. Nothing checks that a kernel keeps to its
+ * arguments' kinds, or reads only ghosts that its plan fills; `poison` shows the latter.
  * @{ */
 
 typedef struct halo_loop halo_loop; /**< A recorded timestep. */
@@ -709,7 +749,7 @@ typedef enum halo_arg_kind {
     HALO_ARG_READ_CELL, /**< A field that it reads at its own cells only. */
     HALO_ARG_WRITE,     /**< A field that it writes and does not read. */
     HALO_ARG_UPDATE,    /**< A field that it reads and writes at its own cells. */
-    HALO_ARG_STEP,      /**< A `ulong`: the number of steps that the loop has made. */
+    HALO_ARG_STEP,      /**< A `ulong`: the steps that the loop has made before this one. */
     HALO_ARG_LOCAL,     /**< `size` bytes of local memory. */
     HALO_ARG_BUFFERS    /**< Your own buffer: `value` points to a `cl_mem` per local part. */
 } halo_arg_kind;
@@ -733,7 +773,8 @@ typedef struct halo_kernel_desc {
     uint32_t radius;
     /**
      * Cells along x per work-item. Default: 1. Where `cell.count` equals it, `cell.x` is a
-     * multiple of it, so that vector loads are aligned.
+     * multiple of it, so that vector loads are aligned. Fewer cells may start anywhere, but stay
+     * within one such aligned group.
      */
     uint32_t cells_per_item;
     /**
@@ -746,7 +787,9 @@ typedef struct halo_kernel_desc {
     /**
      * If not 0, it is a boundary condition: it runs on the physical ghosts on these sides, of the
      * first field that it writes. Sides take turns in x, y, z order, and each covers all that is
-     * stored along the other axes. Add it after the exchange.
+     * stored along the other axes, so it may read that field only along the side's normal. Add it
+     * after the exchange and before the stencil that needs it: no run makes up for one that an
+     * earlier step would have run.
      */
     uint32_t sides;
     const char *options; /**< Build options. */
@@ -765,7 +808,7 @@ typedef struct halo_loop_desc {
      * exchange, with corners and with the transport and fills of your plans.
      */
     uint32_t exchange_every;
-    /** Cells of shell on a side normal to x, at least. Default: by a model of the cost. */
+    /** A hint: about how many cells of shell on a side normal to x. Default: by a model. */
     uint64_t x_shell;
 } halo_loop_desc;
 
@@ -774,7 +817,7 @@ typedef struct halo_loop_info {
     size_t struct_size; /**< `sizeof(halo_loop_info)`. */
     uint64_t steps;     /**< Steps enqueued so far. */
     uint64_t replays;   /**< Command buffers enqueued so far; 0 if it uses plain launches. */
-    /** The plan that it made for deep halos, borrowed, once it has run; else NULL. */
+    /** Its plan for deep halos once it has run, borrowed until the step changes; else NULL. */
     const halo_plan *deep_plan;
 } halo_loop_info;
 
@@ -788,14 +831,24 @@ HALO_API void halo_loop_destroy(halo_loop *loop);
 /** Fills `info`. */
 HALO_API halo_status halo_loop_get_info(const halo_loop *loop, halo_loop_info *info);
 
-/** Builds a kernel, which blocks, and appends it to the step. Fails with ::HALO_ERROR_BUILD. */
+/**
+ * Builds a kernel, which blocks, and appends it to the step. Fails with ::HALO_ERROR_BUILD and the
+ * build log, or if the source lacks the name, and with ::HALO_ERROR_ARGUMENT if `args` do not match
+ * its parameters. Like the other additions, it may also follow a run.
+ */
 HALO_API halo_status halo_loop_add_kernel(halo_loop *loop, const halo_kernel_desc *desc);
 
-/** Appends an exchange to the step. `fields` is as for halo_plan_begin(). */
+/**
+ * Appends an exchange to the step. `fields` is as for halo_plan_begin(), so it may be NULL. Like a
+ * kernel, it uses the buffers that its fields have when its turn comes.
+ */
 HALO_API halo_status halo_loop_add_exchange(halo_loop *loop, halo_plan *plan,
                                             halo_field *const *fields);
 
-/** Appends a swap of two like fields' buffers. A handle thus always names the current data. */
+/**
+ * Appends a swap of the buffers of two fields that are alike, ghosts and all. Nothing is copied.
+ * A handle thus names the current data after any number of steps.
+ */
 HALO_API halo_status halo_loop_add_swap(halo_loop *loop, halo_field *a, halo_field *b);
 
 /**
@@ -808,10 +861,12 @@ HALO_API halo_status halo_loop_set_value(halo_loop *loop, uint32_t kernel, uint3
 /**
  * Enqueues `steps` steps, going on where the last run stopped. It blocks only to stay within a few
  * steps of the devices, and as halo_plan_end() does; read a field or call halo_context_finish() to
- * wait for the rest. With several processes it is collective.
+ * wait for the rest. The first run after an addition may also block like halo_plan_create(). With
+ * several processes it is collective.
  *
- * You may write fields between runs: a run trusts no ghost that one of its exchanges fills. After
- * it, take those ghosts to be stale.
+ * You may write fields between runs: a run trusts no ghost that one of its exchanges fills. Where a
+ * ::HALO_ARG_READ relies on an exchange of an earlier step, the run first makes that exchange, with
+ * its fills. After a run, take those ghosts to be stale.
  *
  * Fails, with nothing run, with ::HALO_ERROR_STATE if one of its plans is begun, and with
  * ::HALO_ERROR_UNSUPPORTED and the reason if deep halos would give a wrong result.
