@@ -51,6 +51,10 @@ check_symbols() {
     if grep -Ev '^(halo|hl)_' static.txt; then
         fail "these symbols of the static libraries lack a prefix"
     fi
+    # The driver's own locks order the threads, which often hides a race on a global from TSan.
+    if objdump -t "$libdir"/libhalo*.a | grep -E ' O \.(data|bss)' | grep -v '\.data\.rel\.ro'; then
+        fail "separate contexts would share these variables"
+    fi
     if readelf -d "$libdir/libhalo.so" | grep NEEDED |
         grep -Ev '\[(libOpenCL|libc|libm|ld-.*)\.so'; then
         fail "the core needs more than OpenCL and libc"
