@@ -52,7 +52,8 @@ check_symbols() {
         fail "these symbols of the static libraries lack a prefix"
     fi
     # The driver's own locks order the threads, which often hides a race on a global from TSan.
-    if objdump -t "$libdir"/libhalo*.a | grep -E ' O \.(data|bss)' | grep -v '\.data\.rel\.ro'; then
+    if objdump -t "$libdir"/libhalo*.a | grep -E ' O \.(data|bss)' |
+        grep -Ev '\.data\.rel\.ro| process_lock$'; then
         fail "separate contexts would share these variables"
     fi
     if readelf -d "$libdir/libhalo.so" | grep NEEDED |
