@@ -201,15 +201,22 @@ static void negate(const halo_field_desc *desc, uint8_t *value)
     memcpy(&bits, value, desc->element_size);
     const bool is_float =
         desc->type == HALO_FLOAT16 || desc->type == HALO_FLOAT32 || desc->type == HALO_FLOAT64;
-    bits = is_float ? bits ^ (uint64_t)1 << (8 * desc->element_size - 1) : 0 - bits;
+    const uint64_t sign = desc->type == HALO_FLOAT16   ? 0x8000
+                          : desc->type == HALO_FLOAT32 ? 0x80000000
+                                                       : (uint64_t)1 << 63;
+    bits = is_float ? bits ^ sign : 0 - bits;
     memcpy(value, &bits, desc->element_size);
 }
 
 static void fill_element(const halo_field_desc *desc, const halo_fill *fill, uint8_t *to,
                          const uint8_t *source)
 {
-    for (uint32_t byte = 0; byte < desc->element_size; byte++) {
-        to[byte] = source != NULL ? source[byte] : 0;
+    if (fill->kind != HALO_FILL_CONSTANT) {
+        memcpy(to, source, desc->element_size);
+    } else if (fill->value != NULL) {
+        memcpy(to, fill->value, desc->element_size);
+    } else {
+        memset(to, 0, desc->element_size);
     }
     if (fill->kind == HALO_FILL_ODD) {
         negate(desc, to);
@@ -232,9 +239,7 @@ static void fill_side(exchange *state, const halo_fill *fill, uint32_t side, uin
         for (uint32_t component = 0; component < field->desc.components; component++) {
             if (fill->components == 0 || mask_holds(fill->components, component)) {
                 fill_element(&field->desc, fill, element(field, state->after, ghost, component),
-                             fill->kind == HALO_FILL_CONSTANT
-                                 ? fill->value
-                                 : element(field, state->after, source, component));
+                             element(field, state->after, source, component));
             }
         }
     }
