@@ -789,7 +789,8 @@ typedef struct halo_kernel_desc {
      * first field that it writes. Sides take turns in x, y, z order, and each covers all that is
      * stored along the other axes, so it may read that field only along the side's normal. Add it
      * after the exchange and before the stencil that needs it: no run makes up for one that an
-     * earlier step would have run.
+     * earlier step would have run. With deep halos it may read no further inwards than the block at
+     * the edge or that stencil's `radius` goes.
      */
     uint32_t sides;
     const char *options; /**< Build options. */

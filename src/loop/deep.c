@@ -21,6 +21,7 @@ typedef struct {
     halo_loop *loop;
     demand demands[HALO_MAX_FIELDS];
     uint32_t count;
+    bool has_boundary_kernels;
 } analysis;
 
 static halo_status check_kernel(const hl_user_kernel *kernel)
@@ -51,6 +52,54 @@ static halo_status check_kernel(const hl_user_kernel *kernel)
     return HALO_OK;
 }
 
+/* A fill reaches the plan's depth from a block, but an inner block's rim can meet the edge too. */
+static halo_status check_fill(const halo_plan *plan, const halo_fill *fill)
+{
+    const hl_plan_field *entry = &plan->fields[fill->field];
+    for (uint32_t i = 0; i < plan->grid->context->local_count; i++) {
+        const hl_layout *layout = &entry->field->layouts[i];
+        for (int side = 0; side < 6; side++) {
+            const int axis = side / 2;
+            const int end = side % 2;
+            const hl_box ghosts = hl_physical_ghosts(layout, axis, end);
+            const int64_t width = entry->field->ghost[axis][end];
+            const int64_t layers = hl_box_size(&ghosts, axis);
+            if ((fill->sides & hl_side_bit(axis, end)) != 0 && layers > 0 && layers < width &&
+                entry->shape.depth[axis][end] < width) {
+                return REFUSE("need a plan with fills to have its field's full depth along %c, "
+                              "since the ghosts of part %u reach past the block at the edge",
+                              hl_axis_name(axis), plan->grid->context->parts[i].number);
+            }
+        }
+    }
+    return HALO_OK;
+}
+
+/* When a round ends the rim is used up, and a boundary kernel cannot be run again as a fill can. */
+halo_status hl_carry_kernel_edges(halo_loop *loop, const hl_user_kernel *boundary,
+                                  const hl_user_kernel *reader, const halo_field *field)
+{
+    const hl_partition *partition = &loop->grid->partition;
+    const halo_context *context = loop->grid->context;
+    for (uint32_t i = 0; i < context->local_count; i++) {
+        const hl_box block = hl_partition_block(partition, context->parts[i].number);
+        const uint32_t sides = hl_partition_physical_sides(partition, &block);
+        HL_EACH_AXIS (axis) {
+            const uint32_t both = hl_side_bit(axis, 0) | hl_side_bit(axis, 1);
+            const int64_t reach = hl_max(reader->radius, boundary->radius) + field->staggered[axis];
+            if ((sides & both) != 0 && (sides & both) != both &&
+                hl_box_size(&block, axis) < reach) {
+                return REFUSE(
+                    "need boundary kernel \"%s\" in the same step as the kernel that reads "
+                    "its ghosts, since part %u is thinner than %" PRId64 " cells along %c",
+                    hl_kernel_name(boundary), context->parts[i].number, reach, hl_axis_name(axis));
+            }
+        }
+    }
+    loop->deep.kernel_edges_carry = true;
+    return HALO_OK;
+}
+
 halo_status hl_check_deep(const halo_loop *loop)
 {
     const hl_partition *partition = &loop->grid->partition;
@@ -69,6 +118,9 @@ halo_status hl_check_deep(const halo_loop *loop)
             return REFUSE("cannot skip %s", stage->plan->reverse != HALO_COPY
                                                 ? "a reverse exchange"
                                                 : "an exchange with explicit copies");
+        }
+        for (size_t f = 0; stage->kind == HL_EXCHANGE && f < stage->plan->fills.count; f++) {
+            HL_TRY(check_fill(stage->plan, &stage->plan->fills.items[f]));
         }
         HL_TRY(stage->kind == HL_KERNEL ? check_kernel(&stage->kernel) : HALO_OK);
     }
@@ -99,6 +151,7 @@ static halo_status list_fields(analysis *state)
 {
     for (size_t s = 0; s < state->loop->stages.count; s++) {
         const hl_stage *stage = &state->loop->stages.items[s];
+        state->has_boundary_kernels = state->has_boundary_kernels || stage->kernel.sides != 0;
         for (uint32_t f = 0; stage->kind == HL_SWAP && f < stage->field_count; f++) {
             HL_TRY(note_field(state, stage->fields[f], true));
         }
@@ -136,8 +189,10 @@ static halo_status step_back(analysis *state, const hl_user_kernel *kernel, int6
         if (hl_is_written(&arguments[a])) {
             demand *entry = demand_of(state, arguments[a].field);
             *rim = hl_max(*rim, entry->need);
-            entry->need =
-                arguments[a].kind == HALO_ARG_WRITE && kernel->sides == 0 ? 0 : entry->need;
+            /* What a boundary kernel leaves in the physical ghosts outlasts a stencil's write. */
+            if (arguments[a].kind == HALO_ARG_WRITE && !state->has_boundary_kernels) {
+                entry->need = 0;
+            }
         }
     }
     for (size_t a = 0; a < kernel->arguments.count; a++) {

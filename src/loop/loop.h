@@ -34,9 +34,10 @@ typedef struct {
     halo_plan *opening; /* every field, at the start of a run */
     halo_plan *plan;    /* the fields that change, between rounds; NULL if none needs it */
     int64_t *rims; /* per step of a round and stage: how far a kernel computes into the ghosts */
-    size_t last_kernel;  /* its interior overlaps the exchange, unless HL_NO_STAGE */
-    size_t first_kernel; /* and so does this one's, in the next round */
-    bool edges_change;   /* physical ghosts are written too */
+    size_t last_kernel;      /* its interior overlaps the exchange, unless HL_NO_STAGE */
+    size_t first_kernel;     /* and so does this one's, in the next round */
+    bool edges_change;       /* physical ghosts are written too */
+    bool kernel_edges_carry; /* some that a boundary kernel writes are read in a later step */
 } hl_deep_schedule;
 
 struct halo_loop {
@@ -75,6 +76,10 @@ void hl_drop_schedule(halo_loop *loop);
 
 /* Refuses stages that cannot be recomputed or skipped. */
 halo_status hl_check_deep(const halo_loop *loop);
+
+/* Notes that `reader` takes ghosts of `field` from an earlier step's `boundary`, or refuses it. */
+halo_status hl_carry_kernel_edges(halo_loop *loop, const hl_user_kernel *boundary,
+                                  const hl_user_kernel *reader, const halo_field *field);
 
 /* `first_number` and the next are the numbers of its two channels. */
 halo_status hl_schedule_deep(halo_loop *loop, uint64_t first_number);

@@ -118,6 +118,16 @@ static halo_status plain_step(runner *run, bool last)
     return HALO_OK;
 }
 
+/* The fills that earlier steps owe to this one. */
+static halo_status refill(const halo_loop *loop)
+{
+    for (size_t i = 0; i < loop->catch_ups.count; i++) {
+        const hl_catch_up *owed = &loop->catch_ups.items[i];
+        HL_TRY(hl_plan_fill(loop->stages.items[owed->stage].plan, owed->fields));
+    }
+    return HALO_OK;
+}
+
 /* `left` counts this step too. The round that is short, if any, comes first. */
 static halo_status deep_step(runner *run, uint64_t left, bool first)
 {
@@ -134,6 +144,8 @@ static halo_status deep_step(runner *run, uint64_t left, bool first)
                                 rims[deep->first_kernel]));
         }
         HL_TRY(hl_plan_receive(deep->plan));
+        /* A thin block's mirror images lie in its rim, which was used up when they were taken. */
+        HL_TRY(deep->kernel_edges_carry ? HALO_OK : refill(loop));
     }
     for (size_t s = 0; s < loop->stages.count; s++) {
         const hl_stage *stage = &loop->stages.items[s];
@@ -156,11 +168,13 @@ static halo_status catch_up(runner *run)
     if (loop->deep.opening != NULL) {
         HL_TRY(exchange(run, &(hl_stage){.plan = loop->deep.opening}, 1));
     }
+    if (hl_is_deep(loop)) {
+        return refill(loop);
+    }
     for (size_t i = 0; i < loop->catch_ups.count; i++) {
         const hl_stage missed = {.plan = loop->stages.items[loop->catch_ups.items[i].stage].plan,
                                  .fields = loop->catch_ups.items[i].fields};
-        HL_TRY(hl_is_deep(loop) ? hl_plan_fill(missed.plan, missed.fields)
-                                : exchange(run, &missed, 1));
+        HL_TRY(exchange(run, &missed, 1));
     }
     return HALO_OK;
 }

@@ -78,35 +78,66 @@ static halo_status add_catch_up(halo_loop *loop, size_t stage, size_t steps_back
     return HALO_OK;
 }
 
-/* Follows data that a kernel reads back through the cycle, to where it was written. `met` marks the
- * exchanges that refreshed its ghosts on the way. */
+/* Data that a kernel reads around its cells, followed back through the cycle. */
+typedef struct {
+    const hl_stage *reader;
+    halo_field *field;
+    size_t steps_back;
+    bool exchanged;     /* since it was written */
+    uint32_t set_sides; /* by boundary kernels of the reader's own step */
+} trace;
+
+/* Tells whether nothing before this stage matters to the ghosts that are read. A write in the
+ * reader's own step leaves them as the step before did, and comes after any catching up. */
+static bool ends_trace(const halo_loop *loop, const trace *data, const hl_stage *stage)
+{
+    if (stage->kind == HL_EXCHANGE) {
+        return stage->plan->reverse != HALO_COPY && hl_stage_has_field(stage, data->field);
+    }
+    return hl_is_stencil(stage) && hl_kernel_writes(&stage->kernel, data->field) &&
+           (data->exchanged || data->steps_back > 0 || stage->kernel.scatters || hl_is_deep(loop));
+}
+
+static halo_status check_deep_read(halo_loop *loop, trace *data, const hl_stage *stage)
+{
+    if (!hl_kernel_writes(&stage->kernel, data->field)) {
+        return HALO_OK;
+    }
+    if (hl_is_stencil(stage) && !data->exchanged) {
+        return HL_FAIL(HALO_ERROR_UNSUPPORTED,
+                       "deep halos would change the result: kernel \"%s\" reads around its cells "
+                       "in a field with no exchange since it was written",
+                       hl_kernel_name(&data->reader->kernel));
+    }
+    data->set_sides |= data->steps_back == 0 ? stage->kernel.sides : 0;
+    return (stage->kernel.sides & ~data->set_sides) != 0
+               ? hl_carry_kernel_edges(loop, &stage->kernel, &data->reader->kernel, data->field)
+               : HALO_OK;
+}
+
+/* `met` marks the exchanges that refreshed the ghosts on the way. */
 static halo_status trace_read(halo_loop *loop, size_t reader, halo_field *field, bool *met)
 {
     const size_t count = loop->stages.count;
-    bool exchanged = false;
+    trace data = {.reader = &loop->stages.items[reader], .field = field};
+    size_t s = reader;
     memset(met, 0, count * sizeof *met);
-    /* Swaps can pass the data through fewer handles than twice the stages. */
-    for (size_t back = 1; back <= 2 * count * count; back++) {
-        const size_t steps_back = (back + count - 1 - reader) / count;
-        const size_t s = reader + steps_back * count - back;
+    /* Swaps only permute the handles, so data that nothing writes comes back to its own. */
+    do {
+        data.steps_back += s == 0;
+        s = (s + count - 1) % count;
         const hl_stage *stage = &loop->stages.items[s];
-        const bool exchanges = stage->kind == HL_EXCHANGE && hl_stage_has_field(stage, field);
-        if ((exchanges && stage->plan->reverse != HALO_COPY) ||
-            (hl_is_stencil(stage) && hl_kernel_writes(&stage->kernel, field))) {
-            if (hl_is_deep(loop) && !exchanged && hl_is_stencil(&loop->stages.items[reader])) {
-                return HL_FAIL(HALO_ERROR_UNSUPPORTED,
-                               "deep halos would change the result: kernel \"%s\" reads around its "
-                               "cells in a field with no exchange since it was written",
-                               hl_kernel_name(&loop->stages.items[reader].kernel));
-            }
+        HL_TRY(hl_is_deep(loop) && hl_is_stencil(data.reader) ? check_deep_read(loop, &data, stage)
+                                                              : HALO_OK);
+        if (ends_trace(loop, &data, stage)) {
             break;
         }
-        if (exchanges && !met[s]) {
-            exchanged = met[s] = true;
-            HL_TRY(steps_back > 0 ? add_catch_up(loop, s, steps_back) : HALO_OK);
+        if (stage->kind == HL_EXCHANGE && hl_stage_has_field(stage, data.field) && !met[s]) {
+            data.exchanged = met[s] = true;
+            HL_TRY(data.steps_back > 0 ? add_catch_up(loop, s, data.steps_back) : HALO_OK);
         }
-        field = hl_across_stage(stage, field);
-    }
+        data.field = hl_across_stage(stage, data.field);
+    } while (s != reader || data.field != field);
     return HALO_OK;
 }
 

@@ -16,6 +16,16 @@ static scenario deep_square(uint32_t period, uint32_t reach)
     return spec;
 }
 
+/* A row with a block of one cell at either end. */
+static scenario thin_ends(uint32_t period, uint32_t reach)
+{
+    static const uint64_t cuts[] = {1, 10, 19};
+    scenario spec = deep(stencil_scenario(4, 20, 0, 0), period, reach);
+    spec.grid.split[0] = 4;
+    spec.grid.cuts[0] = cuts;
+    return spec;
+}
+
 /* Runs of every length up to two periods, so that they start and stop in every phase. */
 static void check_every_length(const scenario *spec)
 {
@@ -73,6 +83,61 @@ static void test_edges_are_refilled_in_each_step(void **state)
         scenario_set_ops(&spec, ops, COUNT_OF(ops));
         check_scenario(&spec, 8);
     }
+}
+
+/* The mirror images lie in the neighbours' blocks, whose rim is used up when a round ends. */
+static void test_fills_at_the_end_of_a_step_beside_thin_blocks(void **state)
+{
+    (void)state;
+    const op ops[] = {
+        {OP_MIX, U, NEXT, .radius = 2}, {OP_SWAP, U, .b = NEXT}, {OP_EXCHANGE, .a = U}};
+    scenario spec = thin_ends(2, 2);
+    scenario_set_ops(&spec, ops, COUNT_OF(ops));
+    scenario_set_edges(&spec, EDGE_EVEN);
+    check_every_length(&spec);
+}
+
+/* Each physical ghost keeps a hash of all that has been beside it, as an absorbing edge would. */
+static rig *run_with_lasting_edges(uint32_t period)
+{
+    scenario spec = deep_square(period, 1);
+    spec.ghost = 3;
+    spec.field_count = MAX_FIELDS;
+    spec.grid.periodic[1] = false;
+    spec.ops[1].box = spec.plan.corners = true;
+    rig *test = rig_start(&spec, NULL);
+    const cl_int inwards[2] = {0, 1};
+    const cl_int shape[4] = {0, 0, 0, 1};
+    const cl_int accumulates[4] = {0, 0, 1};
+    const halo_arg fetch[] = {FIELD_ARG(HALO_ARG_READ, test->fields[U]),
+                              FIELD_ARG(HALO_ARG_WRITE, test->fields[V]), VALUE_ARG(inwards)};
+    const halo_arg keep[] = {{.kind = HALO_ARG_STEP},
+                             FIELD_ARG(HALO_ARG_READ_CELL, test->fields[V]),
+                             FIELD_ARG(HALO_ARG_UPDATE, test->fields[U]),
+                             FIELD_ARG(HALO_ARG_READ_CELL, test->fields[V]),
+                             VALUE_ARG(shape),
+                             VALUE_ARG(accumulates)};
+    halo_kernel_desc kernels[] = {rig_kernel("pull", fetch, COUNT_OF(fetch)),
+                                  rig_kernel("hash_stencil", keep, COUNT_OF(keep))};
+    assert_ok(halo_loop_add_exchange(test->loop, test->plans[0], NULL));
+    for (uint32_t i = 0; i < COUNT_OF(kernels); i++) {
+        kernels[i].sides = HALO_Y_LOW;
+        assert_ok(halo_loop_add_kernel(test->loop, &kernels[i]));
+    }
+    assert_ok(halo_loop_run(test->loop, 12));
+    assert_ok(halo_field_read(test->fields[U], NULL, test->gathered));
+    return test;
+}
+
+static void test_edges_keep_their_state_across_rounds(void **state)
+{
+    (void)state;
+    rig *plain = run_with_lasting_edges(1);
+    rig *rounds = run_with_lasting_edges(3);
+    assert_memory_equal(rounds->gathered, plain->gathered,
+                        model_value_count(&plain->host, U) * sizeof(uint32_t));
+    rig_free(rounds);
+    rig_free(plain);
 }
 
 static void test_coefficients_and_step_numbers_reach_the_rim(void **state)
@@ -219,6 +284,29 @@ static void test_stale_ghosts_and_gaps_are_refused(void **state)
     rig_free(test);
 }
 
+static void test_fills_that_stop_short_of_the_rim_are_refused(void **state)
+{
+    (void)state;
+    const uint32_t depth[6] = {1, 1};
+    scenario spec = thin_ends(3, 1);
+    spec.plan.subsets = &(halo_subset){.depth = depth};
+    scenario_set_edges(&spec, EDGE_NEAREST);
+    expect_refusal(rig_start(&spec, NULL), "full depth");
+}
+
+static void test_late_boundary_kernels_beside_thin_blocks_are_refused(void **state)
+{
+    (void)state;
+    const op ops[] = {{OP_MIX, U, NEXT, .radius = 2},
+                      {OP_SWAP, U, .b = NEXT},
+                      {OP_EXCHANGE, .a = U},
+                      {OP_BOUNDARY, .a = U}};
+    scenario spec = thin_ends(2, 2);
+    scenario_set_ops(&spec, ops, COUNT_OF(ops));
+    scenario_set_edges(&spec, EDGE_KERNEL);
+    expect_refusal(rig_start(&spec, NULL), "thinner");
+}
+
 static void test_reverse_and_explicit_plans_are_refused(void **state)
 {
     (void)state;
@@ -239,6 +327,10 @@ int main(void)
         cmocka_unit_test(test_any_step_count_in_any_dimension),
         cmocka_unit_test(test_blocks_thinner_than_the_rim),
         cmocka_unit_test(test_edges_are_refilled_in_each_step),
+        cmocka_unit_test(test_fills_at_the_end_of_a_step_beside_thin_blocks),
+        cmocka_unit_test(test_edges_keep_their_state_across_rounds),
+        cmocka_unit_test(test_fills_that_stop_short_of_the_rim_are_refused),
+        cmocka_unit_test(test_late_boundary_kernels_beside_thin_blocks_are_refused),
         cmocka_unit_test(test_coefficients_and_step_numbers_reach_the_rim),
         cmocka_unit_test(test_fields_that_are_never_exchanged_keep_their_rim),
         cmocka_unit_test(test_two_exchanges_per_step),

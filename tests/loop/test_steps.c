@@ -138,6 +138,38 @@ static void test_boundary_kernels_follow_fills_and_reach_inner_parts(void **stat
     }
 }
 
+/* A source term goes first, say, and the stencil then reads the ghosts of the step before. */
+static void test_a_run_catches_up_past_a_write_in_its_first_step(void **state)
+{
+    (void)state;
+    enum {
+        CELLS = 20,
+        STEPS = 3
+    };
+    scenario spec = stencil_scenario(4, CELLS, 0, 0);
+    spec.ops[0].kind = OP_NONE;
+    rig *test = rig_start(&spec, NULL);
+    halo_field *u = test->fields[U];
+    /* The first kernel rewrites U as it is, and the second shifts it into NEXT. */
+    for (cl_int shift = 0; shift < 2; shift++) {
+        const cl_int offset[2] = {shift, 0};
+        const halo_arg args[] = {FIELD_ARG(shift ? HALO_ARG_READ : HALO_ARG_READ_CELL, u),
+                                 FIELD_ARG(HALO_ARG_WRITE, test->fields[shift ? NEXT : U]),
+                                 VALUE_ARG(offset)};
+        const halo_kernel_desc kernel = rig_kernel("pull", args, COUNT_OF(args));
+        assert_ok(halo_loop_add_kernel(test->loop, &kernel));
+    }
+    assert_ok(rig_create_plan(test, &test->plans[0], &u, 1));
+    assert_ok(halo_loop_add_swap(test->loop, u, test->fields[NEXT]));
+    assert_ok(halo_loop_add_exchange(test->loop, test->plans[0], NULL));
+    assert_ok(halo_loop_run(test->loop, STEPS));
+    assert_ok(halo_field_read(u, NULL, test->gathered));
+    for (uint32_t x = 0; x < CELLS; x++) {
+        assert_int_equal(test->gathered[x], test->host.values[U][(x + STEPS) % CELLS]);
+    }
+    rig_free(test);
+}
+
 /* One loop's swaps must show in the buffers that the other binds. */
 static void test_two_loops_take_turns_on_the_same_fields(void **state)
 {
@@ -173,6 +205,7 @@ int main(void)
         cmocka_unit_test(test_runs_add_up_and_count_their_steps),
         cmocka_unit_test(test_a_new_value_reaches_only_its_kernel_and_later_runs),
         cmocka_unit_test(test_boundary_kernels_follow_fills_and_reach_inner_parts),
+        cmocka_unit_test(test_a_run_catches_up_past_a_write_in_its_first_step),
         cmocka_unit_test(test_two_loops_take_turns_on_the_same_fields),
     };
     return cmocka_run_group_tests(tests, NULL, release_shared_contexts);
