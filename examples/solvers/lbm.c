@@ -119,9 +119,9 @@ static measurement measure(const lattice *flow, float expected)
                              VALUE_ARG(expected)};
     run_once(flow, "measure", args, COUNT_OF(args));
     halo_scalar amplitude, deviation, hash;
-    CHECK(halo_field_reduce(flow->samples, HALO_SUM, NULL, 1 << 0, &amplitude));
-    CHECK(halo_field_reduce(flow->samples, HALO_MAX, NULL, 1 << 1, &deviation));
-    CHECK(halo_field_reduce(flow->hashes, HALO_SUM, NULL, 0, &hash));
+    CHECK(halo_field_reduce(flow->samples, HALO_OP_SUM, NULL, 1 << 0, &amplitude));
+    CHECK(halo_field_reduce(flow->samples, HALO_OP_MAX, NULL, 1 << 1, &deviation));
+    CHECK(halo_field_reduce(flow->hashes, HALO_OP_SUM, NULL, 0, &hash));
     return (measurement){amplitude.f64 / pow(flow->size, 3), deviation.f64, (uint32_t)hash.u64};
 }
 

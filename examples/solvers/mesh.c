@@ -142,7 +142,7 @@ static void cut_piece(piece *p, const mesh *m, const halo_part_info *part)
 }
 
 /* One copy for each run of ghosts with one owner. Returns how many. */
-static uint32_t list_copies(const piece *pieces, uint32_t parts, halo_copy *copies)
+static uint32_t list_copies(const piece *pieces, uint32_t parts, halo_plan_copy *copies)
 {
     uint32_t copy_count = 0;
     for (uint32_t part = 0; part < parts; part++) {
@@ -154,7 +154,7 @@ static uint32_t list_copies(const piece *pieces, uint32_t parts, halo_copy *copi
             }
             const uint32_t count = next - first;
             if (count > 0) {
-                copies[copy_count++] = (halo_copy){
+                copies[copy_count++] = (halo_plan_copy){
                     .from = {.part = owner, .indices = &p->ghosts[first], .index_count = count},
                     .to = {.part = part, .box = {.origin = {p->owned + first}, .size = {count}}}};
             }
@@ -181,11 +181,11 @@ static void plan_exchanges(solver *s, halo_grid *grid, const char *transport)
     CHECK(halo_field_create(&s->heat, grid, &nodes));
     CHECK(halo_field_create(&s->gain, grid, &nodes));
 
-    halo_copy *copies = example_allocate(s->parts, s->parts * sizeof *copies);
+    halo_plan_copy *copies = example_allocate(s->parts, s->parts * sizeof *copies);
     halo_plan_desc desc = {.struct_size = sizeof desc, .transport = transport, .copies = copies};
     desc.copy_count = list_copies(s->pieces, s->parts, copies);
     CHECK(halo_plan_create(&s->fetch, &s->heat, 1, &desc));
-    desc.reverse = HALO_SUM;
+    desc.reverse = HALO_OP_SUM;
     CHECK(halo_plan_create(&s->give_back, &s->gain, 1, &desc));
     free(copies);
 }
@@ -194,7 +194,7 @@ static void plan_exchanges(solver *s, halo_grid *grid, const char *transport)
 static cl_kernel create_kernel(const solver *s, uint32_t part, cl_program program, const char *name,
                                cl_uint count)
 {
-    halo_field_part heat = {.struct_size = sizeof heat}, gain = heat;
+    halo_field_part_info heat = {.struct_size = sizeof heat}, gain = heat;
     CHECK(halo_field_get_part(s->heat, part, &heat));
     CHECK(halo_field_get_part(s->gain, part, &gain));
     cl_int error;
@@ -303,7 +303,7 @@ static void simulate(const solver *s, const mesh *m, uint64_t steps)
         step_in_one_part(m, expected);
     }
     halo_scalar total;
-    CHECK(halo_field_reduce(s->heat, HALO_SUM, NULL, 0, &total));
+    CHECK(halo_field_reduce(s->heat, HALO_OP_SUM, NULL, 0, &total));
     uint64_t nodes, wrong = 0;
     int64_t *heat = solver_gather(s->heat, &nodes);
     for (uint64_t node = 0; node < nodes; node++) {

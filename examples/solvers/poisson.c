@@ -141,8 +141,8 @@ static void set_up(problem *p, halo_context *context, const solver_setup *setup)
     }
     halo_grid_destroy(grid); /* The fields keep it alive. */
 
-    const halo_fill walls[] = {{.sides = HALO_X_LOW | HALO_X_HIGH, .kind = HALO_FILL_ODD},
-                               {.sides = HALO_Y_LOW | HALO_Y_HIGH, .kind = HALO_FILL_EVEN}};
+    const halo_plan_fill walls[] = {{.sides = HALO_X_LOW | HALO_X_HIGH, .kind = HALO_FILL_ODD},
+                                    {.sides = HALO_Y_LOW | HALO_Y_HIGH, .kind = HALO_FILL_EVEN}};
     const halo_plan_desc desc = {.struct_size = sizeof desc,
                                  .transport = setup->transport,
                                  .fills = walls,
@@ -214,10 +214,10 @@ static double iterate(const problem *p, double norm)
     laplace(p, true);
 
     halo_scalar curvature, next_norm;
-    CHECK(halo_field_reduce(p->fields[DIRECTION], HALO_DOT, p->fields[PRODUCT], 0, &curvature));
+    CHECK(halo_field_reduce(p->fields[DIRECTION], HALO_OP_DOT, p->fields[PRODUCT], 0, &curvature));
     const float stride = (float)(norm / curvature.f64);
     combine(p, 1, RESIDUAL, -stride, PRODUCT);
-    CHECK(halo_reduction_begin(p->reduction, residual, HALO_DOT, residual, 0, NULL));
+    CHECK(halo_reduction_begin(p->reduction, residual, HALO_OP_DOT, residual, 0, NULL));
     combine(p, 1, SOLUTION, stride, DIRECTION); /* While the partial sums travel. */
     CHECK(halo_reduction_end(p->reduction, &next_norm));
     combine(p, (float)(next_norm.f64 / norm), DIRECTION, 1, RESIDUAL);
@@ -228,7 +228,7 @@ static double iterate(const problem *p, double norm)
 static double solve(const problem *p)
 {
     halo_scalar first;
-    CHECK(halo_field_reduce(p->fields[RESIDUAL], HALO_DOT, p->fields[RESIDUAL], 0, &first));
+    CHECK(halo_field_reduce(p->fields[RESIDUAL], HALO_OP_DOT, p->fields[RESIDUAL], 0, &first));
     uint64_t iterations = 0;
     for (double norm = first.f64; !(norm <= 1e-10 * first.f64); norm = iterate(p, norm)) {
         if (++iterations > 10 * p->size) {

@@ -8,7 +8,7 @@
 /* Ghosts come from the neighbouring blocks, or at a wall repeat the cell beside it. */
 static halo_plan *plan_exchange(halo_field *u)
 {
-    const halo_fill walls = {.sides = HALO_Y_LOW | HALO_Y_HIGH, .kind = HALO_FILL_EDGE};
+    const halo_plan_fill walls = {.sides = HALO_Y_LOW | HALO_Y_HIGH, .kind = HALO_FILL_EDGE};
     const halo_plan_desc desc = {.struct_size = sizeof desc, .fills = &walls, .fill_count = 1};
     halo_plan *plan;
     CHECK(halo_plan_create(&plan, &u, 1, &desc));
@@ -58,7 +58,7 @@ double wave_ported(float *height, const float *speed2, float damping)
 
     halo_scalar crest;
     CHECK(halo_loop_run(loop, STEPS));
-    CHECK(halo_field_reduce(u, HALO_MAX, NULL, 0, &crest));
+    CHECK(halo_field_reduce(u, HALO_OP_MAX, NULL, 0, &crest));
     CHECK(halo_field_read(u, NULL, height));
 
     halo_loop_destroy(loop);

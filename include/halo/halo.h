@@ -391,7 +391,8 @@ HALO_API halo_status halo_grid_preview(const halo_grid_desc *desc, uint32_t part
  * Values on a grid: one buffer per part, which holds its block and the ghosts around it. Local
  * coordinates count from the block's first cell, so low ghosts are negative. A ghost is *physical*
  * if its global index lies beyond a non-periodic edge. No exchange touches those: they keep their
- * values, zero at first in the library's buffers, unless a ::halo_fill or your kernel sets them.
+ * values, zero at first in the library's buffers, unless a ::halo_plan_fill or your kernel sets
+ * them.
  *
  * Fields are *alike* if they have the same grid, type, components, ghosts and staggering, and on
  * each part the same offset, strides and alignment. One descriptor without `storage` always gives
@@ -467,11 +468,11 @@ typedef struct halo_field_info {
 } halo_field_info;
 
 /** One part's share of a field. */
-typedef struct halo_field_part {
-    size_t struct_size;   /**< `sizeof(halo_field_part)`. */
+typedef struct halo_field_part_info {
+    size_t struct_size;   /**< `sizeof(halo_field_part_info)`. */
     halo_box owned;       /**< The points it owns, in global indices. */
     halo_storage storage; /**< Its buffer, to use on the part's queue. A loop's swap changes it. */
-} halo_field_part;
+} halo_field_part_info;
 
 /** Creates a field. Fails with ::HALO_ERROR_LIMIT if a buffer would exceed its device's limit. */
 HALO_API halo_status halo_field_create(halo_field **field, halo_grid *grid,
@@ -485,7 +486,7 @@ HALO_API halo_status halo_field_get_info(const halo_field *field, halo_field_inf
 
 /** Fills `info` for a part of this process. */
 HALO_API halo_status halo_field_get_part(const halo_field *field, uint32_t part,
-                                         halo_field_part *info);
+                                         halo_field_part_info *info);
 
 /**
  * Scatters `values` to the points of `box`, in global indices; NULL means the whole field. The
@@ -507,13 +508,13 @@ HALO_API halo_status halo_field_read(halo_field *field, const halo_box *box, voi
 
 typedef struct halo_plan halo_plan; /**< A prepared exchange. */
 
-/** How values combine. All but ::HALO_COPY need a 32- or 64-bit ::halo_type. */
+/** How values combine. All but ::HALO_OP_COPY need a 32- or 64-bit ::halo_type. */
 typedef enum halo_op {
-    HALO_COPY = 0, /**< The new value replaces the old. */
-    HALO_SUM,      /**< Their sum. Integers wrap round. */
-    HALO_MIN,      /**< The smaller, or NaN if either is. */
-    HALO_MAX,      /**< The greater, or NaN if either is. */
-    HALO_DOT       /**< The sum of two fields' products; for reductions only. */
+    HALO_OP_COPY = 0, /**< The new value replaces the old. */
+    HALO_OP_SUM,      /**< Their sum. Integers wrap round. */
+    HALO_OP_MIN,      /**< The smaller, or NaN if either is. */
+    HALO_OP_MAX,      /**< The greater, or NaN if either is. */
+    HALO_OP_DOT       /**< The sum of two fields' products; for reductions only. */
 } halo_op;
 
 /** The share of a field that a plan exchanges. */
@@ -543,13 +544,13 @@ typedef enum halo_fill_kind {
  * copies must lie in the part's block or within the plan's depth of it. No two fills of a plan may
  * name the same field, side and component.
  */
-typedef struct halo_fill {
+typedef struct halo_plan_fill {
     uint32_t field;      /**< An index into the plan's fields. */
     uint32_t sides;      /**< ::HALO_X_LOW and so on. Periodic and absent sides are skipped. */
     halo_fill_kind kind; /**< What to fill with. */
     uint64_t components; /**< A mask of components, for fields of up to 64. 0: all. */
     const void *value;   /**< One element, for ::HALO_FILL_CONSTANT. NULL: zero. */
-} halo_fill;
+} halo_plan_fill;
 
 /** Some of one part's points, ghosts or not: a list if `indices` is set, else a box. */
 typedef struct halo_region {
@@ -561,10 +562,10 @@ typedef struct halo_region {
 } halo_region;
 
 /** Copies each point of `from` to the point of the same rank in `to`, in all the plan's fields. */
-typedef struct halo_copy {
+typedef struct halo_plan_copy {
     halo_region from; /**< The source. */
     halo_region to;   /**< The destination, with as many points. */
-} halo_copy;
+} halo_plan_copy;
 
 /** A plan's options. */
 typedef struct halo_plan_desc {
@@ -573,19 +574,19 @@ typedef struct halo_plan_desc {
     const char *transport;      /**< See @ref channel. */
     const halo_subset *subsets; /**< One per field. Default: all ghosts, all components. */
     /**
-     * Unless ::HALO_COPY, run every copy backwards and combine each ghost into its owner. The
+     * Unless ::HALO_OP_COPY, run every copy backwards and combine each ghost into its owner. The
      * order is fixed, so that runs with one split repeat bit for bit. Ghosts keep their values.
      */
     halo_op reverse;
-    const halo_fill *fills; /**< Conditions for physical ghosts; not with `reverse`. */
-    uint32_t fill_count;    /**< Length of `fills`. */
+    const halo_plan_fill *fills; /**< Conditions for physical ghosts; not with `reverse`. */
+    uint32_t fill_count;         /**< Length of `fills`. */
     /**
      * If not NULL, your own pattern, in place of the grid's and without `subsets`. List the copies
      * with an end in this process; two processes list those between a pair of parts in the same
      * order. No point may be the `to` of two copies, nor both receive and be copied within its
      * part. With `reverse`, the `to` of a copy within a part may be no copy's `from` either.
      */
-    const halo_copy *copies;
+    const halo_plan_copy *copies;
     uint32_t copy_count; /**< Length of `copies`. If it is 0, `copies` must still not be NULL. */
     /**
      * For debugging: begin sets every bit, which is a NaN, in all ghosts but the physical ones, and
@@ -669,8 +670,8 @@ typedef union halo_scalar {
  * bridge lacks `sum`.
  *
  * @param field      A field of 32- or 64-bit numbers.
- * @param op         ::HALO_SUM, ::HALO_MIN, ::HALO_MAX or ::HALO_DOT.
- * @param other      For ::HALO_DOT, a field with the same grid, type, components and staggering;
+ * @param op         ::HALO_OP_SUM, ::HALO_OP_MIN, ::HALO_OP_MAX or ::HALO_OP_DOT.
+ * @param other      For ::HALO_OP_DOT, a field with the same grid, type, components and staggering;
  *                   else NULL.
  * @param components A mask of the components to include, for fields of up to 64. 0: all.
  * @param result     Where to store the result.

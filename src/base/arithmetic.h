@@ -64,6 +64,21 @@ static inline uint32_t hl_log2(uint64_t value)
     return bits;
 }
 
+/* The least power of two that is at least `value`, and the greatest that is at most; 1 below 1. */
+static inline int64_t hl_ceil_power_of_two(int64_t value)
+{
+    int64_t power = 1;
+    while (power < value) {
+        power *= 2;
+    }
+    return power;
+}
+
+static inline int64_t hl_floor_power_of_two(int64_t value)
+{
+    return hl_ceil_power_of_two(value / 2 + 1);
+}
+
 /* Folds a value into a hash. The constants are SplitMix64's. */
 static inline uint64_t hl_hash(uint64_t hash, uint64_t value)
 {

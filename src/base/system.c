@@ -1,7 +1,6 @@
-/* The core's only use of POSIX: C11 has no monotonic clock, and its sleep is optional. */
-#define _POSIX_C_SOURCE                                                                            \
-    200809L /* NOLINT(bugprone-reserved-identifier): the standard's own name                       \
-             */
+/* The core's only use of POSIX: C11 has no monotonic clock. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): the standard's own name */
+#define _POSIX_C_SOURCE 200809L
 
 #include "base/system.h"
 

@@ -28,7 +28,7 @@ static void sort_by_link(const halo_plan *plan, hl_transfer_list *transfers)
         hl_transfer *transfer = &transfers->items[i];
         const hl_transfer forward = *transfer;
         transfer->serial = i;
-        if (plan->reverse != HALO_COPY) {
+        if (plan->reverse != HALO_OP_COPY) {
             transfer->from = forward.to;
             transfer->to = forward.from;
             transfer->source = forward.target;
@@ -64,7 +64,8 @@ static halo_status lay_out_messages(compiler *state)
         if (transfer->from == transfer->to && !plan->loopback) {
             continue;
         }
-        if (i == 0 || transfer[-1].from != transfer->from || transfer[-1].to != transfer->to) {
+        if (state->links.count == 0 || transfer[-1].from != transfer->from ||
+            transfer[-1].to != transfer->to) {
             HL_TRY(HL_PUSH(state->links, (halo_link){transfer->from, transfer->to, 0}));
             link_alignment = 1;
         }
@@ -185,8 +186,8 @@ static halo_status add_move(compiler *state, const hl_transfer *transfer, bool p
     }
     HL_TRY(points_view(field, part, transfer->field, &transfer->target, first,
                        listed ? &state->offsets[1] : NULL, &move.target));
-    return plan->reverse != HALO_COPY ? hl_contribute(&state->contributions[part->local], &move)
-                                      : hl_batch_add(&plan->parts[part->local].unpack, &move);
+    return plan->reverse != HALO_OP_COPY ? hl_contribute(&state->contributions[part->local], &move)
+                                         : hl_batch_add(&plan->parts[part->local].unpack, &move);
 }
 
 static int compare_largest_first(const void *left, const void *right)
@@ -212,7 +213,7 @@ static void find_unsent(halo_plan *plan, hl_transfer_list *transfers)
         const hl_box block = hl_partition_block(&plan->grid->partition, context->parts[i].number);
         const hl_box owned = hl_partition_owned(&plan->grid->partition, &block, staggered);
         plan->parts[i].unsent =
-            plan->reverse == HALO_COPY ? hl_box_relative(&owned, block.low) : (hl_box){0};
+            plan->reverse == HALO_OP_COPY ? hl_box_relative(&owned, block.low) : (hl_box){0};
     }
     HL_SORT(*transfers, compare_largest_first);
     for (size_t i = 0; i < transfers->count; i++) {
@@ -245,7 +246,7 @@ static halo_status compile(compiler *state, uint64_t number)
             offset += (int64_t)transfer->source.count * count * field->element_size;
         }
     }
-    for (uint32_t i = 0; plan->reverse != HALO_COPY && i < local_count; i++) {
+    for (uint32_t i = 0; plan->reverse != HALO_OP_COPY && i < local_count; i++) {
         HL_TRY(hl_add_accumulation(&plan->parts[i].unpack, &state->contributions[i], plan));
     }
     find_unsent(plan, state->transfers);

@@ -16,8 +16,8 @@ static halo_status read_region(const halo_plan *plan, uint32_t f, const halo_reg
     if (region->indices == NULL) {
         HL_REQUIRE(region->index_count == 0,
                    "copies[%u].%s.indices is NULL, but index_count is not zero", copy, end);
-        HL_TRY(hl_box_import(&points->box, &region->box, plan->grid->partition.dimensions));
-        HL_REQUIRE(hl_box_contains(stored, &points->box),
+        HL_REQUIRE(hl_box_import(&points->box, &region->box, plan->grid->partition.dimensions) &&
+                       hl_box_contains(stored, &points->box),
                    "copies[%u].%s.box is out of range: it reaches outside what part %u stores of "
                    "fields[%u]",
                    copy, end, region->part, f);
@@ -41,7 +41,7 @@ static halo_status read_region(const halo_plan *plan, uint32_t f, const halo_reg
     return HALO_OK;
 }
 
-static halo_status read_copy(const halo_plan *plan, uint32_t f, const halo_copy *given,
+static halo_status read_copy(const halo_plan *plan, uint32_t f, const halo_plan_copy *given,
                              uint32_t copy, hl_transfer_list *transfers)
 {
     const bool has_source = hl_local_part(plan->grid->context, given->from.part) != NULL;
@@ -143,7 +143,7 @@ halo_status hl_list_explicit_transfers(const halo_plan *plan, const halo_plan_de
         }
         for (uint32_t i = 0; transfers->count > first && i < context->local_count; i++) {
             const hl_box *stored = &plan->fields[f].field->layouts[i].stored;
-            for (int backwards = 0; backwards <= (plan->reverse != HALO_COPY); backwards++) {
+            for (int backwards = 0; backwards <= (plan->reverse != HALO_OP_COPY); backwards++) {
                 HL_TRY(check_conflicts(plan, transfers->items + first, transfers->count - first,
                                        context->parts[i].number, stored, backwards != 0));
             }

@@ -66,12 +66,12 @@ static halo_status wrap_part(halo_field *field, const halo_storage *storage, con
 static void order_dimensions(halo_field *field)
 {
     const int64_t *stride = field->layouts[0].stride;
-    for (uint8_t d = 0; d < HL_DIMENSIONS; d++) {
+    for (int d = 0; d < HL_DIMENSIONS; d++) {
         int rank = 0;
         for (int other = 0; other < HL_DIMENSIONS; other++) {
             rank += stride[other] < stride[d] || (stride[other] == stride[d] && other < d);
         }
-        field->order[rank] = d;
+        field->order[rank] = (uint8_t)d;
     }
 }
 
@@ -167,13 +167,13 @@ halo_status halo_field_get_info(const halo_field *field, halo_field_info *info)
     return HL_WRITE_INFO(info, ours);
 }
 
-halo_status halo_field_get_part(const halo_field *field, uint32_t part, halo_field_part *info)
+halo_status halo_field_get_part(const halo_field *field, uint32_t part, halo_field_part_info *info)
 {
     HL_REQUIRE_POINTER(field);
     HL_TRY(hl_require_local_part(field->grid->context, part));
     const uint32_t local = part - field->grid->context->first_part;
     const hl_layout *layout = &field->layouts[local];
-    halo_field_part ours = {
+    halo_field_part_info ours = {
         .owned = hl_box_export(&layout->owned),
         .storage = {.buffer = field->buffers[local],
                     .offset = (uint64_t)layout->offset,

@@ -1,7 +1,7 @@
 /* Ghosts that get their values from no neighbour: physical edges, and poison. */
 #include "exchange/plan.h"
 
-static halo_status check_fill(const halo_plan *plan, const halo_fill *fill, uint32_t index)
+static halo_status check_fill(const halo_plan *plan, const halo_plan_fill *fill, uint32_t index)
 {
     HL_REQUIRE(fill->field < plan->field_count, "fills[%u].field is %u, but the plan has %u fields",
                index, fill->field, plan->field_count);
@@ -15,7 +15,7 @@ static halo_status check_fill(const halo_plan *plan, const halo_fill *fill, uint
     HL_TRY(hl_check_mask(field, fill->components));
     /* Fills that pass are disjoint, so there are few enough to compare in pairs. */
     for (uint32_t other = 0; other < index; other++) {
-        const halo_fill *earlier = &plan->fills.items[other];
+        const halo_plan_fill *earlier = &plan->fills.items[other];
         HL_REQUIRE(earlier->field != fill->field || (earlier->sides & fill->sides) == 0 ||
                        (earlier->components != 0 && fill->components != 0 &&
                         (earlier->components & fill->components) == 0),
@@ -29,7 +29,7 @@ halo_status hl_read_fills(halo_plan *plan, const halo_plan_desc *desc)
 {
     HL_TRY(HL_RESERVE(plan->fills, desc->fill_count));
     for (uint32_t i = 0; i < desc->fill_count; i++) {
-        halo_fill fill = desc->fills[i];
+        halo_plan_fill fill = desc->fills[i];
         HL_TRY(check_fill(plan, &fill, i));
         const uint32_t size = plan->fields[fill.field].field->element_size;
         unsigned char *value = NULL;
@@ -43,7 +43,7 @@ halo_status hl_read_fills(halo_plan *plan, const halo_plan_desc *desc)
     return HALO_OK;
 }
 
-static halo_status add_fill(halo_plan *plan, uint32_t local, const halo_fill *fill, int axis,
+static halo_status add_fill(halo_plan *plan, uint32_t local, const halo_plan_fill *fill, int axis,
                             int end)
 {
     const hl_plan_field *entry = &plan->fields[fill->field];

@@ -29,12 +29,12 @@ static halo_status check_options(const halo_plan_desc *desc)
                desc->fill_count);
     HL_REQUIRE(desc->copies == NULL || desc->subsets == NULL,
                "subsets cannot be combined with copies");
-    HL_REQUIRE((uint32_t)desc->reverse <= HALO_MAX,
-               "reverse is %d; it must be HALO_COPY, HALO_SUM, HALO_MIN or HALO_MAX",
+    HL_REQUIRE((uint32_t)desc->reverse <= HALO_OP_MAX,
+               "reverse is %d; it must be HALO_OP_COPY, HALO_OP_SUM, HALO_OP_MIN or HALO_OP_MAX",
                (int)desc->reverse);
-    HL_REQUIRE(desc->reverse == HALO_COPY || desc->fill_count == 0,
+    HL_REQUIRE(desc->reverse == HALO_OP_COPY || desc->fill_count == 0,
                "fills cannot be combined with reverse");
-    HL_REQUIRE(desc->reverse == HALO_COPY || !desc->poison,
+    HL_REQUIRE(desc->reverse == HALO_OP_COPY || !desc->poison,
                "poison cannot be combined with reverse, whose ghosts keep their values");
     return HALO_OK;
 }
@@ -67,7 +67,7 @@ static halo_status read_desc(halo_plan *plan, halo_field *const *fields, uint32_
     plan->reverse = desc->reverse;
     plan->explicit_copies = desc->copies != NULL;
     plan->loopback = desc->loopback;
-    plan->poison = desc->reverse == HALO_COPY &&
+    plan->poison = desc->reverse == HALO_OP_COPY &&
                    (desc->poison || (poison != NULL && strcmp(poison, "0") != 0));
     HL_TRY(hl_copy_string(&plan->name, desc->name != NULL ? desc->name : ""));
     HL_TRY(hl_find_transport(plan->grid->context, desc->transport, &plan->transport));
@@ -78,8 +78,8 @@ static halo_status read_desc(halo_plan *plan, halo_field *const *fields, uint32_
                                  .shape = {.corners = desc->corners, .physical = physical}};
         HL_TRY(
             read_subset(entry, f, desc->subsets != NULL ? &desc->subsets[f] : &(halo_subset){0}));
-        HL_TRY(desc->reverse != HALO_COPY ? hl_require_numeric(fields[f], "a reverse exchange")
-                                          : HALO_OK);
+        HL_TRY(desc->reverse != HALO_OP_COPY ? hl_require_numeric(fields[f], "a reverse exchange")
+                                             : HALO_OK);
         HL_REQUIRE(plan->explicit_copies || !fields[f]->has_ghost_counts,
                    "fields[%u] has ghost_counts, so the plan needs explicit copies", f);
     }

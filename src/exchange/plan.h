@@ -29,7 +29,7 @@ struct halo_plan {
     halo_grid *grid;
     hl_plan_field *fields;
     uint32_t field_count;
-    HL_LIST(halo_fill) fills; /* their values are ours, and never NULL */
+    HL_LIST(halo_plan_fill) fills; /* their values are ours, and never NULL */
     halo_op reverse;
     bool explicit_copies, poison, loopback;
     const hl_transport *transport;

@@ -60,20 +60,20 @@ static bool is_signed(halo_type type)
 
 static halo_scalar identity(halo_type type, halo_op op)
 {
-    if (op != HALO_MIN && op != HALO_MAX) {
+    if (op != HALO_OP_MIN && op != HALO_OP_MAX) {
         return (halo_scalar){.u64 = 0};
     }
     if (is_float(type)) {
-        return (halo_scalar){.f64 = op == HALO_MIN ? INFINITY : -INFINITY};
+        return (halo_scalar){.f64 = op == HALO_OP_MIN ? INFINITY : -INFINITY};
     }
-    return is_signed(type) ? (halo_scalar){.i64 = op == HALO_MIN ? INT64_MAX : INT64_MIN}
-                           : (halo_scalar){.u64 = op == HALO_MIN ? UINT64_MAX : 0};
+    return is_signed(type) ? (halo_scalar){.i64 = op == HALO_OP_MIN ? INT64_MAX : INT64_MIN}
+                           : (halo_scalar){.u64 = op == HALO_OP_MIN ? UINT64_MAX : 0};
 }
 
 static halo_scalar combine(const halo_reduction *reduction, halo_scalar a, halo_scalar b)
 {
     const halo_type type = reduction->type;
-    if (reduction->op != HALO_MIN && reduction->op != HALO_MAX) {
+    if (reduction->op != HALO_OP_MIN && reduction->op != HALO_OP_MAX) {
         return is_float(type) ? (halo_scalar){.f64 = a.f64 + b.f64}
                               : (halo_scalar){.u64 = a.u64 + b.u64};
     }
@@ -83,7 +83,7 @@ static halo_scalar combine(const halo_reduction *reduction, halo_scalar a, halo_
     const bool b_is_less = is_float(type)    ? b.f64 < a.f64
                            : is_signed(type) ? b.i64 < a.i64
                                              : b.u64 < a.u64;
-    return b_is_less == (reduction->op == HALO_MIN) ? b : a;
+    return b_is_less == (reduction->op == HALO_OP_MIN) ? b : a;
 }
 
 static bool totals_are_single(const hl_part *part, halo_type type)
@@ -167,12 +167,8 @@ static halo_status enqueue_part(const halo_reduction *reduction, hl_part *part,
     /* A power of two of work-items, of which as many as fit run along a row. */
     const bool cpu = hl_is_cpu(&part->device);
     const int64_t items =
-        cpu ? 1
-            : INT64_C(1) << (hl_log2((uint64_t)hl_min(GROUP_SIZE, (int64_t)kernel->largest_group) +
-                                     1) -
-                             1);
-    const int64_t width =
-        hl_min(items, INT64_C(1) << hl_log2((uint64_t)hl_ceil_divide(work.extent[0], 4)));
+        cpu ? 1 : hl_floor_power_of_two(hl_min(GROUP_SIZE, (int64_t)kernel->largest_group));
+    const int64_t width = hl_min(items, hl_ceil_power_of_two(hl_ceil_divide(work.extent[0], 4)));
     const int64_t tiles =
         hl_ceil_divide(work.extent[0], TILE) * work.extent[1] * work.extent[2] * work.extent[3];
     mine->groups =
@@ -198,10 +194,11 @@ static halo_status check_request(const halo_context *context, const halo_field *
     HL_REQUIRE_POINTER(field);
     HL_REQUIRE(field->grid->context == context,
                "the field belongs to another context than the reduction");
-    HL_REQUIRE(op >= HALO_SUM && op <= HALO_DOT,
-               "op is %d; it must be HALO_SUM, HALO_MIN, HALO_MAX or HALO_DOT", (int)op);
-    HL_REQUIRE((op == HALO_DOT) == (other != NULL),
-               "other must be a field for HALO_DOT, and NULL for any other op");
+    HL_REQUIRE(op >= HALO_OP_SUM && op <= HALO_OP_DOT,
+               "op is %d; it must be HALO_OP_SUM, HALO_OP_MIN, HALO_OP_MAX or HALO_OP_DOT",
+               (int)op);
+    HL_REQUIRE((op == HALO_OP_DOT) == (other != NULL),
+               "other must be a field for HALO_OP_DOT, and NULL for any other op");
     if (other != NULL) {
         HL_REQUIRE(other->grid == field->grid, "other belongs to another grid");
         HL_REQUIRE(other->type == field->type && other->components == field->components &&

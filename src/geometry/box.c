@@ -86,20 +86,20 @@ void hl_box_avoid(hl_box *box, const hl_box *obstacle)
     *box = best;
 }
 
-halo_status hl_box_import(hl_box *box, const halo_box *given, uint32_t dimensions)
+bool hl_box_import(hl_box *box, const halo_box *given, uint32_t dimensions)
 {
     const int64_t limit = (int64_t)HL_SIZE_LIMIT;
     *box = (hl_box){.high = {1, 1, 1}};
     for (int axis = 0; axis < (int)dimensions; axis++) {
-        const uint64_t size = axis > 0 && given->size[axis] == 0 ? 1 : given->size[axis];
+        const uint64_t size = given->size[axis];
         const int64_t origin = given->origin[axis];
-        HL_REQUIRE(size <= HL_SIZE_LIMIT && origin <= limit && origin >= -limit,
-                   "a box's origin or size along %c is out of range: it overflows",
-                   hl_axis_name(axis));
+        if (size > HL_SIZE_LIMIT || origin > limit || origin < -limit) {
+            return false;
+        }
         box->low[axis] = origin;
         box->high[axis] = origin + (int64_t)size;
     }
-    return HALO_OK;
+    return true;
 }
 
 halo_box hl_box_export(const hl_box *box)

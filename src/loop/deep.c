@@ -5,9 +5,10 @@
 
 #define REFUSE(...) HL_FAIL(HALO_ERROR_UNSUPPORTED, "deep halos " __VA_ARGS__)
 
-/* A device streams this many bytes in the time that one byte takes to the host and back. */
+/* A trip to the host and back, in bytes that a GPU streams meanwhile: per byte, and for latency. */
 enum {
-    BUS_ROUND_TRIP_COST = 120
+    TRIP_COST_PER_BYTE = 100,
+    TRIP_COST = 60 << 20
 };
 
 typedef struct {
@@ -53,7 +54,7 @@ static halo_status check_kernel(const hl_user_kernel *kernel)
 }
 
 /* A fill reaches the plan's depth from a block, but an inner block's rim can meet the edge too. */
-static halo_status check_fill(const halo_plan *plan, const halo_fill *fill)
+static halo_status check_fill(const halo_plan *plan, const halo_plan_fill *fill)
 {
     const hl_plan_field *entry = &plan->fields[fill->field];
     for (uint32_t i = 0; i < plan->grid->context->local_count; i++) {
@@ -114,8 +115,8 @@ halo_status hl_check_deep(const halo_loop *loop)
     for (size_t s = 0; s < loop->stages.count; s++) {
         const hl_stage *stage = &loop->stages.items[s];
         if (stage->kind == HL_EXCHANGE &&
-            (stage->plan->reverse != HALO_COPY || stage->plan->explicit_copies)) {
-            return REFUSE("cannot skip %s", stage->plan->reverse != HALO_COPY
+            (stage->plan->reverse != HALO_OP_COPY || stage->plan->explicit_copies)) {
+            return REFUSE("cannot skip %s", stage->plan->reverse != HALO_OP_COPY
                                                 ? "a reverse exchange"
                                                 : "an exchange with explicit copies");
         }
@@ -298,8 +299,8 @@ static size_t find_first_kernel(const halo_loop *loop)
     }
     const hl_stage *stage = &loop->stages.items[s];
     const uint64_t bytes_per_part = plan->channel.info.bytes / loop->grid->context->local_count;
-    bool worthwhile = hl_is_stencil(stage) &&
-                      bytes_per_part * BUS_ROUND_TRIP_COST > plan->channel.options.work_bytes;
+    bool worthwhile = hl_is_stencil(stage) && bytes_per_part * TRIP_COST_PER_BYTE + TRIP_COST >
+                                                  plan->channel.options.work_bytes;
     if (hl_environment("HL_HOIST"))
         worthwhile = atoi(hl_environment("HL_HOIST")); /* KNOB */
     for (uint32_t f = 0; worthwhile && f < plan->field_count; f++) {

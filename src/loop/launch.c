@@ -78,11 +78,6 @@ hl_box hl_fit_interior(const hl_user_kernel *kernel, uint32_t local_part, const 
     return fitted;
 }
 
-static int64_t power_of_two_above(int64_t value)
-{
-    return INT64_C(1) << hl_log2((uint64_t)value);
-}
-
 /* Rows as wide as leaves few work-items idle, and two planes, which share their neighbours. */
 static void fit_gpu_group(const int64_t items[3], int64_t budget, int64_t group[3])
 {
@@ -92,17 +87,17 @@ static void fit_gpu_group(const int64_t items[3], int64_t budget, int64_t group[
     while (width > NARROWEST_GROUP && 8 * (hl_round_up(items[0], width) - items[0]) > items[0]) {
         width /= 2;
     }
-    const int64_t rows = budget / hl_min(width, power_of_two_above(items[0]));
-    group[1] = hl_min(hl_max(rows / hl_min(items[2], 2), 1), power_of_two_above(items[1]));
-    group[2] = hl_min(hl_min(rows / group[1], power_of_two_above(items[2])), WIDEST_GROUP);
-    group[0] = hl_min(budget / group[1] / group[2], power_of_two_above(items[0]));
+    const int64_t rows = budget / hl_min(width, hl_ceil_power_of_two(items[0]));
+    group[1] = hl_min(hl_max(rows / hl_min(items[2], 2), 1), hl_ceil_power_of_two(items[1]));
+    group[2] = hl_min(hl_min(rows / group[1], hl_ceil_power_of_two(items[2])), WIDEST_GROUP);
+    group[0] = hl_min(budget / group[1] / group[2], hl_ceil_power_of_two(items[0]));
 }
 
 static void choose_group(const hl_user_kernel *kernel, const hl_kernel *built,
                          const int64_t items[3], int64_t group[3])
 {
     const int64_t budget =
-        power_of_two_above(hl_min(GROUP_ITEMS, (int64_t)built->largest_group) + 1) / 2;
+        hl_floor_power_of_two(hl_min(GROUP_ITEMS, (int64_t)built->largest_group));
     if (kernel->work_group[0] > 0) {
         memcpy(group, kernel->work_group, sizeof kernel->work_group);
     } else if (hl_is_cpu(&built->part->device)) {

@@ -22,7 +22,7 @@ halo_field *hl_across_stage(const hl_stage *stage, halo_field *field)
 /* Such an exchange reads only owned points and writes only ghosts, so several can go together. */
 static bool is_plain_exchange(const hl_stage *stage)
 {
-    return stage->kind == HL_EXCHANGE && stage->plan->reverse == HALO_COPY &&
+    return stage->kind == HL_EXCHANGE && stage->plan->reverse == HALO_OP_COPY &&
            !stage->plan->explicit_copies && !stage->plan->poison;
 }
 
@@ -92,7 +92,7 @@ typedef struct {
 static bool ends_trace(const halo_loop *loop, const trace *data, const hl_stage *stage)
 {
     if (stage->kind == HL_EXCHANGE) {
-        return stage->plan->reverse != HALO_COPY && hl_stage_has_field(stage, data->field);
+        return stage->plan->reverse != HALO_OP_COPY && hl_stage_has_field(stage, data->field);
     }
     return hl_is_stencil(stage) && hl_kernel_writes(&stage->kernel, data->field) &&
            (data->exchanged || data->steps_back > 0 || stage->kernel.scatters || hl_is_deep(loop));

@@ -29,7 +29,7 @@ static halo_status describe(gather *job)
 
 static halo_box owned_box(const gather *job, uint32_t local_part)
 {
-    halo_field_part part = {.struct_size = sizeof part};
+    halo_field_part_info part = {.struct_size = sizeof part};
     /* This cannot fail for a local part. */
     (void)halo_field_get_part(job->field, job->parts.first_part + local_part, &part);
     return part.owned;

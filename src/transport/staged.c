@@ -30,9 +30,10 @@ static bool always(const hl_link *link)
     return true;
 }
 
-static halo_status add_link(staged_state *state, const hl_link *link, unsigned char *host,
+static halo_status add_link(staged_state *state, const hl_channel *channel, const hl_link *link,
                             int64_t piece_bytes)
 {
+    unsigned char *host = state->staging.out_host[link - channel->links];
     const int64_t bytes = (int64_t)link->bytes;
     const int64_t pieces = hl_max(1, (bytes + piece_bytes / 2) / piece_bytes);
     const int64_t step = hl_round_up(hl_ceil_divide(bytes, pieces), 256);
@@ -83,8 +84,7 @@ static halo_status create(hl_route *route)
     route->state = state;
     HL_TRY(hl_staging_init(&state->staging, route, false));
     for (size_t i = 0; i < route->count; i++) {
-        const hl_link *link = route->by_source[i];
-        HL_TRY(add_link(state, link, state->staging.out_host[link - channel->links], piece_bytes));
+        HL_TRY(add_link(state, channel, route->by_source[i], piece_bytes));
     }
     HL_SORT(state->writes, compare_writes);
     upload *writes = state->writes.items;

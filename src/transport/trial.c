@@ -131,7 +131,7 @@ static trial size_trial(const hl_link *link, uint64_t work_bytes)
     };
     const int64_t wanted =
         hl_max(state.message_words, hl_min(state.work_words, caps->scratch / WORD));
-    state.scratch_words = INT64_C(1) << hl_log2((uint64_t)wanted);
+    state.scratch_words = hl_ceil_power_of_two(wanted);
     return state;
 }
 

@@ -188,7 +188,7 @@ static void *triple_in_own_context(void *cells)
     const halo_field_desc field_desc = {
         .struct_size = sizeof field_desc, .type = HALO_INT32, .ghost = {{1, 1}}};
     const halo_plan_desc descs[] = {{.struct_size = sizeof descs[0]},
-                                    {.struct_size = sizeof descs[0], .reverse = HALO_SUM}};
+                                    {.struct_size = sizeof descs[0], .reverse = HALO_OP_SUM}};
     halo_context *context = NULL;
     halo_grid *grid = NULL;
     halo_field *field = NULL;

@@ -38,7 +38,7 @@ static void missing_arguments_are_named(void **state)
     assert_refused(halo_field_create(&field, NULL, &desc), HALO_ERROR_ARGUMENT, "grid");
     assert_refused(halo_field_create(&field, grid->grid, NULL), HALO_ERROR_ARGUMENT, "desc");
     assert_ok(halo_field_create(&field, grid->grid, &desc));
-    halo_field_part part = {.struct_size = sizeof part};
+    halo_field_part_info part = {.struct_size = sizeof part};
     float values[24];
     assert_refused(halo_field_get_part(field, 2, &part), HALO_ERROR_ARGUMENT, "part 2");
     assert_refused(halo_field_get_part(NULL, 0, &part), HALO_ERROR_ARGUMENT, "field");

@@ -83,7 +83,7 @@ static void one_way_links_round_a_ring_with_loopback(void **state)
 static void one_way_links_into_one_part_beside_an_idle_one(void **state)
 {
     (void)state;
-    const halo_copy copies[] = {
+    const halo_plan_copy copies[] = {
         {{.part = 0, .box = {.size = {9}}}, {.part = 2, .box = {{0, -1}, {9}}}},
         {{.part = 3, .box = {.size = {9}}}, {.part = 2, .box = {{0, 3}, {9}}}},
     };
@@ -93,13 +93,13 @@ static void one_way_links_into_one_part_beside_an_idle_one(void **state)
 static void reverse_sums_follow_each_other(void **state)
 {
     (void)state;
-    check_pattern(&(pattern){ring, float_field(2), {.corners = true, .reverse = HALO_SUM}});
+    check_pattern(&(pattern){ring, float_field(2), {.corners = true, .reverse = HALO_OP_SUM}});
 }
 
 static void poison_unpack_and_fills_follow_each_other(void **state)
 {
     (void)state;
-    const halo_fill fill = {.sides = HALO_ALL_SIDES, .kind = HALO_FILL_ODD};
+    const halo_plan_fill fill = {.sides = HALO_ALL_SIDES, .kind = HALO_FILL_ODD};
     const halo_plan_desc plan = {.corners = true, .poison = true, .fills = &fill, .fill_count = 1};
     check_pattern(&(pattern){chain, float_field(2), plan});
 }
@@ -115,7 +115,7 @@ static void many_fields_follow_each_other(void **state)
         desc.type = (halo_type)(HALO_FLOAT32 + i % 6);
         fields[i] = model_field_create(&grid, desc, i % 3);
     }
-    const halo_plan_desc descs[] = {{.poison = true}, {.reverse = HALO_MAX}};
+    const halo_plan_desc descs[] = {{.poison = true}, {.reverse = HALO_OP_MAX}};
     for (uint32_t i = 0; i < COUNT_OF(descs); i++) {
         const model_plan plan = model_plan_create(fields, COUNT_OF(fields), descs[i]);
         run exchanges = run_open(&plan, fields, BY_EVENTS, test_seed());

@@ -44,7 +44,7 @@ static void fills_give_the_documented_values(void **state)
                               [HALO_FILL_EVEN] = {3, 2, 1, 2, 3, 4, 3, 2},
                               [HALO_FILL_ODD] = {-3, -2, 1, 2, 3, 4, -3, -2}};
     for (uint32_t kind = 0; kind < COUNT_OF(cells); kind++) {
-        const halo_fill fill = {0, HALO_ALL_SIDES, (halo_fill_kind)kind, 0, &(float){9}};
+        const halo_plan_fill fill = {0, HALO_ALL_SIDES, (halo_fill_kind)kind, 0, &(float){9}};
         const halo_plan_desc plan = {.fills = &fill, .fill_count = 1};
         halo_field_desc desc = float_field(2);
         check_line(grid, desc, plan, cells[kind]);
@@ -68,7 +68,7 @@ static void the_environment_turns_poison_on_in_forward_plans(void **state)
         shared_context(2), (halo_grid_desc){.size = {6, 6}, .periodic = {true}}, float_field(1));
     assert_int_equal(setenv("HALO_POISON", "1", 1), 0);
     model_plan plan = model_plan_create(field, 1, (halo_plan_desc){0});
-    check_plan(field, 1, (halo_plan_desc){.reverse = HALO_SUM});
+    check_plan(field, 1, (halo_plan_desc){.reverse = HALO_OP_SUM});
     assert_int_equal(unsetenv("HALO_POISON"), 0);
     plan.desc.poison = true;
     run exchanges = run_open(&plan, field, BY_QUEUE, 1);
@@ -104,12 +104,12 @@ static void fields_may_have_64_components_and_more(void **state)
     model_field *field = lone_field(shared_context(2), grid, desc);
     const uint64_t masks[27] = {[12] = (uint64_t)1 << 63, [14] = 0xaaaaaaaa55555555};
     const halo_subset subset = {.components = masks};
-    const halo_fill fill = {0, HALO_ALL_SIDES, HALO_FILL_EDGE, (uint64_t)3 << 62, NULL};
+    const halo_plan_fill fill = {0, HALO_ALL_SIDES, HALO_FILL_EDGE, (uint64_t)3 << 62, NULL};
     check_plan(field, 1, (halo_plan_desc){.subsets = &subset, .fills = &fill, .fill_count = 1});
     free_lone_field(field);
     desc.components = 131;
     field = lone_field(shared_context(2), grid, desc);
-    const halo_fill all = {.sides = HALO_ALL_SIDES, .kind = HALO_FILL_EVEN};
+    const halo_plan_fill all = {.sides = HALO_ALL_SIDES, .kind = HALO_FILL_EVEN};
     check_plan(field, 1, (halo_plan_desc){.fills = &all, .fill_count = 1});
     free_lone_field(field);
 }
@@ -121,7 +121,7 @@ static void the_widest_ghosts_wrap_many_times(void **state)
         lone_field(shared_context(2), (halo_grid_desc){.size = {7}, .periodic = {true}},
                    float_field(HALO_MAX_GHOST_WIDTH));
     check_plan(field, 1, (halo_plan_desc){0});
-    check_plan(field, 1, (halo_plan_desc){.reverse = HALO_SUM});
+    check_plan(field, 1, (halo_plan_desc){.reverse = HALO_OP_SUM});
     free_lone_field(field);
 }
 
@@ -132,7 +132,7 @@ static void plans_with_nothing_to_send_still_run(void **state)
     model_field *fields[] = {lone_field(shared_context(2), ring, float_field(0)),
                              lone_field(shared_context(2), ring, float_field(1)),
                              lone_field(shared_context(1), ring, float_field(1))};
-    static const halo_copy no_copy;
+    static const halo_plan_copy no_copy;
     const halo_plan_desc descs[] = {{0}, {.copies = &no_copy}, {0}};
     for (uint32_t i = 0; i < COUNT_OF(fields); i++) {
         assert_int_equal(check_plan(fields[i], 1, descs[i]).buffer_bytes, 0);
@@ -198,7 +198,7 @@ static void inexact_reverse_sums_repeat_on_every_transport(void **state)
         image_store(field, &initial);
         exchange_once(
             &field->field, 1,
-            (halo_plan_desc){.corners = true, .reverse = HALO_SUM, .transport = transports[i]});
+            (halo_plan_desc){.corners = true, .reverse = HALO_OP_SUM, .transport = transports[i]});
         results[i] = image_load(field);
         assert_images_equal(field, &results[i], &results[0], transports[i]);
     }
@@ -215,7 +215,7 @@ static void reverse_extremes_keep_a_nan_of_either_side(void **state)
     (void)state;
     model_field *field =
         lone_field(shared_context(2), (halo_grid_desc){.size = {4}}, float_field(1));
-    for (int op = HALO_MIN; op <= HALO_MAX; op++) {
+    for (int op = HALO_OP_MIN; op <= HALO_OP_MAX; op++) {
         /* Cell 1 is a NaN with a ghost of 0, and cell 2 is 0 with a ghost that is a NaN. */
         image contents = image_blank(field);
         for (int64_t x = 1; x <= 2; x++) {
@@ -257,7 +257,7 @@ static void a_plan_outlives_what_it_was_made_from(void **state)
     model_field *field = lone_field(context, (halo_grid_desc){.size = {2}}, float_field(1));
     float *value = allocate(1, sizeof *value);
     *value = 5;
-    halo_fill fill = {.sides = HALO_X_LOW, .value = value};
+    halo_plan_fill fill = {.sides = HALO_X_LOW, .value = value};
     const model_plan plan =
         model_plan_create(field, 1, (halo_plan_desc){.fills = &fill, .fill_count = 1});
     *value = 6;

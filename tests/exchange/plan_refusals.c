@@ -1,7 +1,7 @@
 #include "groups.h"
 #include "model/model.h"
 
-static const halo_copy no_copy;
+static const halo_plan_copy no_copy;
 
 static void refuse_fields(halo_field *const *fields, uint32_t count, halo_plan_desc desc,
                           halo_status status, const char *cause)
@@ -127,17 +127,17 @@ static void bad_subsets_are_refused(void **state)
 static void reversing_needs_numbers_and_no_fills(void **state)
 {
     const model_field *field = *state;
-    refuse_plan(field, (halo_plan_desc){.reverse = HALO_DOT}, "reverse");
+    refuse_plan(field, (halo_plan_desc){.reverse = HALO_OP_DOT}, "reverse");
     refuse_plan(field, (halo_plan_desc){.reverse = (halo_op)77}, "reverse");
-    const halo_plan_desc sum = {.reverse = HALO_SUM};
+    const halo_plan_desc sum = {.reverse = HALO_OP_SUM};
     refuse_on_field(field->grid, (halo_field_desc){.element_size = 4}, sum, "type");
     refuse_on_field(field->grid, (halo_field_desc){.type = HALO_FLOAT16}, sum, "type");
-    const halo_fill fill = {.sides = HALO_X_LOW};
-    refuse_plan(field, (halo_plan_desc){.reverse = HALO_SUM, .fills = &fill, .fill_count = 1},
+    const halo_plan_fill fill = {.sides = HALO_X_LOW};
+    refuse_plan(field, (halo_plan_desc){.reverse = HALO_OP_SUM, .fills = &fill, .fill_count = 1},
                 "fills");
 }
 
-static halo_plan_desc one_fill(const halo_fill *fill)
+static halo_plan_desc one_fill(const halo_plan_fill *fill)
 {
     return (halo_plan_desc){.fills = fill, .fill_count = 1};
 }
@@ -146,11 +146,11 @@ static void bad_fills_are_refused(void **state)
 {
     const model_field *field = *state;
     refuse_plan(field, one_fill(NULL), "fills");
-    refuse_plan(field, one_fill(&(halo_fill){.field = 1, .sides = HALO_X_LOW}), "field");
-    refuse_plan(field, one_fill(&(halo_fill){.sides = 64}), "sides");
-    refuse_plan(field, one_fill(&(halo_fill){.sides = 1, .kind = (halo_fill_kind)9}), "kind");
-    refuse_plan(field, one_fill(&(halo_fill){.sides = 1, .components = 2}), "component");
-    const halo_fill odd = {.sides = HALO_Y_LOW, .kind = HALO_FILL_ODD};
+    refuse_plan(field, one_fill(&(halo_plan_fill){.field = 1, .sides = HALO_X_LOW}), "field");
+    refuse_plan(field, one_fill(&(halo_plan_fill){.sides = 64}), "sides");
+    refuse_plan(field, one_fill(&(halo_plan_fill){.sides = 1, .kind = (halo_fill_kind)9}), "kind");
+    refuse_plan(field, one_fill(&(halo_plan_fill){.sides = 1, .components = 2}), "component");
+    const halo_plan_fill odd = {.sides = HALO_Y_LOW, .kind = HALO_FILL_ODD};
     refuse_on_field(field->grid, (halo_field_desc){.element_size = 4, .ghost = {{0}, {1, 1}}},
                     one_fill(&odd), "type");
     /* The mirror image of ghost -4 is cell 3, which part 0 does not store. */
@@ -164,7 +164,8 @@ static void bad_fills_are_refused(void **state)
 static void refuse_copy(const model_field *field, halo_region from, halo_region to,
                         const char *cause)
 {
-    refuse_plan(field, (halo_plan_desc){.copies = &(halo_copy){from, to}, .copy_count = 1}, cause);
+    refuse_plan(field, (halo_plan_desc){.copies = &(halo_plan_copy){from, to}, .copy_count = 1},
+                cause);
 }
 
 static halo_region two_points(uint32_t part, const uint64_t *indices)
@@ -209,7 +210,7 @@ static void copies_that_collide_are_refused(void **state)
     const halo_region elsewhere = two_points(1, (uint64_t[]){20, 21});
     refuse_copy(field, source, two_points(1, (uint64_t[]){3, 3}), "part 1");
     refuse_copy(field, row, column, "part 1");
-    const halo_copy pairs[][2] = {
+    const halo_plan_copy pairs[][2] = {
         {{source, row}, {source, column}},    {{source, row}, {source, list}},
         {{source, list}, {elsewhere, list}},  {{source, row}, {list, elsewhere}},
         {{column, elsewhere}, {source, row}},
@@ -218,10 +219,10 @@ static void copies_that_collide_are_refused(void **state)
         refuse_plan(field, (halo_plan_desc){.copies = pairs[i], .copy_count = 2}, "part 1");
     }
     /* Backwards, the row would be summed into while the part reads it. */
-    const halo_copy onwards[] = {{elsewhere, row}, {row, source}};
+    const halo_plan_copy onwards[] = {{elsewhere, row}, {row, source}};
     halo_plan_desc desc = {.copies = onwards, .copy_count = 2};
     check_plan(field, 1, desc);
-    desc.reverse = HALO_SUM;
+    desc.reverse = HALO_OP_SUM;
     refuse_plan(field, desc, "in reverse");
 }
 

@@ -51,7 +51,7 @@ static void choose_options(scenario *made, const family *kind, test_random *rand
     desc->corners = random_one_in(random, 2);
     desc->loopback = random_one_in(random, 3);
     if (kind->reverse) {
-        desc->reverse = (halo_op)random_between(random, HALO_SUM, HALO_MAX);
+        desc->reverse = (halo_op)random_between(random, HALO_OP_SUM, HALO_OP_MAX);
     } else {
         desc->poison = random_one_in(random, 3);
     }

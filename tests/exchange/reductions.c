@@ -28,7 +28,7 @@ static halo_scalar widened(const model_field *field, const image *contents, uint
 
 static halo_scalar accumulate(halo_type type, halo_op op, halo_scalar total, halo_scalar value)
 {
-    if (op == HALO_SUM || op == HALO_DOT) {
+    if (op == HALO_OP_SUM || op == HALO_OP_DOT) {
         return is_float(type) ? (halo_scalar){.f64 = total.f64 + value.f64}
                               : (halo_scalar){.u64 = total.u64 + value.u64};
     }
@@ -36,7 +36,7 @@ static halo_scalar accumulate(halo_type type, halo_op op, halo_scalar total, hal
     const bool less = is_float(type) ? value.f64 < total.f64
                       : is_signed    ? value.i64 < total.i64
                                      : value.u64 < total.u64;
-    return less == (op == HALO_MIN) ? value : total;
+    return less == (op == HALO_OP_MIN) ? value : total;
 }
 
 typedef struct operands {
@@ -49,7 +49,7 @@ typedef struct operands {
 static halo_scalar term(const operands *input, uint32_t part, point local, uint32_t component)
 {
     const halo_scalar a = widened(&input->fields[0], &input->contents[0], part, local, component);
-    if (input->op != HALO_DOT) {
+    if (input->op != HALO_OP_DOT) {
         return a;
     }
     const halo_scalar b = widened(&input->fields[1], &input->contents[1], part, local, component);
@@ -87,7 +87,7 @@ static void check_reduction(operands *input, halo_reduction *reduction, test_ran
         image_upload(&fields[i], &input->contents[i], &work);
     }
     image spoiled = image_random(fields, random);
-    halo_field *other = input->op == HALO_DOT ? fields[1].field : NULL;
+    halo_field *other = input->op == HALO_OP_DOT ? fields[1].field : NULL;
     halo_scalar result;
     if (reduction == NULL) {
         assert_ok(halo_field_reduce(fields->field, input->op, other, input->components, &result));
@@ -126,7 +126,7 @@ static void check_random_reductions(halo_context *context, uint64_t seed)
         for (int i = 0; i < 2; i++) {
             input.fields[i] = model_field_create(&grid, descs[i], random_layout_seed(&random));
         }
-        for (int op = HALO_SUM; op <= HALO_DOT; op++) {
+        for (int op = HALO_OP_SUM; op <= HALO_OP_DOT; op++) {
             input.op = (halo_op)op;
             input.components = random_next(&random) % (1U << input.fields[0].desc.components);
             check_reduction(&input, random_one_in(&random, 3) ? NULL : reduction, &random);
@@ -154,7 +154,7 @@ static double reduced(const model_field *field, halo_op op)
 {
     halo_scalar result;
     assert_ok(
-        halo_field_reduce(field->field, op, op == HALO_DOT ? field->field : NULL, 0, &result));
+        halo_field_reduce(field->field, op, op == HALO_OP_DOT ? field->field : NULL, 0, &result));
     return result.f64;
 }
 
@@ -175,11 +175,11 @@ static void large_float_sums_are_accurate_and_repeat(void **state)
     }
     assert_ok(halo_field_write(field->field, NULL, values));
     free(values);
-    assert_true(fabsl(reduced(field, HALO_SUM) / sum - 1) < 1e-11);
-    const double dot = reduced(field, HALO_DOT);
+    assert_true(fabsl(reduced(field, HALO_OP_SUM) / sum - 1) < 1e-11);
+    const double dot = reduced(field, HALO_OP_DOT);
     assert_true(fabsl(dot / squares - 1) < 1e-11);
     for (int again = 0; again < 5; again++) {
-        assert_true(reduced(field, HALO_DOT) == dot);
+        assert_true(reduced(field, HALO_OP_DOT) == dot);
     }
     free_lone_field(field);
 }
@@ -193,7 +193,7 @@ static void nans_and_infinities_come_through(void **state)
         float values[8] = {1, 2, 3, 4, 5, 6, 7, 8};
         values[place] = NAN;
         assert_ok(halo_field_write(field->field, NULL, values));
-        for (int op = HALO_SUM; op <= HALO_DOT; op++) {
+        for (int op = HALO_OP_SUM; op <= HALO_OP_DOT; op++) {
             assert_true(isnan(reduced(field, (halo_op)op)));
         }
     }
@@ -201,7 +201,7 @@ static void nans_and_infinities_come_through(void **state)
         const float far = (float)sign * INFINITY;
         assert_ok(halo_field_write(field->field, NULL,
                                    (float[]){far, far, far, far, far, far, far, far}));
-        assert_true(reduced(field, HALO_MIN) == far && reduced(field, HALO_MAX) == far);
+        assert_true(reduced(field, HALO_OP_MIN) == far && reduced(field, HALO_OP_MAX) == far);
     }
     free_lone_field(field);
 }
@@ -220,13 +220,13 @@ static void bad_operands_are_refused(void **state)
     (void)state;
     const halo_grid_desc line = {.size = {8}};
     model_field *field = lone_field(shared_context(4), line, float_field(1));
-    refuse_reduce(NULL, HALO_SUM, NULL, 0, "field");
-    refuse_reduce(field->field, HALO_COPY, NULL, 0, "op");
+    refuse_reduce(NULL, HALO_OP_SUM, NULL, 0, "field");
+    refuse_reduce(field->field, HALO_OP_COPY, NULL, 0, "op");
     refuse_reduce(field->field, (halo_op)77, NULL, 0, "op");
-    refuse_reduce(field->field, HALO_DOT, NULL, 0, "other");
-    refuse_reduce(field->field, HALO_SUM, field->field, 0, "other");
-    refuse_reduce(field->field, HALO_SUM, NULL, 2, "component");
-    assert_refused(halo_field_reduce(field->field, HALO_SUM, NULL, 0, NULL), HALO_ERROR_ARGUMENT,
+    refuse_reduce(field->field, HALO_OP_DOT, NULL, 0, "other");
+    refuse_reduce(field->field, HALO_OP_SUM, field->field, 0, "other");
+    refuse_reduce(field->field, HALO_OP_SUM, NULL, 2, "component");
+    assert_refused(halo_field_reduce(field->field, HALO_OP_SUM, NULL, 0, NULL), HALO_ERROR_ARGUMENT,
                    "result");
     const halo_field_desc unlike[] = {{.element_size = 4},
                                       {.type = HALO_FLOAT16},
@@ -235,14 +235,14 @@ static void bad_operands_are_refused(void **state)
                                       {.type = HALO_FLOAT32, .staggered = {true}}};
     for (uint32_t i = 0; i < COUNT_OF(unlike); i++) {
         model_field other = model_field_create(field->grid, unlike[i], 0);
-        refuse_reduce(field->field, HALO_DOT, other.field, 0, "other");
+        refuse_reduce(field->field, HALO_OP_DOT, other.field, 0, "other");
         if (unlike[i].type < HALO_FLOAT32) {
-            refuse_reduce(other.field, HALO_MAX, NULL, 0, "type");
+            refuse_reduce(other.field, HALO_OP_MAX, NULL, 0, "type");
         }
         model_field_destroy(&other);
     }
     model_field *foreign = lone_field(shared_context(4), line, float_field(1));
-    refuse_reduce(field->field, HALO_DOT, foreign->field, 0, "grid");
+    refuse_reduce(field->field, HALO_OP_DOT, foreign->field, 0, "grid");
     free_lone_field(foreign);
     free_lone_field(field);
 }
@@ -259,16 +259,16 @@ static void calls_out_of_turn_leave_the_reduction_usable(void **state)
     assert_refused(halo_reduction_create(&reduction, NULL), HALO_ERROR_ARGUMENT, "context");
     assert_ok(halo_reduction_create(&reduction, shared_context(4)));
     assert_refused(halo_reduction_end(reduction, &result), HALO_ERROR_STATE, "begin");
-    assert_refused(halo_reduction_begin(reduction, foreign->field, HALO_SUM, NULL, 0, NULL),
+    assert_refused(halo_reduction_begin(reduction, foreign->field, HALO_OP_SUM, NULL, 0, NULL),
                    HALO_ERROR_ARGUMENT, "context");
-    assert_ok(halo_reduction_begin(reduction, field->field, HALO_SUM, NULL, 0, NULL));
-    assert_refused(halo_reduction_begin(reduction, field->field, HALO_MIN, NULL, 0, NULL),
+    assert_ok(halo_reduction_begin(reduction, field->field, HALO_OP_SUM, NULL, 0, NULL));
+    assert_refused(halo_reduction_begin(reduction, field->field, HALO_OP_MIN, NULL, 0, NULL),
                    HALO_ERROR_STATE, "begun");
     assert_refused(halo_reduction_end(reduction, NULL), HALO_ERROR_ARGUMENT, "result");
-    assert_true(reduced(field, HALO_MAX) == 4);
+    assert_true(reduced(field, HALO_OP_MAX) == 4);
     assert_ok(halo_reduction_end(reduction, &result));
     assert_true(result.f64 == 10);
-    assert_ok(halo_reduction_begin(reduction, field->field, HALO_SUM, NULL, 0, NULL));
+    assert_ok(halo_reduction_begin(reduction, field->field, HALO_OP_SUM, NULL, 0, NULL));
     free_lone_field(field);
     free_lone_field(foreign);
     halo_reduction_destroy(reduction);

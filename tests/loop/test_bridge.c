@@ -70,7 +70,7 @@ static halo_status tally(process *self, rig *test)
     int64_t greatest = INT64_MIN;
     halo_scalar result = {0};
     halo_status status = rig_count_wrong(test, &wrong);
-    TRY(halo_field_reduce(test->fields[U], HALO_MAX, NULL, 0, &result));
+    TRY(halo_field_reduce(test->fields[U], HALO_OP_MAX, NULL, 0, &result));
     for (size_t i = 0; i < model_value_count(&test->host, U); i++) {
         const int32_t value = (int32_t)test->host.values[U][i];
         greatest = value > greatest ? value : greatest;
@@ -262,7 +262,7 @@ static void test_any_blocking_call_sends_what_is_begun(void **state)
                   : call == 1 ? halo_field_read(test->fields[NEXT], NULL, test->gathered)
                   : call == 2 ? rig_rewrite(test, NEXT, 1)
                   : call == 3 ? rig_run(no_exchange, 32)
-                              : halo_field_reduce(test->fields[U], HALO_SUM, NULL, 0, &sum));
+                              : halo_field_reduce(test->fields[U], HALO_OP_SUM, NULL, 0, &sum));
         assert_string_equal(client.notes, "start 0>0#0 in;start 0>0#0 out;");
         assert_ok(halo_plan_end(test->plans[0], NULL, NULL));
     }

@@ -19,7 +19,7 @@ static disturbance disturb(const rig *test)
 {
     disturbance made = {.work = user_work_open(test->context, BY_QUEUE)};
     for (uint32_t part = 0; part < PARTS; part++) {
-        halo_field_part info = {.struct_size = sizeof(info)};
+        halo_field_part_info info = {.struct_size = sizeof(info)};
         assert_ok(halo_field_get_part(test->fields[U], part, &info));
         cl_mem buffer = info.storage.buffer;
         size_t bytes = 0;
@@ -93,7 +93,7 @@ static void begin_sum(rig *test)
     for (size_t i = 0; i < model_value_count(&test->host, U); i++) {
         expected_sum += test->host.values[U][i];
     }
-    assert_ok(halo_reduction_begin(reduction, test->fields[U], HALO_SUM, NULL, 0, NULL));
+    assert_ok(halo_reduction_begin(reduction, test->fields[U], HALO_OP_SUM, NULL, 0, NULL));
 }
 
 static void test_a_reduction_keeps_its_place(void **state)

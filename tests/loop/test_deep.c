@@ -311,10 +311,10 @@ static void test_reverse_and_explicit_plans_are_refused(void **state)
 {
     (void)state;
     scenario spec = deep_square(2, 1);
-    spec.plan.reverse = HALO_SUM;
+    spec.plan.reverse = HALO_OP_SUM;
     expect_refusal(rig_start(&spec, NULL), "reverse");
 
-    const halo_copy copy = {{0, .box = {{0, 0, 0}, {1, 1, 1}}}, {1, .box = {{-1}, {1, 1, 1}}}};
+    const halo_plan_copy copy = {{0, .box = {{0, 0, 0}, {1, 1, 1}}}, {1, .box = {{-1}, {1, 1, 1}}}};
     spec = deep_square(2, 1);
     spec.plan.copies = &copy;
     spec.plan.copy_count = 1;

@@ -63,7 +63,7 @@ static uint32_t sum_of_buffers(const rig *test, field_name field)
     uint32_t sum = 0;
     assert_ok(halo_context_finish(test->context));
     for (uint32_t part = 0; part < PARTS; part++) {
-        halo_field_part info = {.struct_size = sizeof(info)};
+        halo_field_part_info info = {.struct_size = sizeof(info)};
         assert_ok(halo_field_get_part(test->fields[field], part, &info));
         size_t bytes = 0;
         assert_cl(
@@ -178,7 +178,7 @@ static void test_scattered_values_return_by_a_reverse_plan(void **state)
         scenario spec = cut(19, 15, 2);
         spec.grid.periodic[1] = periodic == 1;
         spec.plan.corners = true;
-        spec.plan.reverse = HALO_SUM;
+        spec.plan.reverse = HALO_OP_SUM;
         rig *test = start_empty(spec);
         add_deposit(test, NEXT);
         add_exchange(test, NEXT);
@@ -244,10 +244,10 @@ static uint32_t skipping_rule(const model *host, int64_t x, int64_t y)
 static void test_explicit_boxes_are_computed_before_they_are_sent(void **state)
 {
     (void)state;
-    halo_copy copies[PARTS];
+    halo_plan_copy copies[PARTS];
     for (uint32_t part = 0; part < PARTS; part++) {
-        copies[part] = (halo_copy){{(part + 1) % PARTS, .box = {{0, 2, 0}, {9, 1, 1}}},
-                                   {part, .box = {{0, 5, 0}, {9, 1, 1}}}};
+        copies[part] = (halo_plan_copy){{(part + 1) % PARTS, .box = {{0, 2, 0}, {9, 1, 1}}},
+                                        {part, .box = {{0, 5, 0}, {9, 1, 1}}}};
     }
     scenario spec = cut(9, 20, 1);
     spec.plan.copies = copies;
@@ -270,11 +270,12 @@ static void test_index_lists_with_a_table_in_the_users_buffers(void **state)
     (void)state;
     static const uint64_t cell_four = 5;
     static const uint64_t high_ghost = 11;
-    halo_copy copies[PARTS];
+    halo_plan_copy copies[PARTS];
     cl_mem tables[PARTS];
     for (uint32_t part = 0; part < PARTS; part++) {
-        copies[part] = (halo_copy){{(part + 1) % PARTS, .indices = &cell_four, .index_count = 1},
-                                   {part, .indices = &high_ghost, .index_count = 1}};
+        copies[part] =
+            (halo_plan_copy){{(part + 1) % PARTS, .indices = &cell_four, .index_count = 1},
+                             {part, .indices = &high_ghost, .index_count = 1}};
         cl_int partners[10] = {9, 8, 7, 6, 5, 4, 3, 2, 1, 0};
         partners[part] = 10;
         cl_int code = CL_SUCCESS;

@@ -18,7 +18,7 @@ static void ghosts_come_from_ranks_further_away(void **state)
     sheet_destroy(&wide);
 }
 
-static halo_plan *plan_copies(const sheet *self, const halo_copy *copies, uint32_t count)
+static halo_plan *plan_copies(const sheet *self, const halo_plan_copy *copies, uint32_t count)
 {
     const halo_plan_desc desc = {.struct_size = sizeof desc, .copies = copies, .copy_count = count};
     halo_plan *plan;
@@ -30,7 +30,7 @@ static void a_local_exchange_does_not_shift_tags(void **state)
 {
     (void)state;
     const sheet shared = sheet_create(world, 8, 8, 1);
-    const halo_copy own = {.from = {.box = {.size = {1}}}, .to = {.box = {{-1}, {1}}}};
+    const halo_plan_copy own = {.from = {.box = {.size = {1}}}, .to = {.box = {{-1}, {1}}}};
     halo_plan *local = plan_copies(&shared, &own, rank == 0);
     if (rank == 0) {
         assert_ok(halo_plan_begin(local, NULL, NULL, NULL));
@@ -83,7 +83,7 @@ static void a_send_waits_for_a_slow_producer(void **state)
     (void)state;
     const sheet slow = sheet_create(world, 16, 16, 1);
     if (rank == 0) {
-        halo_field_part share = {.struct_size = sizeof share};
+        halo_field_part_info share = {.struct_size = sizeof share};
         assert_ok(halo_field_get_part(slow.field, 0, &share));
         keep_busy(0, 1 << 26);
         fill(part_of(world, 0).queue, share.storage.buffer, -7);
@@ -137,7 +137,7 @@ static void a_rank_gives_only_its_side_of_a_copy(void **state)
     const uint32_t last = parts.part_count - 1;
     /* Rows store 10 points after a row of ghosts, so these are (6, 0), (1, 1) and (3, 0). */
     const uint64_t indices[] = {17, 22, 14};
-    halo_copy copy = {.from = {.part = 0}, .to = {.part = last}};
+    halo_plan_copy copy = {.from = {.part = 0}, .to = {.part = last}};
     if (is_local(0)) {
         copy.from = (halo_region){.indices = indices, .index_count = 3};
     } else {
@@ -170,7 +170,7 @@ static void blocking_calls_send_what_is_begun(void **state)
             assert_ok(halo_plan_end(begun.plan, NULL, NULL));
         }
         assert_ok(gathers ? halo_mpi_field_gather(begun.field, 0, values)
-                          : halo_field_reduce(begun.field, HALO_MAX, NULL, 0, &greatest));
+                          : halo_field_reduce(begun.field, HALO_OP_MAX, NULL, 0, &greatest));
         if (rank == 0) {
             assert_ok(halo_plan_end(begun.plan, NULL, NULL));
         }

@@ -4,7 +4,8 @@
 static int64_t reduce(const sheet *self, halo_op op)
 {
     halo_scalar result;
-    assert_ok(halo_field_reduce(self->field, op, op == HALO_DOT ? self->field : NULL, 0, &result));
+    assert_ok(
+        halo_field_reduce(self->field, op, op == HALO_OP_DOT ? self->field : NULL, 0, &result));
     return result.i64;
 }
 
@@ -12,11 +13,11 @@ static void every_rank_gets_a_reduction(void **state)
 {
     (void)state;
     const sheet counting = sheet_create(world, 9, 11, 1);
-    assert_int_equal(reduce(&counting, HALO_SUM), 99 * 100 / 2);
-    assert_int_equal(reduce(&counting, HALO_DOT), 99 * 100 * 199 / 6);
-    assert_int_equal(reduce(&counting, HALO_MAX), 99);
+    assert_int_equal(reduce(&counting, HALO_OP_SUM), 99 * 100 / 2);
+    assert_int_equal(reduce(&counting, HALO_OP_DOT), 99 * 100 * 199 / 6);
+    assert_int_equal(reduce(&counting, HALO_OP_MAX), 99);
     sheet_fill(&counting, -1);
-    assert_int_equal(reduce(&counting, HALO_MIN), 1 - 1000000);
+    assert_int_equal(reduce(&counting, HALO_OP_MIN), 1 - 1000000);
     sheet_destroy(&counting);
 }
 
@@ -28,7 +29,8 @@ static void a_reverse_plan_sums_ghosts_into_owners(void **state)
         ROWS = 3
     };
     const sheet owners = sheet_create(world, WIDTH, ROWS * (int64_t)parts.part_count, 1);
-    const halo_plan_desc desc = {.struct_size = sizeof desc, .corners = true, .reverse = HALO_SUM};
+    const halo_plan_desc desc = {
+        .struct_size = sizeof desc, .corners = true, .reverse = HALO_OP_SUM};
     halo_plan *reverse;
     assert_ok(halo_plan_create(&reverse, &owners.field, 1, &desc));
     sheet_exchange(&owners);

@@ -57,7 +57,7 @@ static void read_row(const sheet *self, uint32_t part, int64_t x, int64_t y, int
                      int32_t *values)
 {
     halo_field_info field = {.struct_size = sizeof field};
-    halo_field_part share = {.struct_size = sizeof share};
+    halo_field_part_info share = {.struct_size = sizeof share};
     assert_ok(halo_field_get_info(self->field, &field));
     assert_ok(halo_field_get_part(self->field, part, &share));
     const int64_t first = (int64_t)share.storage.offset + y * (int64_t)share.storage.stride[1] + x;

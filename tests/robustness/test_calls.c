@@ -238,7 +238,7 @@ static void use_context(const halo_context_desc *desc)
     rig *test = rig_start(&spec, context);
     rig_run_and_check(test, 12);
     halo_scalar sum;
-    assert_ok(halo_field_reduce(test->fields[U], HALO_SUM, NULL, 0, &sum));
+    assert_ok(halo_field_reduce(test->fields[U], HALO_OP_SUM, NULL, 0, &sum));
     assert_ok(halo_context_finish(context));
     rig_free(test);
     halo_context_destroy(context);

@@ -48,7 +48,7 @@ static busy_objects start_work(uint32_t variant)
     assert_ok(rig_run(test, 3));
     assert_ok(halo_plan_begin(test->plans[1], NULL, NULL, NULL));
     assert_ok(halo_channel_begin(busy.channel, NULL));
-    assert_ok(halo_reduction_begin(busy.reduction, test->fields[U], HALO_SUM, NULL, 0, NULL));
+    assert_ok(halo_reduction_begin(busy.reduction, test->fields[U], HALO_OP_SUM, NULL, 0, NULL));
     return busy;
 }
 

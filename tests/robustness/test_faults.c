@@ -118,14 +118,16 @@ static halo_status reduce(rig *test, extras *more)
         least = value < least ? value : least;
     }
     halo_scalar result = {0};
-    RIG_TRY(test, halo_field_reduce(test->fields[U], HALO_MIN, NULL, 0, &result));
+    RIG_TRY(test, halo_field_reduce(test->fields[U], HALO_OP_MIN, NULL, 0, &result));
     more->wrong += result.i64 != least;
     result.i64 = 0;
     RIG_TRY(test, halo_reduction_create(&more->reduction, test->context));
-    RIG_TRY(test, halo_reduction_begin(more->reduction, test->fields[U], HALO_MIN, NULL, 0, NULL));
+    RIG_TRY(test,
+            halo_reduction_begin(more->reduction, test->fields[U], HALO_OP_MIN, NULL, 0, NULL));
     RIG_TRY(test, halo_reduction_end(more->reduction, &result));
     more->wrong += result.i64 != least;
-    RIG_TRY(test, halo_reduction_begin(more->reduction, test->fields[U], HALO_MAX, NULL, 0, NULL));
+    RIG_TRY(test,
+            halo_reduction_begin(more->reduction, test->fields[U], HALO_OP_MAX, NULL, 0, NULL));
     return HALO_OK;
 }
 
@@ -135,14 +137,15 @@ static halo_status accumulate_by_index(rig *test, extras *more)
     (void)more;
     static const uint64_t first_cell_twice[] = {1, 1};
     static const uint64_t inner_cells[] = {4, 6};
-    halo_copy copies[2];
+    halo_plan_copy copies[2];
     uint32_t *values = test->host.values[U];
     for (size_t part = 0; part < 2; part++) {
-        copies[part] = (halo_copy){{(uint32_t)part, .indices = first_cell_twice, .index_count = 2},
-                                   {1 - (uint32_t)part, .indices = inner_cells, .index_count = 2}};
+        copies[part] =
+            (halo_plan_copy){{(uint32_t)part, .indices = first_cell_twice, .index_count = 2},
+                             {1 - (uint32_t)part, .indices = inner_cells, .index_count = 2}};
         values[8 * part] += values[8 * (1 - part) + 3] + values[8 * (1 - part) + 5];
     }
-    const halo_plan_desc desc = {sizeof(desc), .transport = "copy", .reverse = HALO_SUM,
+    const halo_plan_desc desc = {sizeof(desc), .transport = "copy", .reverse = HALO_OP_SUM,
                                  .copies = copies, .copy_count = 2};
     RIG_TRY(test, halo_plan_create(&test->plans[0], test->fields, 1, &desc));
     RIG_TRY(test, halo_plan_begin(test->plans[0], NULL, NULL, NULL));

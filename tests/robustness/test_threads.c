@@ -30,7 +30,7 @@ static halo_status run_loop(worker *self, halo_context *context, uint32_t round)
     halo_status status = rig_create_fields(test, context);
     TRY(rig_create_loop(test));
     TRY(rig_run(test, 20));
-    TRY(halo_field_reduce(test->fields[U], HALO_SUM, NULL, 0, &sum));
+    TRY(halo_field_reduce(test->fields[U], HALO_OP_SUM, NULL, 0, &sum));
     TRY(rig_count_wrong(test, &wrong));
     self->wrong += wrong;
     rig_free(test);

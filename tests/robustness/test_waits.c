@@ -228,7 +228,7 @@ static void test_a_destroyed_reduction_outlives_its_reads(void **state)
     halo_reduction *reduction = NULL;
     assert_ok(halo_reduction_create(&reduction, test->context));
     shim_start(0);
-    assert_ok(halo_reduction_begin(reduction, test->fields[U], HALO_SUM, NULL, 0, NULL));
+    assert_ok(halo_reduction_begin(reduction, test->fields[U], HALO_OP_SUM, NULL, 0, NULL));
     halo_reduction_destroy(reduction);
     assert_all_awaited("clEnqueueRead");
     rig_free(test);

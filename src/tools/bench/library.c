@@ -85,7 +85,7 @@ halo_status library_run(Domain *domain, const Row *row, uint64_t steps, double *
     }
     *host_seconds = (busy_seconds(domain->machine->context) - start) / (double)steps;
     for (uint32_t part = 0; part < domain->machine->part_count; part++) {
-        halo_field_part info = {.struct_size = sizeof info};
+        halo_field_part_info info = {.struct_size = sizeof info};
         check(halo_field_get_part(row->fields[0], part, &info));
         domain->blocks[part].result = info.storage.buffer;
     }

@@ -94,7 +94,7 @@ static void create_storage(model_field *field, uint32_t part, test_random *rando
 static void inspect_part(model_field *field, uint32_t part)
 {
     model_part *share = &field->parts[part];
-    halo_field_part info = {.struct_size = sizeof info};
+    halo_field_part_info info = {.struct_size = sizeof info};
     assert_ok(halo_field_get_part(field->field, part, &info));
     const range owned = range_of_box(info.owned);
     for (int axis = 0; axis < 3; axis++) {

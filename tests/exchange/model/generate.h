@@ -17,9 +17,9 @@ typedef struct plan_recipe {
     halo_subset subsets[MAX_RANDOM_FIELDS];
     uint32_t depths[MAX_RANDOM_FIELDS][6];
     uint64_t masks[MAX_RANDOM_FIELDS][27];
-    halo_fill fills[MAX_RANDOM_FIELDS * 12];
+    halo_plan_fill fills[MAX_RANDOM_FIELDS * 12];
     uint8_t values[MAX_RANDOM_FIELDS * 12][MAX_RANDOM_ELEMENT];
-    halo_copy copies[MAX_RANDOM_COPIES];
+    halo_plan_copy copies[MAX_RANDOM_COPIES];
     uint64_t indices[MAX_RANDOM_COPIES][2][MAX_RANDOM_INDICES];
 } plan_recipe;
 

@@ -24,8 +24,8 @@ void add_random_subsets(plan_recipe *recipe, const model_field *fields, uint32_t
     }
 }
 
-static void add_fill(plan_recipe *recipe, const model_field *field, halo_fill fill, bool mirrors,
-                     test_random *random)
+static void add_fill(plan_recipe *recipe, const model_field *field, halo_plan_fill fill,
+                     bool mirrors, test_random *random)
 {
     const halo_type type = field->desc.type;
     const bool has_sign = type != HALO_OPAQUE && type != HALO_UINT32 && type != HALO_UINT64;
@@ -43,7 +43,7 @@ static void fill_field(plan_recipe *recipe, const model_field *field, uint32_t i
 {
     uint32_t open_sides = HALO_ALL_SIDES;
     for (uint32_t group = random_between(random, 0, 5); group > 0; group--) {
-        halo_fill fill = {.field = index, .sides = open_sides & (uint32_t)random_next(random)};
+        halo_plan_fill fill = {.field = index, .sides = open_sides & (uint32_t)random_next(random)};
         if (fill.sides == 0) {
             continue;
         }
@@ -134,10 +134,11 @@ static bool claim(const model_field *field, const halo_region *region, int *role
 static bool copies_are_valid(const plan_recipe *recipe, const model_field *field, uint32_t count,
                              uint32_t part)
 {
-    const bool reverse = recipe->desc.reverse != HALO_COPY;
+    const bool reverse = recipe->desc.reverse != HALO_OP_COPY;
     int *roles = allocate(range_count(field->parts[part].stored), sizeof *roles);
     bool valid = true;
-    for (const halo_copy *copy = recipe->copies; copy < recipe->copies + count && valid; copy++) {
+    for (const halo_plan_copy *copy = recipe->copies; copy < recipe->copies + count && valid;
+         copy++) {
         const bool local = copy->from.part == copy->to.part;
         if (copy->to.part == part) {
             valid = claim(field, &copy->to, roles, RECEIVES | (local ? RECEIVES_WITHIN_PART : 0),
@@ -158,7 +159,7 @@ void add_random_copies(plan_recipe *recipe, const model_field *field, test_rando
     const uint32_t wanted = random_between(random, 1, MAX_RANDOM_COPIES);
     uint32_t made = 0;
     for (int tries = 0; tries < 60 && made < wanted; tries++) {
-        halo_copy *copy = &recipe->copies[made];
+        halo_plan_copy *copy = &recipe->copies[made];
         copy->from = random_source(recipe, field, recipe->indices[made][0], random);
         const uint64_t count = region_count(&copy->from);
         if (count <= MAX_RANDOM_INDICES) {

@@ -36,14 +36,14 @@ static bool mask_holds(uint64_t mask, uint32_t component)
         type old, new;                                                                             \
         memcpy(&old, to, sizeof old);                                                              \
         memcpy(&new, from, sizeof new);                                                            \
-        const type kept = (op == HALO_MIN) == (new < old) ? new : old;                             \
-        const type result = op == HALO_SUM ? (type)((sum_type)old + (sum_type) new) : kept;        \
+        const type kept = (op == HALO_OP_MIN) == (new < old) ? new : old;                          \
+        const type result = op == HALO_OP_SUM ? (type)((sum_type)old + (sum_type) new) : kept;     \
         memcpy(to, &result, sizeof result);                                                        \
     } while (0)
 
 static void combine(const halo_field_desc *desc, halo_op op, uint8_t *to, const uint8_t *from)
 {
-    switch (op == HALO_COPY ? HALO_OPAQUE : desc->type) {
+    switch (op == HALO_OP_COPY ? HALO_OPAQUE : desc->type) {
     case HALO_FLOAT32:
         COMBINE_AS(float, float);
         break;
@@ -71,8 +71,8 @@ static void move_point(exchange *state, place owner, place ghost, uint64_t mask)
 {
     const model_field *field = state->field;
     const halo_op op = state->plan->reverse;
-    const place from = op == HALO_COPY ? owner : ghost;
-    const place to = op == HALO_COPY ? ghost : owner;
+    const place from = op == HALO_OP_COPY ? owner : ghost;
+    const place to = op == HALO_OP_COPY ? ghost : owner;
     for (uint32_t component = 0; component < field->desc.components; component++) {
         if (mask_holds(mask, component)) {
             combine(&field->desc, op, element(field, state->after, to, component),
@@ -148,7 +148,7 @@ point region_point(const model_field *field, const halo_region *region, uint64_t
                : range_point(range_of_box(region->box), rank);
 }
 
-static void move_copy(exchange *state, const halo_copy *copy)
+static void move_copy(exchange *state, const halo_plan_copy *copy)
 {
     for (uint64_t rank = 0; rank < region_count(&copy->from); rank++) {
         const place from = {copy->from.part, region_point(state->field, &copy->from, rank)};
@@ -208,7 +208,7 @@ static void negate(const halo_field_desc *desc, uint8_t *value)
     memcpy(value, &bits, desc->element_size);
 }
 
-static void fill_element(const halo_field_desc *desc, const halo_fill *fill, uint8_t *to,
+static void fill_element(const halo_field_desc *desc, const halo_plan_fill *fill, uint8_t *to,
                          const uint8_t *source)
 {
     if (fill->kind != HALO_FILL_CONSTANT) {
@@ -223,7 +223,7 @@ static void fill_element(const halo_field_desc *desc, const halo_fill *fill, uin
     }
 }
 
-static void fill_side(exchange *state, const halo_fill *fill, uint32_t side, uint32_t part)
+static void fill_side(exchange *state, const halo_plan_fill *fill, uint32_t side, uint32_t part)
 {
     const model_field *field = state->field;
     const range deep = within_depth(field, part, subset_of(state->plan, state->index).depth);
@@ -249,7 +249,7 @@ static void fill_edges(exchange *state, uint32_t part)
 {
     for (uint32_t side = 0; side < 6; side++) {
         for (uint32_t i = 0; i < state->plan->fill_count; i++) {
-            const halo_fill *fill = &state->plan->fills[i];
+            const halo_plan_fill *fill = &state->plan->fills[i];
             if (fill->field == state->index && (fill->sides >> side & 1) != 0) {
                 fill_side(state, fill, side, part);
             }

@@ -43,14 +43,15 @@ halo_status rig_create_plan(rig *test, halo_plan **plan, halo_field *const *fiel
                                            [EDGE_NEAREST] = HALO_FILL_EDGE,
                                            [EDGE_EVEN] = HALO_FILL_EVEN,
                                            [EDGE_ODD] = HALO_FILL_ODD};
-    halo_fill fills[MAX_FIELDS * COUNT_OF(kinds)];
+    halo_plan_fill fills[MAX_FIELDS * COUNT_OF(kinds)];
     halo_plan_desc desc = test->host.spec.plan;
     for (uint32_t field = 0; field < count; field++) {
         for (uint32_t edge = EDGE_CONSTANT; edge <= EDGE_ODD; edge++) {
             const uint32_t sides = scenario_sides(&test->host.spec, (edge_kind)edge);
             if (sides != 0) {
                 desc.fills = fills;
-                fills[desc.fill_count++] = (halo_fill){field, sides, kinds[edge], 0, &constant};
+                fills[desc.fill_count++] =
+                    (halo_plan_fill){field, sides, kinds[edge], 0, &constant};
             }
         }
     }

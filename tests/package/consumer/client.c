@@ -205,7 +205,7 @@ static void use_loop(halo_grid *grid)
         sum += values[i];
     }
     halo_scalar total;
-    OK(halo_field_reduce(u, HALO_SUM, NULL, 0, &total));
+    OK(halo_field_reduce(u, HALO_OP_SUM, NULL, 0, &total));
     EXPECT(total.u64 == sum);
 
     halo_loop_destroy(loop);
