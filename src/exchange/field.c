@@ -127,16 +127,15 @@ halo_status halo_field_create(halo_field **field, halo_grid *grid, const halo_fi
     if (status != HALO_OK) {
         halo_field_destroy(*field);
         *field = NULL;
-        return status;
     }
-    if (grid->context->bridge.process_count > 1) {
+    if (*field != NULL && grid->context->bridge.process_count > 1) {
         /* With no way to hear process 0, every process falls back on one fixed order. */
         const uint8_t fixed[HL_DIMENSIONS] = {0, 1, 2, HL_COMPONENT};
         memcpy((*field)->order,
                grid->context->bridge.sum != NULL ? (const void *)&agreement.shared : fixed,
                sizeof fixed);
     }
-    return HALO_OK;
+    return status;
 }
 
 void halo_field_destroy(halo_field *field)
