@@ -1,6 +1,5 @@
 #include "exchange/batch.h"
 
-#include "base/system.h"
 #include "device/buffer.h"
 #include "pack.cl.h"
 
@@ -195,11 +194,8 @@ halo_status hl_batch_add(hl_batch *batch, const hl_move *move)
     launch->is_general = launch->is_general || move->action != HL_COPY || entry.words > INT32_MAX ||
                          loops[LOOPS - 1].extent > 1 || entry.source.list != 0 ||
                          entry.target.list != 0 || launch->sources.count > FEW_SLOTS ||
-                         launch->targets.count > FEW_SLOTS ||
-                         hl_environment("HL_GENERAL"); /* KNOB */
+                         launch->targets.count > FEW_SLOTS;
     entry.group_words = hl_is_cpu(&batch->part->device) ? CPU_GROUP_WORDS : GPU_GROUP_WORDS;
-    if (hl_environment("HL_WORDS"))
-        entry.group_words = atol(hl_environment("HL_WORDS")); /* KNOB */
     HL_TRY(HL_PUSH(launch->moves, entry));
     launch->groups += hl_ceil_divide(entry.words, entry.group_words);
     return HALO_OK;
@@ -237,8 +233,8 @@ static void write_table(const hl_batch_launch *launch, int64_t *table, int64_t p
             *task++ = (device_task){position, word};
         }
     }
-    if (!hl_environment("HL_NOSORT")) /* KNOB */
-        hl_sort(table, (size_t)launch->groups, sizeof *task, compare_progress);
+
+    hl_sort(table, (size_t)launch->groups, sizeof *task, compare_progress);
     if (launch->pool.count > 0) {
         memcpy(table + pool_start, launch->pool.items, launch->pool.count * sizeof *table);
     }

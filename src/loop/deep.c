@@ -1,6 +1,5 @@
 /* Deep halos: one exchange for a round of steps, in which kernels recompute their neighbours'
  * cells. Going backwards through the round tells how many valid ghost layers each field needs. */
-#include "base/system.h"
 #include "loop/loop.h"
 
 #define REFUSE(...) HL_FAIL(HALO_ERROR_UNSUPPORTED, "deep halos " __VA_ARGS__)
@@ -301,8 +300,6 @@ static size_t find_first_kernel(const halo_loop *loop)
     const uint64_t bytes_per_part = plan->channel.info.bytes / loop->grid->context->local_count;
     bool worthwhile = hl_is_stencil(stage) && bytes_per_part * TRIP_COST_PER_BYTE + TRIP_COST >
                                                   plan->channel.options.work_bytes;
-    if (hl_environment("HL_HOIST"))
-        worthwhile = atoi(hl_environment("HL_HOIST")); /* KNOB */
     for (uint32_t f = 0; worthwhile && f < plan->field_count; f++) {
         worthwhile = !hl_kernel_writes(&stage->kernel, plan->fields[f].field);
     }

@@ -1,7 +1,5 @@
 #include "loop/launch.h"
 
-#include "base/system.h"
-
 enum {
     GROUP_ITEMS = 256,
     WIDEST_GROUP = 32,
@@ -82,8 +80,6 @@ hl_box hl_fit_interior(const hl_user_kernel *kernel, uint32_t local_part, const 
 static void fit_gpu_group(const int64_t items[3], int64_t budget, int64_t group[3])
 {
     int64_t width = hl_min(WIDEST_GROUP, budget);
-    if (hl_environment("HL_WIDTH"))
-        width = atol(hl_environment("HL_WIDTH")); /* KNOB */
     while (width > NARROWEST_GROUP && 8 * (hl_round_up(items[0], width) - items[0]) > items[0]) {
         width /= 2;
     }

@@ -1,7 +1,6 @@
 /* A read into pinned memory, and a write from there. Events order the two within a cl_context;
  * across contexts the host waits in their place. */
 #include "base/arithmetic.h"
-#include "base/system.h"
 #include "transport/staging.h"
 
 /* Cutting what a part sends into pieces lets a write overlap the next read. But each piece costs
@@ -77,8 +76,6 @@ static halo_status create(hl_route *route)
     const int64_t parts = channel->context->local_count;
     int64_t piece_bytes =
         hl_max(PIECE_BYTES_PER_PART * parts, (int64_t)channel->info.bytes / parts / MOST_PIECES);
-    if (hl_environment("HL_PIECE"))
-        piece_bytes = atol(hl_environment("HL_PIECE")); /* KNOB */
     staged_state *state = NULL;
     HL_TRY(HL_NEW(state, 1));
     route->state = state;
