@@ -302,7 +302,7 @@ typedef struct halo_grid halo_grid; /**< Cells and the parts that own them. */
 
 /**
  * A box of cells. Wherever one is taken, members for axes that the grid lacks are ignored.
- * A size of 0 along y or z stands for 1, so only a size of 0 along x makes it empty.
+ * A size of 0 along any other axis makes it empty.
  */
 typedef struct halo_box {
     int64_t origin[3]; /**< Its lowest cell. */
