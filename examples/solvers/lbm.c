@@ -173,33 +173,20 @@ static void simulate(halo_context *context, const lattice *flow, halo_loop *loop
 
 int main(int argc, char **argv)
 {
-    uint64_t size = 64, steps = 100, cells_per_item = 2, group[3] = {0};
-    const char *storage = "float", *extra_options = "";
+    uint64_t size = 64, steps = 100;
+    const char *storage = "float";
     halo_loop_desc schedule = {.struct_size = sizeof schedule};
     const solver_option options[] = {
         {"--size", "cells per side", .count = &size, .low = 16, .high = 4096},
         {"--steps", "steps to time", .count = &steps, .low = 1, .high = UINT32_MAX},
         {"--storage", "float (default) or half", .text = &storage},
-        {"--no-overlap", "compute each block in one piece", .flag = &schedule.no_overlap},
-        {"--cells-per-item", "1, 2 or 4", .count = &cells_per_item, .low = 1, .high = 4},
-        {"--work-group", "work-group size, as AxBxC", .triple = group, .high = 1024},
-        {"--x-shell", "least thickness of the shell along x", .count = &schedule.x_shell,
-         .high = 4096},
-        {"--build-options", "more options for the kernel compiler", .text = &extra_options}};
+        {"--no-overlap", "compute each block in one piece", .flag = &schedule.no_overlap}};
     const solver_setup setup =
         solver_parse(argc, argv, "lbm: a decaying shear wave, by lattice Boltzmann on D3Q19",
                      options, COUNT_OF(options));
     const bool half = strcmp(storage, "half") == 0;
     if (!half && strcmp(storage, "float") != 0) {
         example_fail("--storage needs float or half, not '%s'", storage);
-    }
-    if (cells_per_item == 3) {
-        example_fail("--cells-per-item needs 1, 2 or 4, not 3");
-    }
-    char build_options[256];
-    if (snprintf(build_options, sizeof build_options, "%s %s", half ? "-DHALF_STORAGE" : "",
-                 extra_options) >= (int)sizeof build_options) {
-        example_fail("--build-options is too long");
     }
 
     const halo_context_desc devices = {.struct_size = sizeof devices, .part_count = setup.parts};
@@ -210,13 +197,10 @@ int main(int argc, char **argv)
     lattice flow = {.grid = solver_grid(context, &setup, cube),
                     .kernel = {.struct_size = sizeof flow.kernel,
                                .source = lbm_cl,
-                               .options = build_options,
-                               .cells_per_item = (uint32_t)cells_per_item},
+                               .options = half ? "-DHALF_STORAGE" : NULL,
+                               .cells_per_item = 2},
                     .size = (cl_int)size,
                     .crests = (cl_int)(size / 32) | 1};
-    for (int axis = 0; axis < 3 && group[0] > 0; axis++) {
-        flow.kernel.work_group[axis] = group[axis] > 0 ? (uint32_t)group[axis] : 1;
-    }
     create_fields(&flow, half);
     halo_plan *plan = plan_streaming(flow.now, setup.transport);
     halo_exchange_info exchange = {.struct_size = sizeof exchange};

@@ -21,23 +21,13 @@ typedef ushort stored;
 
 INLINE float decode(const stored bits)
 {
-#ifdef PTX_HALF
-    float value;
-    __asm__("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
-    return value;
-#else
     return vload_half(0, (const half *)&bits);
-#endif
 }
 
 INLINE stored encode(const float value)
 {
     stored bits;
-#ifdef PTX_HALF
-    __asm__("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
-#else
     vstore_half_rte(value, 0, (half *)&bits);
-#endif
     return bits;
 }
 #else
@@ -49,9 +39,7 @@ typedef uint stored;
 /* One direction's populations in all of a work-item's cells move as one aligned word. */
 #define JOIN(type, count) type##count
 #define VECTOR(type, count) JOIN(type, count)
-#if CELLS == 1
-typedef stored word;
-#elif defined(HALF_STORAGE)
+#ifdef HALF_STORAGE
 typedef VECTOR(ushort, CELLS) word;
 #else
 typedef VECTOR(uint, CELLS) word;
