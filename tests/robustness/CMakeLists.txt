@@ -38,7 +38,9 @@ halo_add_test(NAME shim_is_complete COMMAND "${CMAKE_COMMAND}" "-DNM=${CMAKE_NM}
   -P "${CMAKE_CURRENT_SOURCE_DIR}/check_wrapped.cmake")
 halo_add_test(NAME call_counts COMMAND test_calls)
 halo_add_test(NAME waits_and_flushes COMMAND test_waits)
-halo_add_test(NAME fault_injection COMMAND test_faults)
+# Waking a thread per core for each tiny command would take most of the time.
+halo_add_test(NAME fault_injection COMMAND test_faults
+  ENVIRONMENT POCL_MAX_PTHREAD_COUNT=1 POCL_CPU_MAX_CU_COUNT=1)
 halo_add_checked_test(destroy_in_flight test_destroy 1)
 
 # Outside the default run: ctest -C soak -R soak

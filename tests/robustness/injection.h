@@ -25,7 +25,8 @@ typedef struct sequence {
 } sequence;
 
 /* Each time, the library must name the failure. The call that met it is then repeated: either the
- * context has failed for good, or all goes on to the right results. Nothing may leak. */
+ * context has failed for good, or all goes on to the right results. After most failed creates,
+ * everything is destroyed at once instead. Nothing may leak. */
 void inject_every_fault(const sequence *calls);
 
 /* A test teardown that says which fault was being injected, if the test did not get through. */

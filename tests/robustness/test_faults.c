@@ -4,8 +4,6 @@
 
 #include <stdio.h>
 
-static const char *const transports[] = {"migrate", "staged", "mapped", "copy", "bridge"};
-
 /* A CPU device, since other contexts and queues take far longer to make. */
 static const char *quick_devices(void)
 {
@@ -169,6 +167,7 @@ static void test_contexts_grids_and_fields(void **state)
 static void test_channels(void **state)
 {
     (void)state;
+    const char *const transports[] = {"migrate", "staged", "mapped", "copy", "bridge"};
     for (uint32_t i = 0; i < COUNT_OF(transports); i++) {
         sequence calls = on_two_parts(transports[i], use_channel);
         calls.spec.field_count = 0;
@@ -176,12 +175,14 @@ static void test_channels(void **state)
     }
 }
 
+/* The plans of the tests below use the other transports. */
 static void test_plans_with_fills(void **state)
 {
     (void)state;
+    const char *const transports[] = {"mapped", "bridge"};
     for (uint32_t i = 0; i < COUNT_OF(transports); i++) {
         sequence calls = on_two_parts(transports[i], exchange_by_hand);
-        scenario_set_edges(&calls.spec, i % 2 == 0 ? EDGE_ODD : EDGE_CONSTANT);
+        scenario_set_edges(&calls.spec, i == 0 ? EDGE_ODD : EDGE_CONSTANT);
         calls.spec.plan.poison = i == 0;
         inject_every_fault(&calls);
     }
