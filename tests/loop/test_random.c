@@ -1,8 +1,6 @@
 /* Seeded random loops against the host model. */
 #include "rig.h"
 
-#include <inttypes.h>
-
 static uint64_t seed_of(uint64_t family, uint64_t round)
 {
     return (test_seed() * 10 + family) * 100000 + round;
@@ -48,26 +46,13 @@ static void test_loops_match_the_model(void **state)
     }
 }
 
-/* The library may refuse a loop that it cannot prove right, but never gets one wrong. */
-static void test_deep_loops_match_the_model_or_are_refused(void **state)
+static void test_deep_loops_match_the_model(void **state)
 {
     (void)state;
-    uint32_t accepted = 0;
-    for (uint64_t round = 0; accepted < 12; round++) {
-        assert_in_range(round, 0, 36);
+    for (uint32_t round = 0; round < 12; round++) {
         scenario spec = random_scenario(seed_of(2, round), 2 + round % 2);
         spec.loop.replay = round % 3 == 0;
-        rig *test = rig_start(&spec, NULL);
-        const halo_status status = rig_run(test, 1);
-        if (status == HALO_ERROR_UNSUPPORTED) {
-            print_message("round %" PRIu64 " refused: %s\n", round, halo_last_error());
-            rig_check(test);
-            rig_free(test);
-        } else {
-            assert_ok(status);
-            exercise(test, seed_of(3, round));
-            accepted++;
-        }
+        exercise(rig_start(&spec, NULL), seed_of(3, round));
     }
 }
 
@@ -98,7 +83,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_loops_match_the_model),
-        cmocka_unit_test(test_deep_loops_match_the_model_or_are_refused),
+        cmocka_unit_test(test_deep_loops_match_the_model),
         cmocka_unit_test(test_loops_on_out_of_order_queues),
     };
     return cmocka_run_group_tests(tests, NULL, release_shared_contexts);
