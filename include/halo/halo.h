@@ -380,7 +380,8 @@ HALO_API halo_status halo_grid_get_block(const halo_grid *grid, uint32_t part,
 /**
  * Tells how `desc` would be cut into `part_count` blocks, and what exchanging `ghost_width` layers
  * would move, with or without `corners`. It needs no device. Either output may be NULL.
- * `traffic` takes time for each part's every neighbour, and `blocks` for each pair of parts.
+ * Fails with ::HALO_ERROR_LIMIT beyond 32768 `blocks`, or if `traffic` would mean visiting more
+ * than 2^26 neighbours and copies, were all parts like the busiest.
  */
 HALO_API halo_status halo_grid_preview(const halo_grid_desc *desc, uint32_t part_count,
                                        uint32_t ghost_width, bool corners, halo_grid_info *info,
@@ -391,8 +392,7 @@ HALO_API halo_status halo_grid_preview(const halo_grid_desc *desc, uint32_t part
  * Values on a grid: one buffer per part, which holds its block and the ghosts around it. Local
  * coordinates count from the block's first cell, so low ghosts are negative. A ghost is *physical*
  * if its global index lies beyond a non-periodic edge. No exchange touches those: they keep their
- * values, zero at first in the library's buffers, unless a ::halo_plan_fill or your kernel sets
- * them.
+ * values, zero at first in the library's buffers, unless a fill or your kernel sets them.
  *
  * Fields are *alike* if they have the same grid, type, components, ghosts and staggering, and on
  * each part the same offset, strides and alignment. One descriptor without `storage` always gives

@@ -2,6 +2,12 @@
 #include "base/sized.h"
 #include "geometry/pattern.h"
 
+/* Each keeps a preview to seconds. The first admits HALO_MAX_PARTS with 26 neighbours each. */
+enum {
+    MOST_VISITS = 1 << 26,
+    MOST_BLOCKS = 1 << 15
+};
+
 typedef struct {
     hl_partition partition;
     hl_halo_shape shape;
@@ -14,6 +20,7 @@ static halo_status raise_to_part(preview *state, uint32_t part, halo_traffic *mo
 {
     uint64_t messages = 0;
     uint64_t cells = 0;
+    uint64_t visits = 0;
     HL_TRY(hl_partition_neighbours(&state->partition, part, state->reach, &state->neighbours));
     for (size_t n = 0; n < state->neighbours.count; n++) {
         const uint32_t from = state->neighbours.items[n];
@@ -21,6 +28,13 @@ static halo_status raise_to_part(preview *state, uint32_t part, halo_traffic *mo
             continue;
         }
         HL_TRY(hl_find_overlaps(&state->partition, &state->shape, from, part, &state->overlaps));
+        visits += 1 + state->overlaps.count;
+        if (visits * state->partition.part_count > MOST_VISITS) {
+            return HL_FAIL(HALO_ERROR_LIMIT,
+                           "%u parts with this many neighbours and copies each are beyond a "
+                           "preview's limit of %d in all; leave out traffic, or narrow the ghosts",
+                           state->partition.part_count, MOST_VISITS);
+        }
         messages += state->overlaps.count > 0;
         for (size_t i = 0; i < state->overlaps.count; i++) {
             cells = hl_add(cells, hl_box_volume(&state->overlaps.items[i].target));
@@ -36,6 +50,10 @@ static halo_status report(preview *state, uint32_t ghost_width, halo_grid_info *
 {
     const hl_partition *partition = &state->partition;
     HL_REQUIRE_LIMIT("ghost width", ghost_width, HALO_MAX_GHOST_WIDTH);
+    if (partition->blocks != NULL && partition->part_count > MOST_BLOCKS) {
+        return HL_FAIL(HALO_ERROR_LIMIT, "%u blocks are beyond a preview's limit of %d",
+                       partition->part_count, MOST_BLOCKS);
+    }
     HL_TRY(hl_partition_check_disjoint(partition, 0, partition->part_count));
     if (traffic != NULL) {
         for (uint32_t axis = 0; axis < partition->dimensions; axis++) {

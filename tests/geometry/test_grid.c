@@ -1,5 +1,7 @@
 #include "model/model.h"
 
+#include <stdlib.h>
+
 typedef struct preview {
     halo_grid_info info;
     halo_traffic traffic;
@@ -262,6 +264,26 @@ static void missing_arguments_and_limits_are_named(void **state)
     halo_grid_destroy(NULL);
 }
 
+static void previews_that_would_take_hours_are_refused(void **state)
+{
+    (void)state;
+    const uint32_t parts = 64 * 64 * 64;
+    halo_grid_desc desc = {sizeof desc, .size = {64, 64, 64}};
+    halo_traffic traffic = {.struct_size = sizeof traffic};
+    assert_refused(halo_grid_preview(&desc, parts, 64, true, NULL, &traffic), HALO_ERROR_LIMIT,
+                   "neighbours");
+    assert_ok(halo_grid_preview(&desc, parts, 64, true, NULL, NULL));
+
+    halo_box *blocks = allocate(parts, sizeof *blocks);
+    for (uint32_t part = 0; part < parts; part++) {
+        blocks[part] = (halo_box){{part}, {1}};
+    }
+    desc = (halo_grid_desc){sizeof desc, .size = {parts}, .blocks = blocks};
+    assert_refused(halo_grid_preview(&desc, parts, 1, false, NULL, NULL), HALO_ERROR_LIMIT,
+                   "32768");
+    free(blocks);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -271,6 +293,7 @@ int main(void)
         cmocka_unit_test(cuts_place_blocks_with_x_fastest),
         cmocka_unit_test(given_blocks_are_kept_with_their_gaps),
         cmocka_unit_test(previews_match_a_count_of_the_ghosts),
+        cmocka_unit_test(previews_that_would_take_hours_are_refused),
         cmocka_unit_test(huge_geometry_is_counted_in_64_bits),
         cmocka_unit_test(bad_sizes_and_splits_are_refused),
         cmocka_unit_test(bad_cuts_and_blocks_are_refused),
