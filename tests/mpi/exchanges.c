@@ -30,7 +30,7 @@ static void a_local_exchange_does_not_shift_tags(void **state)
 {
     (void)state;
     const sheet shared = sheet_create(world, 8, 8, 1);
-    const halo_plan_copy own = {.from = {.box = {.size = {1}}}, .to = {.box = {{-1}, {1}}}};
+    const halo_plan_copy own = {.from = {.box = {.size = {1, 1}}}, .to = {.box = {{-1}, {1, 1}}}};
     halo_plan *local = plan_copies(&shared, &own, rank == 0);
     if (rank == 0) {
         assert_ok(halo_plan_begin(local, NULL, NULL, NULL));
