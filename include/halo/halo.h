@@ -75,7 +75,7 @@ enum {
     HALO_MAX_LOCAL_PARTS = 1024, /**< Parts of one process. */
     HALO_MAX_LINKS = 1 << 16,    /**< Links of a channel, in one process. */
     HALO_MAX_FIELDS = 256,       /**< Fields of a plan, or of a loop with deep halos. */
-    HALO_MAX_COPIES = 1 << 18,   /**< Copies or fills of a plan, in one process. */
+    HALO_MAX_COPIES = 1 << 18,   /**< Copies times fields, or fills, of a plan in one process. */
     HALO_MAX_GHOST_WIDTH = 1024, /**< Ghost layers on one side; also radius and exchange period. */
     HALO_MAX_ARGS = 128          /**< Arguments of a loop's kernel. */
 };

@@ -19,9 +19,10 @@ static halo_status check_field_list(halo_field *const *fields, uint32_t count)
     return HALO_OK;
 }
 
-static halo_status check_options(const halo_plan_desc *desc)
+static halo_status check_options(const halo_plan_desc *desc, uint32_t field_count)
 {
-    HL_REQUIRE_LIMIT("copies", desc->copy_count, HALO_MAX_COPIES);
+    HL_REQUIRE_LIMIT("copies times fields", (uint64_t)desc->copy_count * field_count,
+                     HALO_MAX_COPIES);
     HL_REQUIRE_LIMIT("fills", desc->fill_count, HALO_MAX_COPIES);
     HL_REQUIRE(desc->copies != NULL || desc->copy_count == 0,
                "copies is NULL, but copy_count is %u", desc->copy_count);
@@ -131,7 +132,7 @@ halo_status hl_plan_build(halo_plan **plan, halo_field *const *fields, uint32_t 
     halo_plan_desc given;
     HL_TRY(HL_READ_DESC(given, desc));
     HL_TRY(check_field_list(fields, field_count));
-    HL_TRY(check_options(&given));
+    HL_TRY(check_options(&given, field_count));
     HL_TRY(hl_require_usable(fields[0]->grid->context));
     HL_TRY(hl_check_aliasing(fields, field_count));
     HL_TRY(HL_NEW(*plan, 1));
