@@ -158,6 +158,11 @@ halo_status hl_queue_leave(hl_queue *queue, cl_event *done)
     if (done != NULL) {
         return hl_queue_mark(queue, done);
     }
+    /* PoCL lets a barrier with a wait list supersede the one before it, which may be another
+     * part's. A marker does follow that one. */
+    if (queue->out_of_order) {
+        HL_TRY(hl_queue_mark(queue, NULL));
+    }
     if (queue->out_of_order || queue->waits.count > 0) {
         hl_command command;
         HL_TRY(hl_command_open(&command, queue, NULL));
