@@ -302,7 +302,7 @@ typedef struct halo_grid halo_grid; /**< Cells and the parts that own them. */
 
 /**
  * A box of cells. Wherever one is taken, members for axes that the grid lacks are ignored.
- * A size of 0 along any other axis makes it empty.
+ * An empty box has size 0 along x; a 0 along only the grid's y or z is refused.
  */
 typedef struct halo_box {
     int64_t origin[3]; /**< Its lowest cell. */
@@ -569,17 +569,17 @@ typedef struct halo_plan_copy {
 
 /** A plan's options. */
 typedef struct halo_plan_desc {
-    size_t struct_size;         /**< `sizeof(halo_plan_desc)`. */
-    bool corners;               /**< Exchange edges and corners too, for diagonal stencils. */
-    const char *transport;      /**< See @ref channel. */
-    const halo_subset *subsets; /**< One per field. Default: all ghosts, all components. */
+    size_t struct_size; /**< `sizeof(halo_plan_desc)`. */
+
+    const char *transport;       /**< See @ref channel. */
+    const halo_subset *subsets;  /**< One per field. Default: all ghosts, all components. */
+    const halo_plan_fill *fills; /**< Conditions for physical ghosts; not with `reverse`. */
+    uint32_t fill_count;         /**< Length of `fills`. */
     /**
      * Unless ::HALO_OP_COPY, run every copy backwards and combine each ghost into its owner. The
      * order is fixed, so that runs with one split repeat bit for bit. Ghosts keep their values.
      */
     halo_op reverse;
-    const halo_plan_fill *fills; /**< Conditions for physical ghosts; not with `reverse`. */
-    uint32_t fill_count;         /**< Length of `fills`. */
     /**
      * If not NULL, your own pattern, in place of the grid's and without `subsets`. List the copies
      * with an end in this process; two processes list those between a pair of parts in the same
@@ -588,6 +588,7 @@ typedef struct halo_plan_desc {
      */
     const halo_plan_copy *copies;
     uint32_t copy_count; /**< Length of `copies`. If it is 0, `copies` must still not be NULL. */
+    bool corners;        /**< Exchange edges and corners too, for diagonal stencils. */
     /**
      * For debugging: begin sets every bit, which is a NaN, in all ghosts but the physical ones, and
      * in the staggered points that another block owns. A stencil wider than its plan then shows at

@@ -16,8 +16,10 @@ static halo_status read_region(const halo_plan *plan, uint32_t f, const halo_reg
     if (region->indices == NULL) {
         HL_REQUIRE(region->index_count == 0,
                    "copies[%u].%s.indices is NULL, but index_count is not zero", copy, end);
-        HL_REQUIRE(hl_box_import(&points->box, &region->box, plan->grid->partition.dimensions) &&
-                       hl_box_contains(stored, &points->box),
+        const char *fault =
+            hl_box_import(&points->box, &region->box, plan->grid->partition.dimensions);
+        HL_REQUIRE(fault == NULL, "copies[%u].%s.box %s", copy, end, fault);
+        HL_REQUIRE(hl_box_contains(stored, &points->box),
                    "copies[%u].%s.box is out of range: it reaches outside what part %u stores of "
                    "fields[%u]",
                    copy, end, region->part, f);

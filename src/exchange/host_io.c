@@ -100,8 +100,8 @@ static halo_status serve(request *job, const halo_box *box)
     job->box = points;
     job->cell_bytes = (int64_t)field->element_size * field->components;
     if (box != NULL) {
-        HL_REQUIRE(hl_box_import(&job->box, box, field->grid->partition.dimensions),
-                   "the box is out of range: it overflows");
+        const char *fault = hl_box_import(&job->box, box, field->grid->partition.dimensions);
+        HL_REQUIRE(fault == NULL, "the box %s", fault);
         HL_REQUIRE(hl_box_contains(&points, &job->box),
                    "the box reaches outside the field's %" PRId64 "x%" PRId64 "x%" PRId64 " points",
                    points.high[0], points.high[1], points.high[2]);

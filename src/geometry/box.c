@@ -86,7 +86,7 @@ void hl_box_avoid(hl_box *box, const hl_box *obstacle)
     *box = best;
 }
 
-bool hl_box_import(hl_box *box, const halo_box *given, uint32_t dimensions)
+const char *hl_box_import(hl_box *box, const halo_box *given, uint32_t dimensions)
 {
     const int64_t limit = (int64_t)HL_SIZE_LIMIT;
     *box = (hl_box){.high = {1, 1, 1}};
@@ -94,12 +94,17 @@ bool hl_box_import(hl_box *box, const halo_box *given, uint32_t dimensions)
         const uint64_t size = given->size[axis];
         const int64_t origin = given->origin[axis];
         if (size > HL_SIZE_LIMIT || origin > limit || origin < -limit) {
-            return false;
+            return "is out of range: it overflows";
+        }
+        /* It could be meant as empty, or be a forgotten 1; either guess would go wrong in silence.
+         */
+        if (size == 0 && given->size[0] > 0) {
+            return "has a size of zero along y or z; an empty box has it along x";
         }
         box->low[axis] = origin;
         box->high[axis] = origin + (int64_t)size;
     }
-    return true;
+    return NULL;
 }
 
 halo_box hl_box_export(const hl_box *box)

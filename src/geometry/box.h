@@ -42,8 +42,8 @@ uint64_t hl_box_rank(const hl_box *box, const int64_t cell[3]);
 /* Shrinks `box` on the one side where that loses least, until it misses `obstacle`. */
 void hl_box_avoid(hl_box *box, const hl_box *obstacle);
 
-/* False if its coordinates are too large to compute with. */
-bool hl_box_import(hl_box *box, const halo_box *given, uint32_t dimensions);
+/* Returns NULL, or what is wrong with the box. */
+const char *hl_box_import(hl_box *box, const halo_box *given, uint32_t dimensions);
 halo_box hl_box_export(const hl_box *box);
 
 #endif

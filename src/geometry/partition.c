@@ -71,8 +71,8 @@ static halo_status read_blocks(hl_partition *partition, const halo_grid_desc *de
     HL_TRY(HL_NEW(partition->blocks, partition->part_count));
     for (uint32_t part = 0; part < partition->part_count; part++) {
         hl_box *block = &partition->blocks[part];
-        HL_REQUIRE(hl_box_import(block, &desc->blocks[part], partition->dimensions),
-                   "blocks[%u] is out of range: it overflows", part);
+        const char *fault = hl_box_import(block, &desc->blocks[part], partition->dimensions);
+        HL_REQUIRE(fault == NULL, "blocks[%u] %s", part, fault);
         HL_REQUIRE(hl_box_volume(block) > 0, "blocks[%u] is empty", part);
         HL_REQUIRE(hl_box_contains(&grid, block), "blocks[%u] reaches outside the grid", part);
     }

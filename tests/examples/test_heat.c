@@ -94,7 +94,7 @@ static void large_files_pass_through_in_place(void **state)
                    " --output link && test -L link && cmp large copy && ls -l copy");
     expect_text("-rw-------");
     expect_exit(0, "rm copy && " HEAT " --size 4376710 --radius 4 --parts 2 --transport copy "
-                                      "--steps 0 --input large --output copy && cmp large copy");
+                   "--steps 0 --input large --output copy && cmp large copy");
 }
 
 int main(void)

@@ -84,8 +84,8 @@ static void one_way_links_into_one_part_beside_an_idle_one(void **state)
 {
     (void)state;
     const halo_plan_copy copies[] = {
-        {{.part = 0, .box = {.size = {9}}}, {.part = 2, .box = {{0, -1}, {9}}}},
-        {{.part = 3, .box = {.size = {9}}}, {.part = 2, .box = {{0, 3}, {9}}}},
+        {{.part = 0, .box = {.size = {9, 1}}}, {.part = 2, .box = {{0, -1}, {9, 1}}}},
+        {{.part = 3, .box = {.size = {9, 1}}}, {.part = 2, .box = {{0, 3}, {9, 1}}}},
     };
     check_pattern(&(pattern){chain, float_field(1), {.copies = copies, .copy_count = 2}});
 }

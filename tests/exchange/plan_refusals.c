@@ -188,11 +188,12 @@ static void copies_out_of_range_are_refused(void **state)
         refuse_copy(field, good, bad[i], "copies[0].to");
         refuse_copy(field, bad[i], good, "copies[0].from");
     }
-    refuse_copy(field, good, (halo_region){.part = 1, .box = {{INT64_MAX}, {2}}}, "overflows");
+    refuse_copy(field, good, (halo_region){.part = 1, .box = {{INT64_MAX}, {2, 1}}}, "overflows");
+    refuse_copy(field, good, (halo_region){.part = 1, .box = {.size = {2}}}, "size of zero");
     refuse_copy(field, good,
                 (halo_region){.part = 1, .box = {.size = {((uint64_t)1 << 63) + 1, 2}}},
                 "overflows");
-    refuse_copy(field, good, (halo_region){.part = 1, .box = {.size = {3}}}, "points");
+    refuse_copy(field, good, (halo_region){.part = 1, .box = {.size = {3, 1}}}, "points");
     refuse_plan(field, (halo_plan_desc){.copy_count = 1}, "copies");
     refuse_fields(&field->field, 1,
                   (halo_plan_desc){.copies = &no_copy, .copy_count = HALO_MAX_COPIES + 1},

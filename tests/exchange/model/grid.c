@@ -4,9 +4,9 @@ range range_of_box(halo_box box)
 {
     range points;
     for (int axis = 0; axis < 3; axis++) {
-        const bool implied = axis > 0 && box.size[axis] == 0;
+        const bool absent = axis > 0 && box.size[axis] == 0;
         points.low[axis] = box.origin[axis];
-        points.high[axis] = box.origin[axis] + (implied ? 1 : (int64_t)box.size[axis]);
+        points.high[axis] = box.origin[axis] + (absent ? 1 : (int64_t)box.size[axis]);
     }
     return points;
 }
