@@ -8,7 +8,8 @@
 enum {
     PROCESSES = 2,
     PARTS = 4,
-    LOOPS = 8
+    LOOPS = 8,
+    BLOCKING_CALLS = 6
 };
 
 typedef struct process process;
@@ -240,6 +241,29 @@ static void test_processes_that_disagree_all_fail(void **state)
     run_processes(processes, disagree_on_a_size, HALO_ERROR_REMOTE);
 }
 
+static halo_status make_blocking_call(rig *test, uint32_t which)
+{
+    halo_scalar sum;
+    halo_grid *grid = NULL;
+    halo_status status = HALO_OK;
+    switch (which) {
+    case 0:
+        return halo_context_finish(test->context);
+    case 1:
+        return halo_field_read(test->fields[NEXT], NULL, test->gathered);
+    case 2:
+        return rig_rewrite(test, NEXT, 1);
+    case 3:
+        return rig_run(test, 32);
+    case 4:
+        return halo_field_reduce(test->fields[U], HALO_OP_SUM, NULL, 0, &sum);
+    default:
+        status = halo_grid_create(&grid, test->context, &test->host.spec.grid);
+        halo_grid_destroy(grid);
+        return status;
+    }
+}
+
 static void test_any_blocking_call_sends_what_is_begun(void **state)
 {
     (void)state;
@@ -254,15 +278,11 @@ static void test_any_blocking_call_sends_what_is_begun(void **state)
     rig *test = rig_start(&spec, context);
     scenario_set_ops(&spec, &(op){OP_MIX, U, NEXT, .radius = 0}, 1);
     rig *no_exchange = rig_start(&spec, context);
-    halo_scalar sum;
-    for (uint32_t call = 0; call < 5; call++) {
+    /* Twice, since a first run or reduction sends anyway, as it agrees with the other processes. */
+    for (uint32_t call = 0; call < 2 * BLOCKING_CALLS; call++) {
         client.notes[0] = '\0';
         assert_ok(halo_plan_begin(test->plans[0], NULL, NULL, NULL));
-        assert_ok(call == 0   ? halo_context_finish(context)
-                  : call == 1 ? halo_field_read(test->fields[NEXT], NULL, test->gathered)
-                  : call == 2 ? rig_rewrite(test, NEXT, 1)
-                  : call == 3 ? rig_run(no_exchange, 32)
-                              : halo_field_reduce(test->fields[U], HALO_OP_SUM, NULL, 0, &sum));
+        assert_ok(make_blocking_call(no_exchange, call % BLOCKING_CALLS));
         assert_string_equal(client.notes, "start 0>0#0 in;start 0>0#0 out;");
         assert_ok(halo_plan_end(test->plans[0], NULL, NULL));
     }
