@@ -31,6 +31,13 @@ static void partition_cpu(Machine *machine)
         fail("--sub-devices: the CPU device divides into at most %u, not %u",
              most < units ? most : units, machine->part_count);
     }
+    if (machine->part_count == 1) {
+        /* Intel's runtime refuses a sub-device that is the whole device. */
+        machine->sub_device_count = 1;
+        machine->sub_devices = allocate(1, sizeof *machine->sub_devices);
+        machine->sub_devices[0] = cpu;
+        return;
+    }
     const cl_device_partition_property equally[] = {
         CL_DEVICE_PARTITION_EQUALLY, (cl_device_partition_property)(units / machine->part_count),
         0};
