@@ -1,6 +1,8 @@
 /* The ways of ordering two commands, and of flushing a queue. */
 #include "scenario.h"
 
+#include <sched.h>
+#include <stdatomic.h>
 #include <stddef.h>
 
 static cl_command_queue out_of_order_queue(void)
@@ -127,10 +129,13 @@ static void marker_behind_user_event(void)
     OK(clSetUserEventStatus(gate, CL_COMPLETE));
 }
 
+static atomic_bool gate_is_open;
+
 static void CL_CALLBACK open_gate(cl_event event, cl_int status, void *gate)
 {
     (void)event;
     OK(clSetUserEventStatus(gate, status));
+    gate_is_open = true;
 }
 
 static void callback(void)
@@ -141,6 +146,10 @@ static void callback(void)
     cl_event consumed = download(second, shared, host, BYTES, gate);
     OK(clSetEventCallback(faulty ? too_early : written, CL_COMPLETE, open_gate, gate));
     await(consumed);
+    /* PoCL 7.1 aborts if an event is released while clSetUserEventStatus is still at work. */
+    while (!gate_is_open) {
+        sched_yield();
+    }
 }
 
 static cl_event unflushed_marker(cl_command_queue queue)
