@@ -41,9 +41,16 @@ static void partition_cpu(Machine *machine)
     const cl_device_partition_property equally[] = {
         CL_DEVICE_PARTITION_EQUALLY, (cl_device_partition_property)(units / machine->part_count),
         0};
-    CL(clCreateSubDevices, cpu, equally, 0, NULL, &machine->sub_device_count);
-    machine->sub_devices = allocate(machine->sub_device_count, sizeof *machine->sub_devices);
-    CL(clCreateSubDevices, cpu, equally, machine->sub_device_count, machine->sub_devices, NULL);
+    /* They are never released: PoCL's threads still use a device after its last command is done. */
+    static cl_device_id *partitions[HALO_MAX_LOCAL_PARTS];
+    cl_device_id **partition = &partitions[machine->part_count - 1];
+    if (*partition == NULL) {
+        cl_uint count = 0;
+        CL(clCreateSubDevices, cpu, equally, 0, NULL, &count);
+        *partition = allocate(count, sizeof **partition);
+        CL(clCreateSubDevices, cpu, equally, count, *partition, NULL);
+    }
+    machine->sub_devices = *partition;
 }
 
 Machine machine_create(const Options *options, const uint64_t split[3])
@@ -66,8 +73,4 @@ Machine machine_create(const Options *options, const uint64_t split[3])
 void machine_destroy(Machine *machine)
 {
     halo_context_destroy(machine->context);
-    for (cl_uint i = 0; i < machine->sub_device_count; i++) {
-        CL(clReleaseDevice, machine->sub_devices[i]);
-    }
-    free(machine->sub_devices);
 }
