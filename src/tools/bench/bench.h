@@ -50,7 +50,6 @@ typedef struct {
     uint32_t part_count;
     uint64_t split[3];
     cl_device_id *sub_devices;
-
     bool has_bus;       /* the first part's device has its own memory */
     bool host_resident; /* verified by measurement */
 } Machine;

@@ -20,6 +20,21 @@ static cl_device_id find_cpu(void)
     return cpu;
 }
 
+static cl_device_id *divide(cl_device_id cpu, cl_uint units, uint32_t parts)
+{
+    cl_device_id *devices = allocate(units, sizeof *devices);
+    /* Intel's runtime refuses a sub-device that is the whole device. */
+    devices[0] = cpu;
+    if (parts > 1) {
+        const cl_device_partition_property equally[] = {
+            CL_DEVICE_PARTITION_EQUALLY, (cl_device_partition_property)(units / parts), 0};
+        cl_uint count = 0;
+        CL(clCreateSubDevices, cpu, equally, 0, NULL, &count);
+        CL(clCreateSubDevices, cpu, equally, count, devices, NULL);
+    }
+    return devices;
+}
+
 static void partition_cpu(Machine *machine)
 {
     cl_device_id cpu = find_cpu();
@@ -31,24 +46,11 @@ static void partition_cpu(Machine *machine)
         fail("--sub-devices: the CPU device divides into at most %u, not %u",
              most < units ? most : units, machine->part_count);
     }
-    if (machine->part_count == 1) {
-        /* Intel's runtime refuses a sub-device that is the whole device. */
-        machine->sub_device_count = 1;
-        machine->sub_devices = allocate(1, sizeof *machine->sub_devices);
-        machine->sub_devices[0] = cpu;
-        return;
-    }
-    const cl_device_partition_property equally[] = {
-        CL_DEVICE_PARTITION_EQUALLY, (cl_device_partition_property)(units / machine->part_count),
-        0};
     /* They are never released: PoCL's threads still use a device after its last command is done. */
     static cl_device_id *partitions[HALO_MAX_LOCAL_PARTS];
     cl_device_id **partition = &partitions[machine->part_count - 1];
     if (*partition == NULL) {
-        cl_uint count = 0;
-        CL(clCreateSubDevices, cpu, equally, 0, NULL, &count);
-        *partition = allocate(count, sizeof **partition);
-        CL(clCreateSubDevices, cpu, equally, count, *partition, NULL);
+        *partition = divide(cpu, units, machine->part_count);
     }
     machine->sub_devices = *partition;
 }
