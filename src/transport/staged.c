@@ -46,9 +46,10 @@ static halo_status add_link(staged_state *state, const hl_channel *channel, cons
             end - last->offset < (uint64_t)piece_bytes * 3 / 2) {
             last->bytes = end - last->offset;
         } else {
-            HL_TRY(HL_PUSH(state->reads, (hl_piece){link->source, link->out.buffer,
-                                                    link->out.offset + at, size, host + at, NULL,
-                                                    last != NULL && last->part == link->source}));
+            const bool follows = last != NULL && last->part == link->source;
+            HL_TRY(HL_PUSH(state->reads,
+                           (hl_piece){link->source, link->out.buffer, link->out.offset + at, size,
+                                      host + at, NULL, follows}));
         }
         HL_TRY(HL_PUSH(state->writes,
                        (upload){.piece = {link->target, link->in.buffer, link->in.offset + at, size,
