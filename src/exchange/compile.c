@@ -51,7 +51,7 @@ static uint64_t bytes_of(const halo_plan *plan, const hl_transfer *transfer)
 
 static int64_t alignment_of(uint64_t bytes)
 {
-    return hl_min(16, (int64_t)(bytes & (0 - bytes)));
+    return hl_clamp((int64_t)(bytes & (0 - bytes)), 1, 16);
 }
 
 static halo_status lay_out_messages(compiler *state)

@@ -84,9 +84,9 @@ static void fit_gpu_group(const int64_t items[3], int64_t budget, int64_t group[
         width /= 2;
     }
     const int64_t rows = budget / hl_min(width, hl_ceil_power_of_two(items[0]));
-    group[1] = hl_min(hl_max(rows / hl_min(items[2], 2), 1), hl_ceil_power_of_two(items[1]));
-    group[2] = hl_min(hl_min(rows / group[1], hl_ceil_power_of_two(items[2])), WIDEST_GROUP);
-    group[0] = hl_min(budget / group[1] / group[2], hl_ceil_power_of_two(items[0]));
+    group[1] = hl_clamp(rows / hl_min(items[2], 2), 1, hl_ceil_power_of_two(items[1]));
+    group[2] = hl_clamp(rows / group[1], 1, hl_min(hl_ceil_power_of_two(items[2]), WIDEST_GROUP));
+    group[0] = hl_clamp(budget / group[1] / group[2], 1, hl_ceil_power_of_two(items[0]));
 }
 
 static void choose_group(const hl_user_kernel *kernel, const hl_kernel *built,

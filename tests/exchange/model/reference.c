@@ -172,7 +172,10 @@ static bool beyond_edge(const model_field *field, place ghost, uint32_t side, ha
         (side % 2 == 0 ? 0 : grid->size[axis] - 1 + staggered) - grid->blocks[ghost.part].low[axis];
     const int64_t distance = (edge - ghost.local.at[axis]) * inwards;
     *source = ghost;
-    source->local.at[axis] = edge + (kind == HALO_FILL_EDGE ? 0 : distance - !staggered) * inwards;
+    if (kind != HALO_FILL_CONSTANT) {
+        source->local.at[axis] =
+            edge + (kind == HALO_FILL_EDGE ? 0 : distance - !staggered) * inwards;
+    }
     return distance > 0;
 }
 
