@@ -18,7 +18,6 @@ void example_fail(const char *format, ...)
     static char message[16384]; /* Room for a build log. */
     va_list arguments;
     va_start(arguments, format);
-    // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it misses va_start in a second file
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     fflush(stdout);

@@ -12,7 +12,6 @@ halo_status hl_mpi_fail(halo_status status, const char *format, ...)
     char message[MESSAGE_BYTES];
     va_list arguments;
     va_start(arguments, format);
-    // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it misses va_start in a second file
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     return halo_set_error(status, message);

@@ -13,7 +13,6 @@ void expect_exit(int status, const char *format, ...)
     const size_t prefix = (size_t)snprintf(command, sizeof command, "exec 2>&1; ulimit -c 0; ");
     va_list arguments;
     va_start(arguments, format);
-    // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it misses va_start in a second file
     vsnprintf(command + prefix, sizeof command - prefix, format, arguments);
     va_end(arguments);
 

@@ -15,7 +15,6 @@ __attribute__((format(printf, 2, 3))) static void say(char *text, const char *fo
     const size_t used = strlen(text);
     va_list arguments;
     va_start(arguments, format);
-    // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it misses va_start in a second file
     vsnprintf(text + used, ENTRY_TEXT_SIZE - used, format, arguments);
     va_end(arguments);
 }
