@@ -131,6 +131,14 @@ static void shuffle_exposes_a_race(void **state)
     expect_text("seen 40 times");
 }
 
+static void shuffle_holds_up_no_migration_on_nvidia(void **state)
+{
+    (void)state;
+    for (int seed = 1; seed <= 4; seed++) {
+        expect_exit(0, "FAKE_CUDA=1 \"$CHECK\" --shuffle %d -- \"$SCENARIO\" migration", seed);
+    }
+}
+
 static void shuffle_overwrites_undefined_content(void **state)
 {
     (void)state;
@@ -176,6 +184,7 @@ int main(void)
         cmocka_unit_test(findings_survive_a_crash),
         cmocka_unit_test(stats_count_the_programs_calls_only),
         cmocka_unit_test(shuffle_exposes_a_race),
+        cmocka_unit_test(shuffle_holds_up_no_migration_on_nvidia),
         cmocka_unit_test(shuffle_overwrites_undefined_content),
         cmocka_unit_test(threads_are_followed),
         cmocka_unit_test(memory_stays_flat),

@@ -122,11 +122,15 @@ cl_int clEnqueueMigrateMemObjects(cl_command_queue queue, cl_uint count, const c
                                   cl_mem_migration_flags flags, cl_uint wait_count,
                                   const cl_event *waits, cl_event *event)
 {
-    Enqueue call =
-        enqueue_begin(ORIGIN(clEnqueueMigrateMemObjects), queue, 0, wait_count, waits, event);
+    const bool fragile = shuffle_breaks_migrations(queue);
+    Enqueue call = enqueue_begin(ORIGIN(clEnqueueMigrateMemObjects), queue,
+                                 fragile ? ENQUEUE_NO_GATE : 0, wait_count, waits, event);
     if ((flags & ~(cl_mem_migration_flags)CL_MIGRATE_MEM_OBJECT_HOST) ==
         CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) {
         shuffle_overwrite(&call, queue, count, handles);
+    }
+    if (fragile) {
+        shuffle_outwait_gates(&call, queue);
     }
     Uses *uses = enqueue_accepted(&call, FORWARD(clEnqueueMigrateMemObjects)(queue, count, handles,
                                                                              flags, call.wait_count,

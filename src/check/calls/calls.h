@@ -55,7 +55,9 @@ cl_int retained(const Table *table, const void *handle, cl_int status);
 typedef enum {
     ENQUEUE_BLOCKS = 1,
     ENQUEUE_FOLLOWS_ALL = 2, /* given no wait list, it waits for its whole queue */
-    ENQUEUE_IS_BARRIER = 4
+    ENQUEUE_IS_BARRIER = 4,
+    ENQUEUE_NO_GATE = 8 /* --shuffle must not hold it back */
+
 } EnqueueFlag;
 
 typedef struct {
@@ -127,6 +129,12 @@ Function command_buffer_wrapper(Call call);
 
 /* shuffle.c: without the lock; both do nothing without --shuffle. */
 void shuffle_delay(Enqueue *call);
+
+/* NVIDIA's driver crashes on a migration that a user event holds up, even through other commands.
+ * There the host waits until no gate is in the way. */
+bool shuffle_breaks_migrations(cl_command_queue queue);
+void shuffle_outwait_gates(const Enqueue *call, cl_command_queue queue);
+
 void shuffle_overwrite(Enqueue *call, cl_command_queue queue, cl_uint count, const cl_mem *buffers);
 
 #endif

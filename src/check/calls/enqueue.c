@@ -39,7 +39,7 @@ Enqueue enqueue_begin(Origin origin, cl_command_queue queue, unsigned flags, cl_
     }
     model_unlock();
     /* A wait list would change what the first kind means, and hide the error of the second. */
-    if (!follows_all && enqueue_has_valid_waits(&call)) {
+    if (!follows_all && (flags & ENQUEUE_NO_GATE) == 0 && enqueue_has_valid_waits(&call)) {
         shuffle_delay(&call);
     }
     return call;

@@ -171,6 +171,26 @@ void shuffle_delay(Enqueue *call)
     }
 }
 
+bool shuffle_breaks_migrations(cl_command_queue queue)
+{
+    cl_device_id device = NULL;
+    char version[128] = "";
+    if (session_report()->shuffle && queue_find(queue) != NULL &&
+        REAL(clGetCommandQueueInfo)(queue, CL_QUEUE_DEVICE, sizeof device, &device, NULL) ==
+            CL_SUCCESS) {
+        REAL(clGetDeviceInfo)(device, CL_DEVICE_VERSION, sizeof version - 1, version, NULL);
+    }
+    return strstr(version, " CUDA") != NULL;
+}
+
+void shuffle_outwait_gates(const Enqueue *call, cl_command_queue queue)
+{
+    if (call->wait_count != 0 && enqueue_has_valid_waits(call)) {
+        REAL(clWaitForEvents)(call->wait_count, call->waits);
+    }
+    REAL(clFinish)(queue);
+}
+
 /* 0 for what is no buffer of this context. */
 static size_t buffer_size(cl_mem handle, const void *context)
 {

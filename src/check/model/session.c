@@ -38,7 +38,10 @@ static void attach(void)
         fatal("this process cannot reach its launcher",
               "it must run on the same host as halo-check, and end before it");
     }
-    flock(descriptor, LOCK_SH); /* kept until the process ends */
+    close(descriptor);
+    /* Kept until the process ends. A lock on the mapped descriptor would last as long as the
+     * address space, which NVIDIA's driver holds on to for longer. */
+    flock(open(path, O_RDONLY | O_CLOEXEC), LOCK_SH);
     report = memory;
     report->processes++;
     watched_process = getpid();
