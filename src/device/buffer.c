@@ -44,13 +44,19 @@ static halo_status allocate(const hl_part *part, uint64_t bytes, hl_placement pl
 halo_status hl_buffer_create(hl_part *part, uint64_t bytes, hl_placement placement, cl_mem *buffer)
 {
     HL_TRY(allocate(part, bytes, placement, buffer));
-    if (placement != HL_ON_DEVICE) {
+    if (placement != HL_ON_DEVICE || part->device.needs_real_migrations) {
         return HALO_OK;
     }
-    /* Placed while empty, it gives a driver no reason to mirror it on the other devices. */
-    hl_command command;
-    return HL_ENQUEUE(command, &part->compute, NULL, (hl_label){0}, clEnqueueMigrateMemObjects, 1,
-                      buffer, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED);
+    /* Placed while empty, it gives a driver no reason to mirror it on the other devices. The
+     * queue's waits stay for its next command, since a migration may drop them. */
+    hl_queue *queue = &part->compute;
+    cl_event placed = NULL;
+    HL_TRY(HL_CALL(&part->device, clEnqueueMigrateMemObjects, queue->handle, 1, buffer,
+                   CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, NULL,
+                   queue->out_of_order ? &placed : NULL));
+    const halo_status status = hl_queue_wait_for(queue, placed);
+    hl_event_release(&placed);
+    return status;
 }
 
 void hl_buffer_release(cl_mem *buffer)

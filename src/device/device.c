@@ -61,14 +61,24 @@ static bool lists_word(const char *list, const char *word)
     return false;
 }
 
-static halo_status read_texts(hl_device *device, char **name, char **extensions)
+typedef struct {
+    char *name, *extensions, *version, *driver;
+} device_texts;
+
+static halo_status read_texts(hl_device *device, device_texts *texts)
 {
-    HL_TRY(query_text(device->id, CL_DEVICE_NAME, name));
-    HL_TRY(query_text(device->id, CL_DEVICE_EXTENSIONS, extensions));
-    strncpy(device->name, *name, sizeof device->name - 1);
-    device->has_double = lists_word(*extensions, "cl_khr_fp64");
-    device->has_nv_buffers = lists_word(*extensions, "cl_nv_create_buffer");
-    device->has_command_buffers = lists_word(*extensions, "cl_khr_command_buffer");
+    HL_TRY(query_text(device->id, CL_DEVICE_NAME, &texts->name));
+    HL_TRY(query_text(device->id, CL_DEVICE_EXTENSIONS, &texts->extensions));
+    HL_TRY(query_text(device->id, CL_DEVICE_VERSION, &texts->version));
+    HL_TRY(query_text(device->id, CL_DRIVER_VERSION, &texts->driver));
+    strncpy(device->name, texts->name, sizeof device->name - 1);
+    device->has_double = lists_word(texts->extensions, "cl_khr_fp64");
+    device->has_nv_buffers = lists_word(texts->extensions, "cl_nv_create_buffer");
+    device->has_command_buffers = lists_word(texts->extensions, "cl_khr_command_buffer");
+    device->needs_real_migrations = lists_word(texts->version, "CUDA");
+    const long major = strtol(texts->driver, NULL, 10);
+    device->needs_own_programs =
+        hl_is_cpu(device) && lists_word(texts->version, "PoCL") && (major == 4 || major == 5);
     return HALO_OK;
 }
 
@@ -85,11 +95,12 @@ halo_status hl_device_describe(hl_device *device, cl_device_id id)
     HL_TRY(QUERY(CL_DEVICE_MAX_WORK_ITEM_SIZES, largest_group_side));
     HL_TRY(QUERY(CL_DEVICE_HOST_UNIFIED_MEMORY, unified_memory));
 #undef QUERY
-    char *name = NULL;
-    char *extensions = NULL;
-    const halo_status status = read_texts(device, &name, &extensions);
-    free(name);
-    free(extensions);
+    device_texts texts = {0};
+    const halo_status status = read_texts(device, &texts);
+    free(texts.name);
+    free(texts.extensions);
+    free(texts.version);
+    free(texts.driver);
     return status;
 }
 

@@ -14,6 +14,10 @@ typedef struct {
     size_t largest_group, largest_group_side[8]; /* three are used */
     cl_bool unified_memory;
     bool has_double, has_nv_buffers, has_command_buffers;
+    /* PoCL 4 and 5 abort if a kernel is launched wider than ever while another queue runs it. */
+    bool needs_own_programs;
+    /* On NVIDIA's driver, a migration with nothing to move crashes if a user event holds it up. */
+    bool needs_real_migrations;
 } hl_device;
 
 typedef HL_LIST(cl_device_id) hl_device_list;

@@ -43,10 +43,9 @@ static halo_status build(const hl_part *part, const char *source, const char *op
     return HL_PUSH(part->domain->programs, *program);
 }
 
-halo_status hl_program_get(hl_part *part, const char *source, const char *options,
-                           cl_program *program)
+static halo_status find_or_build(hl_part *part, const char *source, const char *options,
+                                 cl_program *program)
 {
-    options = options != NULL ? options : "";
     for (size_t i = 0; i < part->domain->programs.count; i++) {
         const hl_program *known = &part->domain->programs.items[i];
         if (strcmp(known->options, options) == 0 && strcmp(known->source, source) == 0) {
@@ -61,6 +60,22 @@ halo_status hl_program_get(hl_part *part, const char *source, const char *option
     } else {
         hl_program_free(&built);
     }
+    return status;
+}
+
+halo_status hl_program_get(hl_part *part, const char *source, const char *options,
+                           cl_program *program)
+{
+    options = options != NULL ? options : "";
+    if (!part->device.needs_own_programs) {
+        return find_or_build(part, source, options, program);
+    }
+    hl_text own = {0};
+    halo_status status = hl_text_append(&own, "%s -DHALO_PART_=%u", options, part->local);
+    if (status == HALO_OK) {
+        status = find_or_build(part, source, own.items, program);
+    }
+    free(own.items);
     return status;
 }
 

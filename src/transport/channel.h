@@ -104,6 +104,16 @@ static inline halo_status hl_wait_until_ready(const hl_route *route, hl_queue *q
     return hl_queue_wait_for(queue, route->channel->ready[part->local]);
 }
 
+/* Holds each end of a link until the other has filled its buffer and read the last one. */
+static inline halo_status hl_wait_for_each_other(const hl_route *route, const hl_link *link)
+{
+    if (link->source == link->target) {
+        return HALO_OK;
+    }
+    HL_TRY(hl_wait_until_ready(route, &link->target->compute, link->source));
+    return hl_wait_until_ready(route, &link->source->compute, link->target);
+}
+
 static inline bool hl_link_in_one_context(const hl_link *link)
 {
     return link->source != NULL && link->target != NULL &&

@@ -73,12 +73,13 @@ static halo_status receive(hl_route *route)
     for (size_t i = 0; i < route->count; i++) {
         const hl_link *link = route->by_source[i];
         if (hl_link_in_one_context(link)) {
-            if (link->source != link->target) {
-                HL_TRY(hl_wait_until_ready(route, &link->target->compute, link->source));
-                HL_TRY(hl_wait_until_ready(route, &link->source->compute, link->target));
-            }
+            HL_TRY(hl_wait_for_each_other(route, link));
             continue;
         }
+        /* On NVIDIA's driver, the map of a host-resident buffer is complete before its wait list
+         * is. */
+        HL_TRY(hl_host_wait(link->source, route->channel->ready[link->source->local], "pack"));
+        HL_TRY(hl_host_wait(link->target, route->channel->ready[link->target->local], "pack"));
         HL_TRY(hl_host_wait(link->source, links[i].out.last, "map"));
         HL_TRY(hl_host_wait(link->target, links[i].in.last, "map"));
         memcpy(links[i].in.memory, links[i].out.memory, (size_t)link->bytes);

@@ -52,6 +52,12 @@ static halo_status create(hl_route *route)
     return hl_route_add_buffers(route, HL_ON_DEVICE);
 }
 
+static bool stays_put(const hl_link *link)
+{
+    return link->source->device.id == link->target->device.id &&
+           link->source->device.needs_real_migrations;
+}
+
 static halo_status migrate_to_consumers(const hl_route *route, cl_mem *batch)
 {
     const hl_label label = {"transfer", route->channel->options.name};
@@ -60,9 +66,12 @@ static halo_status migrate_to_consumers(const hl_route *route, cl_mem *batch)
         hl_link *link = route->by_target[i];
         hl_queue *queue = &link->target->upload;
         state_of(route, link)->spent = link->in.buffer;
-        batch[count++] = link->in.buffer = link->out.buffer;
-        HL_TRY(hl_wait_until_ready(route, queue, link->source));
-        if (i + 1 == route->count || route->by_target[i + 1]->to != link->to) {
+        link->in.buffer = link->out.buffer;
+        if (!stays_put(link)) {
+            batch[count++] = link->in.buffer;
+            HL_TRY(hl_wait_until_ready(route, queue, link->source));
+        }
+        if (count > 0 && (i + 1 == route->count || route->by_target[i + 1]->to != link->to)) {
             hl_command command;
             HL_TRY(HL_ENQUEUE(command, queue, &state_of(route, link)->arrived, label,
                               clEnqueueMigrateMemObjects, count, batch, 0));
@@ -81,7 +90,7 @@ static halo_status resupply_producers(const hl_route *route, cl_mem *batch)
         link_state *state = state_of(route, link);
         hl_queue *queue = &link->source->download;
         link->out.buffer = state_of(route, state->twin != NULL ? state->twin : link)->spent;
-        if (state->twin == NULL) {
+        if (state->twin == NULL && !stays_put(link)) {
             batch[count++] = link->out.buffer;
             HL_TRY(hl_wait_until_ready(route, queue, link->target));
         }
@@ -108,6 +117,9 @@ static halo_status receive(hl_route *route)
         const hl_link *link = route->by_source[i];
         HL_TRY(hl_queue_wait_for(&link->target->compute, state_of(route, link)->arrived));
         HL_TRY(hl_queue_wait_for(&link->source->compute, state_of(route, link)->returned));
+        /* On NVIDIA's driver, a migration that moves nothing is complete before its wait list is.
+         */
+        HL_TRY(hl_wait_for_each_other(route, link));
     }
     return HALO_OK;
 }

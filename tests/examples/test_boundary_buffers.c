@@ -26,6 +26,8 @@ static void each_consumer_migrates_once_a_step(void **state)
 {
     (void)state;
     skip_without_checker();
+    expect_exit(0, "if " PROGRAM " 1 | grep NVIDIA; then echo 'scenario skipped: "
+                   "on NVIDIA, migrations that move nothing are left out'; fi");
     const long in_five = migrations_in(5);
     const long in_twelve = migrations_in(12);
     const long parts = number_after("parts ");

@@ -3,6 +3,8 @@
 #include <halo/halo.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static void ghosts_may_be_wider_than_blocks(void **state)
 {
@@ -46,24 +48,41 @@ static void shuffled_runs_are_clean_and_the_same(void **state)
                      "--parts 3 --transport mapped --replay");
 }
 
+/* A child asks, because the Khronos loader cuts OCL_ICD_FILENAMES short in place, which would hide
+ * drivers from the programs that this one starts. */
+static bool has_command_buffers(void)
+{
+    enum {
+        PRESENT = 10,
+        ABSENT
+    };
+    const pid_t child = fork();
+    if (child == 0) {
+        halo_context *context = NULL;
+        halo_part_info part = {.struct_size = sizeof part};
+        static char extensions[1 << 16];
+        if (halo_context_create(&context, NULL) != HALO_OK ||
+            halo_context_get_part(context, 0, &part) != HALO_OK ||
+            clGetDeviceInfo(part.device, CL_DEVICE_EXTENSIONS, sizeof extensions, extensions,
+                            NULL) != CL_SUCCESS) {
+            _exit(1);
+        }
+        _exit(strstr(extensions, "cl_khr_command_buffer") != NULL ? PRESENT : ABSENT);
+    }
+    int status = 0;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_in_range(WEXITSTATUS(status), PRESENT, ABSENT);
+    return WEXITSTATUS(status) == PRESENT;
+}
+
 static void replay_says_which_way_ran(void **state)
 {
     (void)state;
-    halo_context *context;
-    halo_part_info part = {.struct_size = sizeof part};
-    static char extensions[1 << 16];
-    assert_int_equal(halo_context_create(&context, NULL), HALO_OK);
-    assert_int_equal(halo_context_get_part(context, 0, &part), HALO_OK);
-    assert_int_equal(
-        clGetDeviceInfo(part.device, CL_DEVICE_EXTENSIONS, sizeof extensions, extensions, NULL),
-        CL_SUCCESS);
-    halo_context_destroy(context);
 
     expect_right_solution(&volume_problem);
     expect_no_text("replay");
     expect_same_bits(&volume_problem, HEAT, "--parts 2 --transport staged --replay");
-    expect_text(strstr(extensions, "cl_khr_command_buffer") != NULL ? "command buffers replayed"
-                                                                    : "plain launches ran");
+    expect_text(has_command_buffers() ? "command buffers replayed" : "plain launches ran");
 }
 
 static void stats_count_the_faces(void **state)

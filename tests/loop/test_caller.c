@@ -3,18 +3,16 @@
 #include "rig.h"
 #include "user_work.h"
 
-#include <stdlib.h>
-
 enum {
     PARTS = 2
 };
 
 typedef struct disturbance {
     user_work work;
-    void *saved[PARTS], *zeros[PARTS];
+    cl_mem saved[PARTS];
 } disturbance;
 
-/* Enqueues commands that wipe the field U and then restore it. */
+/* Enqueues commands that garble the field U and then restore it. */
 static disturbance disturb(const rig *test)
 {
     disturbance made = {.work = user_work_open(test->context, BY_QUEUE)};
@@ -24,11 +22,11 @@ static disturbance disturb(const rig *test)
         cl_mem buffer = info.storage.buffer;
         size_t bytes = 0;
         assert_cl(clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof(bytes), &bytes, NULL));
-        made.saved[part] = allocate(bytes, 1);
-        made.zeros[part] = allocate(bytes, 1);
-        user_read(&made.work, part, buffer, bytes, made.saved[part]);
-        user_write(&made.work, part, buffer, bytes, made.zeros[part]);
-        user_write(&made.work, part, buffer, bytes, made.saved[part]);
+        cl_mem saved = made.saved[part] = create_buffer(test->context, part, bytes, NULL);
+        user_relay(&made.work, part, (relay){.from = buffer, .to = saved, .bytes = bytes});
+        user_relay(&made.work, part,
+                   (relay){.from = saved, .to = buffer, .bytes = bytes, .add = 1});
+        user_relay(&made.work, part, (relay){.from = saved, .to = buffer, .bytes = bytes});
     }
     return made;
 }
@@ -45,8 +43,7 @@ static void check_between_disturbances(void (*call)(rig *test))
     for (uint32_t i = 0; i < COUNT_OF(both); i++) {
         user_work_close(&both[i].work);
         for (uint32_t part = 0; part < PARTS; part++) {
-            free(both[i].saved[part]);
-            free(both[i].zeros[part]);
+            assert_cl(clReleaseMemObject(both[i].saved[part]));
         }
     }
     rig_free(test);

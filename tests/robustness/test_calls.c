@@ -61,6 +61,7 @@ static void check_migrations(const halo_context *context, bool both_ways, uint32
 static void test_a_channel_migrates_once_per_consumer(void **state)
 {
     (void)state;
+    skip_if_migrations_are_left_out(shared_context(PARTS));
     halo_link links[4 * PARTS];
     for (uint32_t i = 0; i < COUNT_OF(links); i++) {
         links[i] = (halo_link){i % PARTS, (i + 1) % PARTS, 64 + i};
@@ -80,6 +81,7 @@ static void test_a_channel_migrates_once_per_consumer(void **state)
 static void test_a_plan_migrates_once_per_consumer(void **state)
 {
     (void)state;
+    skip_if_migrations_are_left_out(shared_context(PARTS));
     scenario spec = stencil_scenario(PARTS, 6, 40, 0);
     spec.grid.split[1] = PARTS;
     spec.plan.transport = "migrate";

@@ -118,14 +118,70 @@ static void test_a_bridged_end_starts_all_parts_before_it_blocks(void **state)
     mailbox_free(box);
 }
 
-static void test_an_end_across_contexts_starts_all_parts_before_it_blocks(void **state)
+static void skip_with_one_device(void)
 {
-    (void)state;
     if (part_of(shared_context(PARTS), 0).device == part_of(shared_context(PARTS), 1).device) {
         skip_because("there is only one device");
     }
+}
+
+static void test_an_end_across_contexts_starts_all_parts_before_it_blocks(void **state)
+{
+    (void)state;
+    skip_with_one_device();
     check_end_starts_all_parts(create_context((halo_context_desc){.context_per_device = true}),
                                "staged");
+}
+
+/* Whether a call like `prefix`, on `queue`, waits for a command of a part's compute queue. */
+static bool awaits_part(const char *prefix, cl_command_queue queue, const halo_context *context,
+                        uint32_t part)
+{
+    bool found = false;
+    for (const logged_call *call = shim.calls, *end = log_end(); call < end; call++) {
+        for (size_t i = 0;
+             is(call, prefix) && call->queue == queue && i < COUNT_OF(call->waited_queues); i++) {
+            found = found || call->waited_queues[i] == part_of(context, part).queue;
+        }
+    }
+    return found;
+}
+
+static void log_one_way_exchange(halo_context *context, const char *transport)
+{
+    const halo_link link = {0, 1, 64};
+    const halo_channel_desc desc = {sizeof(desc), &link, 1, transport};
+    halo_channel *channel = NULL;
+    assert_ok(halo_channel_create(&channel, context, &desc));
+    shim_start(0);
+    assert_ok(halo_channel_begin(channel, NULL));
+    assert_ok(halo_channel_end(channel, NULL));
+    shim.active = false;
+    halo_channel_destroy(channel);
+}
+
+/* NVIDIA's driver completes a migration or a map that moves nothing at once, whatever it waits for.
+ */
+static void test_no_order_rests_on_a_migration_alone(void **state)
+{
+    (void)state;
+    halo_context *context = shared_context(PARTS);
+    log_one_way_exchange(context, "migrate");
+    for (uint32_t part = 0; part < PARTS; part++) {
+        assert_true(awaits_part("clEnqueue", part_of(context, part).queue, context, 1 - part));
+    }
+}
+
+static void test_no_order_rests_on_a_map_alone(void **state)
+{
+    (void)state;
+    skip_with_one_device();
+    halo_context *context = create_context((halo_context_desc){.context_per_device = true});
+    log_one_way_exchange(context, "mapped");
+    for (uint32_t part = 0; part < PARTS; part++) {
+        assert_true(awaits_part("clWaitForEvents", NULL, context, part));
+    }
+    halo_context_destroy(context);
 }
 
 static void test_a_run_starts_all_its_kernels(void **state)
@@ -204,11 +260,14 @@ static void test_profiling_times_the_arrival(void **state)
 static void test_a_destroyed_channel_leaves_no_transfer_behind(void **state)
 {
     (void)state;
-    const char *const cases[][2] = {{"migrate", "clEnqueueMigrate"},
-                                    {"copy", "clEnqueueCopy"},
+    const char *const cases[][2] = {{"copy", "clEnqueueCopy"},
                                     {"staged", "clEnqueueWrite"},
-                                    {"staged", "clEnqueueUnmap"}};
+                                    {"staged", "clEnqueueUnmap"},
+                                    {"migrate", "clEnqueueMigrate"}};
     for (uint32_t i = 0; i < COUNT_OF(cases); i++) {
+        if (strcmp(cases[i][0], "migrate") == 0) {
+            skip_if_migrations_are_left_out(shared_context(PARTS));
+        }
         const halo_link link = {0, 1, 64};
         const halo_channel_desc desc = {sizeof(desc), &link, 1, cases[i][0]};
         halo_channel *channel = NULL;
@@ -276,6 +335,8 @@ int main(void)
         cmocka_unit_test(test_finish_starts_all_parts_before_it_blocks),
         cmocka_unit_test(test_a_bridged_end_starts_all_parts_before_it_blocks),
         cmocka_unit_test(test_an_end_across_contexts_starts_all_parts_before_it_blocks),
+        cmocka_unit_test(test_no_order_rests_on_a_migration_alone),
+        cmocka_unit_test(test_no_order_rests_on_a_map_alone),
         cmocka_unit_test(test_a_run_starts_all_its_kernels),
         cmocka_unit_test(test_a_new_field_has_been_used),
         cmocka_unit_test(test_a_write_is_done_when_it_returns),

@@ -120,6 +120,20 @@ int release_shared_contexts(void **state)
     return 0;
 }
 
+void skip_if_migrations_are_left_out(const halo_context *context)
+{
+    halo_context_info info = {.struct_size = sizeof info};
+    char version[256] = "";
+    assert_ok(halo_context_get_info(context, &info));
+    cl_device_id device = part_of(context, 0).device;
+    assert_cl(clGetDeviceInfo(device, CL_DEVICE_VERSION, sizeof version, version, NULL));
+    for (uint32_t part = 1; part < info.part_count; part++) {
+        if (part_of(context, part).device == device && strstr(version, " CUDA") != NULL) {
+            skip_because("parts that share an NVIDIA device need no migration");
+        }
+    }
+}
+
 halo_part_info part_of(const halo_context *context, uint32_t part)
 {
     halo_part_info info = {.struct_size = sizeof info};

@@ -60,5 +60,6 @@ halo_context *shared_context(uint32_t part_count);
 int release_shared_contexts(void **state);
 
 halo_part_info part_of(const halo_context *context, uint32_t part);
+void skip_if_migrations_are_left_out(const halo_context *context);
 
 #endif
