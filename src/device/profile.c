@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/system.h"
+#include "device/buffer.h"
 #include "device/trace.h"
 
 #include <stdio.h>
@@ -30,6 +31,7 @@ struct hl_profile {
     hl_trace *trace;
     HL_LIST(record) records;
     int64_t clock_offsets[HALO_MAX_LOCAL_PARTS]; /* host minus device; 0 until known */
+    cl_mem probe_targets[HALO_MAX_LOCAL_PARTS];
 };
 
 halo_status hl_profile_create(halo_context *context, const halo_context_desc *desc)
@@ -76,6 +78,9 @@ void hl_profile_destroy(halo_context *context)
 {
     if (context->profile != NULL) {
         hl_profile_collect(context, true);
+        for (uint32_t i = 0; i < context->local_count; i++) {
+            hl_buffer_release(&context->profile->probe_targets[i]);
+        }
         hl_trace_close(context->profile->trace);
         free(context->profile->records.items);
         free(context->profile);
@@ -109,6 +114,21 @@ halo_status hl_profile_command(hl_queue *queue, cl_event event, hl_label label)
     return hl_event_hold(queue, &added->events[LAST], event);
 }
 
+/* A write, because NVIDIA's driver gives no time to a marker that only waits. */
+static halo_status enqueue_probe(hl_part *part, cl_event *slot)
+{
+    static const cl_uint word = 0;
+    cl_mem *target = &part->context->profile->probe_targets[part->local];
+    if (*target == NULL) {
+        cl_int code = CL_SUCCESS;
+        *target = clCreateBuffer(part->domain->handle, CL_MEM_READ_WRITE, sizeof word, NULL, &code);
+        HL_TRY(hl_check(code, "clCreateBuffer", &part->device));
+    }
+    hl_command command;
+    return HL_ENQUEUE(command, &part->probe, slot, (hl_label){0}, clEnqueueWriteBuffer, *target,
+                      CL_FALSE, 0, sizeof word, &word);
+}
+
 halo_status hl_profile_exchange(hl_part *part, cl_event packed, cl_event idle)
 {
     record *added = NULL;
@@ -118,7 +138,7 @@ halo_status hl_profile_exchange(hl_part *part, cl_event packed, cl_event idle)
     for (size_t i = 0; i < part->compute.waits.count; i++) {
         HL_TRY(hl_queue_wait_for(&part->probe, part->compute.waits.items[i]));
     }
-    return hl_queue_mark(&part->probe, &added->events[LAST]);
+    return enqueue_probe(part, &added->events[LAST]);
 }
 
 void hl_profile_host_span(halo_context *context, int64_t start, int64_t end, hl_label label)
@@ -142,7 +162,7 @@ static void count_exchange(halo_stats *stats, const record *exchange)
 {
     const int64_t packed = stamp(exchange->events[PACKED], CL_PROFILING_COMMAND_END);
     const int64_t idle = stamp(exchange->events[IDLE], CL_PROFILING_COMMAND_END);
-    const int64_t arrived = stamp(exchange->events[LAST], CL_PROFILING_COMMAND_END);
+    const int64_t arrived = stamp(exchange->events[LAST], CL_PROFILING_COMMAND_START);
     if (packed == 0 || idle == 0 || arrived == 0) {
         stats->profiled = false;
         return;

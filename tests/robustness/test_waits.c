@@ -246,11 +246,11 @@ static void test_profiling_times_the_arrival(void **state)
     shim_start(0);
     assert_ok(rig_run(test, 1));
     assert_ok(halo_context_get_stats(context, &stats));
-    assert_all_awaited("clEnqueueMarker");
+    assert_all_awaited("clEnqueueWrite");
     cl_command_queue transfers = first_call("clEnqueueCopyBuffer")->queue;
     uint32_t probes = 0;
     for (const logged_call *call = shim.calls; call < log_end(); call++) {
-        probes += is(call, "clEnqueueMarker") && call->waited_queues[0] == transfers;
+        probes += is(call, "clEnqueueWrite") && call->waited_queues[0] == transfers;
     }
     assert_int_not_equal(probes, 0);
     rig_free(test);
