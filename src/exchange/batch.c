@@ -14,7 +14,7 @@ enum {
 /* A CPU runs a group on one thread, so one work-item with a long loop does best there. */
 enum {
     GPU_GROUP_SIZE = 256,
-    GPU_GROUP_WORDS = 1024,
+    GPU_GROUP_WORDS = 512,
     CPU_GROUP_WORDS = 4096
 };
 

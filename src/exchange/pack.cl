@@ -154,7 +154,7 @@ kernel void run_moves(global const long *restrict table SLOTS(SOURCE_PARAMETER)
     }
 }
 
-#define WORDS_PER_ITEM 4
+#define WORDS_PER_ITEM 2
 
 #define COPY_WORDS(type)                                                                           \
     {                                                                                              \

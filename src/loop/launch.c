@@ -6,9 +6,12 @@ enum {
     NARROWEST_GROUP = 8
 };
 
-/* The least thickness of a shell normal to x. A GPU moves whole cache lines. */
+/* The least thickness of a shell normal to x. A GPU moves whole cache lines, and DRAM serves
+ * longer runs faster, which pays where rows are long enough to leave a wide interior. */
 enum {
     GPU_X_SHELL_BYTES = 128,
+    GPU_THICK_X_SHELL_BYTES = 512,
+    LONG_ROW_BYTES = 3072,
     CPU_X_SHELL_BYTES = 64
 };
 
@@ -41,7 +44,8 @@ static int64_t unit_along(const hl_user_kernel *kernel, int axis)
     return hl_max(kernel->work_group[axis], 1) * (axis == 0 ? kernel->cells_per_item : 1);
 }
 
-static int64_t modelled_x_shell(const hl_user_kernel *kernel, uint32_t local_part)
+static int64_t modelled_x_shell(const hl_user_kernel *kernel, uint32_t local_part,
+                                int64_t row_cells)
 {
     const halo_field *field = kernel->first_written;
     if (field == NULL || kernel->grid->partition.dimensions == 1) {
@@ -49,8 +53,10 @@ static int64_t modelled_x_shell(const hl_user_kernel *kernel, uint32_t local_par
     }
     const int64_t cell_bytes =
         hl_max(field->layouts[local_part].stride[0], 1) * field->element_size;
-    return (hl_is_cpu(&kernel->parts[local_part].part->device) ? CPU_X_SHELL_BYTES
-                                                               : GPU_X_SHELL_BYTES) /
+    if (hl_is_cpu(&kernel->parts[local_part].part->device)) {
+        return CPU_X_SHELL_BYTES / cell_bytes;
+    }
+    return (row_cells * cell_bytes < LONG_ROW_BYTES ? GPU_X_SHELL_BYTES : GPU_THICK_X_SHELL_BYTES) /
            cell_bytes;
 }
 
@@ -59,7 +65,7 @@ hl_box hl_fit_interior(const hl_user_kernel *kernel, uint32_t local_part, const 
 {
     const int64_t thickness = x_shell > 0
                                   ? (int64_t)(x_shell < HL_SIZE_LIMIT ? x_shell : HL_SIZE_LIMIT)
-                                  : modelled_x_shell(kernel, local_part);
+                                  : modelled_x_shell(kernel, local_part, hl_box_size(domain, 0));
     hl_box fitted = hl_box_intersection(domain, interior);
     HL_EACH_AXIS (axis) {
         const int64_t unit =
