@@ -181,6 +181,7 @@ static void test_no_order_rests_on_a_map_alone(void **state)
     for (uint32_t part = 0; part < PARTS; part++) {
         assert_true(awaits_part("clWaitForEvents", NULL, context, part));
     }
+    assert_followed("clEnqueueMap", "clWaitForEvents", first_call("clEnqueueUnmap"));
     halo_context_destroy(context);
 }
 
