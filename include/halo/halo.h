@@ -198,7 +198,7 @@ HALO_API halo_status halo_context_get_stats(halo_context *context, halo_stats *s
 
 /**
  * Builds OpenCL C `source` for a part, with build `options` or NULL, and stores a program that you
- * release. Parts that share a `cl_context` share the build. Blocks while it builds.
+ * release. Parts that share a `cl_context` usually share the build. Blocks while it builds.
  * Fails with ::HALO_ERROR_BUILD and the build log.
  */
 HALO_API halo_status halo_context_build(halo_context *context, uint32_t part, const char *source,
