@@ -54,6 +54,12 @@ function(halo_add_exchange_test name target)
   endforeach()
 endfunction()
 
+add_library(test_shell STATIC shell/shell.c)
+halo_configure_target(test_shell)
+target_compile_definitions(test_shell PUBLIC _POSIX_C_SOURCE=200809L)
+target_include_directories(test_shell PUBLIC shell)
+target_link_libraries(test_shell PUBLIC cmocka)
+
 if(TARGET halo-check)
   add_subdirectory(check)
 endif()

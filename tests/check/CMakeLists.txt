@@ -8,8 +8,8 @@ add_executable(check-scenario scenarios/kernels.c scenarios/memory.c scenarios/o
 halo_embed_kernels(check-scenario scenarios/kernels.cl)
 target_link_libraries(check-scenario PRIVATE check-fake-nvidia OpenCL::OpenCL Threads::Threads)
 
-add_executable(test_check_findings test_findings.c shell.c)
-add_executable(test_check_launcher test_launcher.c shell.c)
+add_executable(test_check_findings test_findings.c)
+add_executable(test_check_launcher test_launcher.c)
 add_executable(test_check_model test_model.c
   "${check}/model/clock.c" "${check}/model/region.c" "${check}/model/storage.c")
 target_include_directories(test_check_model PRIVATE "${check}")
@@ -34,7 +34,7 @@ if(MPI_C_FOUND AND MPIEXEC_EXECUTABLE)
 endif()
 
 foreach(name findings launcher model)
-  target_link_libraries(test_check_${name} PRIVATE cmocka Threads::Threads)
+  target_link_libraries(test_check_${name} PRIVATE test_shell Threads::Threads)
   halo_add_test(NAME check_${name} COMMAND test_check_${name} LABELS check
     ENVIRONMENT ${environment})
 endforeach()

@@ -1,7 +1,6 @@
-add_library(heat_reference STATIC reference.c ../check/shell.c)
-target_compile_definitions(heat_reference PUBLIC _POSIX_C_SOURCE=200809L)
-target_include_directories(heat_reference PUBLIC . ../check)
-target_link_libraries(heat_reference PUBLIC cmocka m)
+add_library(heat_reference STATIC reference.c)
+target_include_directories(heat_reference PUBLIC .)
+target_link_libraries(heat_reference PUBLIC test_shell m)
 halo_configure_target(heat_reference)
 
 set(environment "BIN=$<TARGET_FILE_DIR:heat>")

@@ -1,8 +1,6 @@
-add_executable(test_solvers test_solvers.c ../check/shell.c)
+add_executable(test_solvers test_solvers.c)
 halo_configure_target(test_solvers)
-target_compile_definitions(test_solvers PRIVATE _POSIX_C_SOURCE=200809L)
-target_include_directories(test_solvers PRIVATE ../check)
-target_link_libraries(test_solvers PRIVATE cmocka)
+target_link_libraries(test_solvers PRIVATE test_shell)
 set_target_properties(test_solvers PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
