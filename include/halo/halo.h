@@ -198,7 +198,7 @@ HALO_API halo_status halo_context_get_stats(halo_context *context, halo_stats *s
 
 /**
  * Builds OpenCL C `source` for a part, with build `options` or NULL, and stores a program that you
- * release. Parts that share a `cl_context` usually share the build. Blocks while it builds.
+ * release. The context keeps each build for later calls. Blocks while it builds.
  * Fails with ::HALO_ERROR_BUILD and the build log.
  */
 HALO_API halo_status halo_context_build(halo_context *context, uint32_t part, const char *source,
@@ -733,7 +733,7 @@ HALO_API halo_status halo_reduction_end(halo_reduction *reduction, halo_scalar *
  * | `HALO_CELLS_PER_ITEM` | the kernel's `cells_per_item`, as a macro |
  *
  * Other members of these types, and other names that start with `halo_` or `HALO_`, are the
- * library's. `get_global_id` and `get_global_size` say nothing about cells.
+ * library's. Global and group ids and counts say nothing about cells.
  *
  * The launches cover exactly once each point that a written field owns, in no fixed order; with
  * deep halos they cover ghosts too. If the written fields are staggered differently, ask

@@ -76,9 +76,8 @@ static halo_status read_texts(hl_device *device, device_texts *texts)
     device->has_nv_buffers = lists_word(texts->extensions, "cl_nv_create_buffer");
     device->has_command_buffers = lists_word(texts->extensions, "cl_khr_command_buffer");
     device->needs_real_migrations = lists_word(texts->version, "CUDA");
-    const long major = strtol(texts->driver, NULL, 10);
-    device->needs_own_programs =
-        hl_is_cpu(device) && lists_word(texts->version, "PoCL") && (major == 4 || major == 5);
+    device->needs_constant_width = hl_is_cpu(device) && lists_word(texts->version, "PoCL") &&
+                                   strtol(texts->driver, NULL, 10) < 6;
     return HALO_OK;
 }
 

@@ -14,8 +14,9 @@ typedef struct {
     size_t largest_group, largest_group_side[8]; /* three are used */
     cl_bool unified_memory;
     bool has_double, has_nv_buffers, has_command_buffers;
-    /* PoCL 4 and 5 abort if a kernel is launched wider than ever while another queue runs it. */
-    bool needs_own_programs;
+    /* PoCL before 6 may abort if a kernel is launched wider than ever, along x or y, while another
+     * queue runs it. */
+    bool needs_constant_width;
     /* On NVIDIA's driver, a migration with nothing to move crashes if a user event holds it up. */
     bool needs_real_migrations;
 } hl_device;

@@ -63,12 +63,23 @@ halo_status hl_kernel_pass(const hl_kernel *kernel, cl_kernel handle, size_t ind
                    kernel->name, parameter->size, halo_last_error());
 }
 
+static hl_range stack_groups(hl_range range)
+{
+    for (int axis = 0; axis < 2; axis++) {
+        range.global[2] *= range.global[axis] / range.local[axis];
+        range.global[axis] = range.local[axis];
+    }
+    return range;
+}
+
 halo_status hl_kernel_launch(hl_kernel *kernel, const hl_range *range, hl_label label,
                              cl_event *slot)
 {
     hl_queue *queue = &kernel->part->compute;
+    const hl_range shape =
+        kernel->part->device.needs_constant_width ? stack_groups(*range) : *range;
     if (queue->replay != NULL && !kernel->never_repeats) {
-        HL_TRY(hl_replay_append(queue, kernel, range));
+        HL_TRY(hl_replay_append(queue, kernel, &shape));
         return slot != NULL ? hl_replay_submit(queue, slot) : HALO_OK;
     }
     for (size_t i = 0; i < kernel->parameters.count; i++) {
@@ -79,5 +90,5 @@ halo_status hl_kernel_launch(hl_kernel *kernel, const hl_range *range, hl_label 
     }
     hl_command command;
     return HL_ENQUEUE(command, queue, slot, label, clEnqueueNDRangeKernel, kernel->handle, 3, NULL,
-                      range->global, range->local);
+                      shape.global, shape.local);
 }

@@ -43,7 +43,8 @@ void hl_kernel_set(hl_kernel *kernel, size_t index, const void *value);
 halo_status hl_kernel_pass(const hl_kernel *kernel, cl_kernel handle, size_t index,
                            const unsigned char *values);
 
-/* On the part's compute queue. `slot` may be NULL. */
+/* On the part's compute queue. `slot` may be NULL. If the device needs a constant width, the kernel
+ * finds all its work-groups stacked along z, with x counting fastest. */
 halo_status hl_kernel_launch(hl_kernel *kernel, const hl_range *range, hl_label label,
                              cl_event *slot);
 

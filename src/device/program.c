@@ -43,9 +43,10 @@ static halo_status build(const hl_part *part, const char *source, const char *op
     return HL_PUSH(part->domain->programs, *program);
 }
 
-static halo_status find_or_build(hl_part *part, const char *source, const char *options,
-                                 cl_program *program)
+halo_status hl_program_get(hl_part *part, const char *source, const char *options,
+                           cl_program *program)
 {
+    options = options != NULL ? options : "";
     for (size_t i = 0; i < part->domain->programs.count; i++) {
         const hl_program *known = &part->domain->programs.items[i];
         if (strcmp(known->options, options) == 0 && strcmp(known->source, source) == 0) {
@@ -63,22 +64,6 @@ static halo_status find_or_build(hl_part *part, const char *source, const char *
     return status;
 }
 
-halo_status hl_program_get(hl_part *part, const char *source, const char *options,
-                           cl_program *program)
-{
-    options = options != NULL ? options : "";
-    if (!part->device.needs_own_programs) {
-        return find_or_build(part, source, options, program);
-    }
-    hl_text own = {0};
-    halo_status status = hl_text_append(&own, "%s -DHALO_PART_=%u", options, part->local);
-    if (status == HALO_OK) {
-        status = find_or_build(part, source, own.items, program);
-    }
-    free(own.items);
-    return status;
-}
-
 void hl_program_free(hl_program *program)
 {
     if (program->handle != NULL) {
@@ -86,6 +71,20 @@ void hl_program_free(hl_program *program)
     }
     free(program->source);
     free(program->options);
+}
+
+/* The caller launches at any width, so no other part may share these kernels. */
+static halo_status get_own_program(hl_part *part, const char *source, const char *options,
+                                   cl_program *program)
+{
+    hl_text own = {0};
+    halo_status status =
+        hl_text_append(&own, "%s -DHALO_PART_=%u", options != NULL ? options : "", part->local);
+    if (status == HALO_OK) {
+        status = hl_program_get(part, source, own.items, program);
+    }
+    free(own.items);
+    return status;
 }
 
 halo_status halo_context_build(halo_context *context, uint32_t part, const char *source,
@@ -98,7 +97,8 @@ halo_status halo_context_build(halo_context *context, uint32_t part, const char 
     HL_TRY(hl_require_local_part(context, part));
     hl_part *builder = &context->parts[part - context->first_part];
     cl_program built = NULL;
-    HL_TRY(hl_program_get(builder, source, options, &built));
+    HL_TRY(builder->device.needs_constant_width ? get_own_program(builder, source, options, &built)
+                                                : hl_program_get(builder, source, options, &built));
     HL_TRY(HL_CALL(&builder->device, clRetainProgram, built));
     *program = built;
     return HALO_OK;

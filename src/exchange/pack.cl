@@ -50,6 +50,9 @@ enum {
     switch ((int)target_slot) { LIST(TARGET_CASE) }
 /* clang-format on */
 
+/* Groups lie along x or along z: see hl_kernel_launch. */
+#define GROUP (get_group_id(0) + get_group_id(2))
+
 #define FROM(type) (*(global const type *)from)
 #define TO(type) (*(global type *)to)
 
@@ -120,7 +123,7 @@ static inline long last_offset(global const long *table, const side *of, const l
 kernel void run_moves(global const long *restrict table SLOTS(SOURCE_PARAMETER)
                           SLOTS(TARGET_PARAMETER))
 {
-    const long2 task = ((global const long2 *)table)[get_group_id(0)];
+    const long2 task = ((global const long2 *)table)[GROUP];
     const move m = *(global const move *)(table + task.x);
     PICK_BUFFERS(SLOTS, m.source.slot, m.target.slot)
     const long first = task.y;
@@ -176,7 +179,7 @@ kernel void run_moves(global const long *restrict table SLOTS(SOURCE_PARAMETER)
 kernel void copy_moves(global const long *restrict table FEW_SLOTS(SOURCE_PARAMETER)
                            FEW_SLOTS(TARGET_PARAMETER))
 {
-    const long2 task = ((global const long2 *)table)[get_group_id(0)];
+    const long2 task = ((global const long2 *)table)[GROUP];
     const move m = *(global const move *)(table + task.x);
     PICK_BUFFERS(FEW_SLOTS, m.source.slot, m.target.slot)
     const uint start = task.y;

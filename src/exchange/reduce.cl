@@ -28,12 +28,15 @@ static inline TOTAL combine(const TOTAL a, const TOTAL b, const int op)
 kernel void reduce(global const VALUE *a, global const VALUE *b, global TOTAL *totals,
                    local TOTAL *shared, const job j, const TOTAL identity)
 {
+    /* Groups lie along x or along z: see hl_kernel_launch. */
+    const size_t group = get_group_id(0) + get_group_id(2);
+    const size_t groups = get_num_groups(0) * get_num_groups(2);
     const int op = j.op;
     const long tiles_per_row = (j.extent[0] + j.tile - 1) / j.tile;
     const long tiles = tiles_per_row * j.extent[1] * j.extent[2] * j.extent[3];
     TOTAL total = identity;
-    for (long tile = get_group_id(0) * get_local_size(1) + get_local_id(1); tile < tiles;
-         tile += get_num_groups(0) * get_local_size(1)) {
+    for (long tile = group * get_local_size(1) + get_local_id(1); tile < tiles;
+         tile += groups * get_local_size(1)) {
         const long row = tile / tiles_per_row;
         const long start = (tile - row * tiles_per_row) * j.tile;
         const long i1 = row % j.extent[1];
@@ -68,6 +71,6 @@ kernel void reduce(global const VALUE *a, global const VALUE *b, global TOTAL *t
         }
     }
     if (item == 0) {
-        totals[get_group_id(0)] = total;
+        totals[group] = total;
     }
 }

@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     hl_launch_axis axes[3];
     int64_t side;
+    uint32_t groups[2];
 } hl_launch_argument;
 
 typedef struct {

@@ -10,6 +10,7 @@ typedef struct {
 typedef struct {
     halo_launch_axis x, y, z;
     long side;
+    uint groups_x, groups_y;
 } halo_launch;
 
 typedef struct {
@@ -45,13 +46,29 @@ static inline long halo_wrap_(const halo_launch_axis axis, const long cell)
     return index;
 }
 
+/* The global id that this work-item would have if the groups were not stacked along z. */
+static inline halo_coordinate_ halo_rank_(const halo_launch launch, const uint axis)
+{
+#if HALO_STACKED_
+    const uint number = get_group_id(2);
+    const uint row = number / launch.groups_x;
+    const uint plane = row / launch.groups_y;
+    const uint group = axis == 0   ? number - row * launch.groups_x
+                       : axis == 1 ? row - plane * launch.groups_y
+                                   : plane;
+    return (halo_coordinate_)(group * get_local_size(axis) + get_local_id(axis));
+#else
+    return (halo_coordinate_)get_global_id(axis);
+#endif
+}
+
 static inline halo_cell halo_locate(const halo_launch launch)
 {
     const halo_coordinate_ start =
-        halo_place_(launch.x, (halo_coordinate_)get_global_id(0) * HALO_CELLS_PER_ITEM);
+        halo_place_(launch.x, halo_rank_(launch, 0) * HALO_CELLS_PER_ITEM);
     const halo_coordinate_ x = max(start, (halo_coordinate_)launch.x.low);
-    const halo_coordinate_ y = halo_place_(launch.y, (halo_coordinate_)get_global_id(1));
-    const halo_coordinate_ z = halo_place_(launch.z, (halo_coordinate_)get_global_id(2));
+    const halo_coordinate_ y = halo_place_(launch.y, halo_rank_(launch, 1));
+    const halo_coordinate_ z = halo_place_(launch.z, halo_rank_(launch, 2));
     const halo_coordinate_ count =
         min(start + HALO_CELLS_PER_ITEM, (halo_coordinate_)launch.x.high) - x;
     const bool inside = (count > 0) & halo_within_(launch.y, y) & halo_within_(launch.z, z);

@@ -194,10 +194,12 @@ static halo_status build_parts(hl_user_kernel *kernel, const halo_kernel_desc *d
         source,
         "#define HALO_CELLS_PER_ITEM %" PRId64 "\n#define HALO_COORDINATE_ %s\n%s#line 1\n%s",
         kernel->cells_per_item, fits_int ? "int" : "long", prelude_cl, desc->source));
-    HL_TRY(hl_text_append(options, "-cl-kernel-arg-info %s",
-                          desc->options != NULL ? desc->options : ""));
     HL_TRY(HL_NEW(kernel->parts, context->local_count));
     for (uint32_t i = 0; i < context->local_count; i++) {
+        options->count = 0;
+        HL_TRY(hl_text_append(options, "-cl-kernel-arg-info -DHALO_STACKED_=%d %s",
+                              context->parts[i].device.needs_constant_width,
+                              desc->options != NULL ? desc->options : ""));
         HL_TRY(build_part(kernel, &context->parts[i], desc, source->items, options->items));
     }
     return HALO_OK;

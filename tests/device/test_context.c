@@ -139,11 +139,10 @@ static void a_failed_build_gives_its_log_and_options_count(void **state)
     assert_refused(halo_context_build(context, 1, source, NULL, &programs[0]), HALO_ERROR_BUILD,
                    "MISSING_VALUE");
     assert_null(programs[0]);
-    for (uint32_t part = 0; part < 2; part++) {
-        assert_ok(halo_context_build(context, part, source, "-DMISSING_VALUE=1", &programs[part]));
+    for (uint32_t i = 0; i < 2; i++) {
+        assert_ok(halo_context_build(context, 1, source, "-DMISSING_VALUE=1", &programs[i]));
     }
-    assert_int_equal(programs[0] == programs[1],
-                     part_of(context, 0).context == part_of(context, 1).context);
+    assert_ptr_equal(programs[0], programs[1]);
     assert_cl(clReleaseProgram(programs[0]));
     assert_cl(clReleaseProgram(programs[1]));
 }

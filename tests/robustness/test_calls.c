@@ -2,6 +2,7 @@
 #include "rig.h"
 #include "shim.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* In a ring of five, no two parts have the same pair of neighbours. */
@@ -167,6 +168,30 @@ static void test_a_strided_face_costs_no_command_per_row(void **state)
     assert_int_equal(commands_for_a_narrow_face(MAX_VALUES / 6), commands_for_a_narrow_face(2));
 }
 
+/* Old PoCL aborts now and then if launches of one kernel differ in width. */
+static void test_launches_on_old_pocl_are_one_group_wide(void **state)
+{
+    (void)state;
+    char version[256] = "";
+    char driver[256] = "";
+    cl_device_id device = part_of(shared_context(2), 0).device;
+    assert_cl(clGetDeviceInfo(device, CL_DEVICE_VERSION, sizeof(version), version, NULL));
+    assert_cl(clGetDeviceInfo(device, CL_DRIVER_VERSION, sizeof(driver), driver, NULL));
+    if (strstr(version, "PoCL") == NULL || strtol(driver, NULL, 10) >= 6) {
+        skip_because("the driver is not PoCL before 6");
+    }
+    const scenario spec = stencil_scenario(2, 70, 30, 0);
+    rig *test = rig_start(&spec, NULL);
+    shim_start(0);
+    rig_run_and_check(test, 2);
+    assert_int_not_equal(shim_count("clEnqueueNDRange", NULL), 0);
+    for (const logged_call *call = shim.calls; call < shim.calls + shim.call_count; call++) {
+        assert_int_equal(call->groups_across, strcmp(call->name, "clEnqueueNDRangeKernel") == 0);
+    }
+    shim.active = false;
+    rig_free(test);
+}
+
 static void check_running_steps(const scenario *spec, halo_context *context)
 {
     rig *test = rig_start(spec, context);
@@ -282,6 +307,7 @@ int main(void)
         cmocka_unit_test(test_one_pack_and_one_unpack_per_part),
         cmocka_unit_test(test_links_to_the_part_itself_are_one_kernel),
         cmocka_unit_test(test_a_strided_face_costs_no_command_per_row),
+        cmocka_unit_test(test_launches_on_old_pocl_are_one_group_wide),
         cmocka_unit_test(test_a_running_step_neither_allocates_nor_finishes),
         cmocka_unit_test(test_the_host_stays_near_the_devices),
         cmocka_unit_test(test_adopted_queues_are_never_finished),

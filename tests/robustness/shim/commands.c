@@ -102,7 +102,9 @@ WRAP_COMMAND(clEnqueueFillBuffer, 0,
 WRAP_COMMAND(clEnqueueMigrateMemObjects, (call->buffer_count = count, call->flags = flags),
              (QUEUE, cl_uint count, const cl_mem *buffers, cl_mem_migration_flags flags, EVENTS),
              queue, count, buffers, flags)
-WRAP_COMMAND(clEnqueueNDRangeKernel, 0,
+WRAP_COMMAND(clEnqueueNDRangeKernel,
+             call->groups_across = local && dimensions == 3
+                 ? global[0] / local[0] * (global[1] / local[1]) : 0,
              (QUEUE, cl_kernel kernel, cl_uint dimensions, const size_t *offset,
               const size_t *global, const size_t *local, EVENTS),
              queue, kernel, dimensions, offset, global, local)
