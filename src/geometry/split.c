@@ -3,7 +3,7 @@
 
 /* What a face's cell adds to a step, in updates of an interior cell. Faces normal to x are
  * strided, and so cost most. docs/performance.md has the measurements behind these. */
-static const double face_cell_cost[3] = {60.0, 5.0, 4.0};
+static const double face_cell_cost[3] = {74.0, 6.7, 6.5};
 
 static double step_cost(const hl_partition *partition, const uint32_t split[3])
 {
