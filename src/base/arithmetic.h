@@ -79,6 +79,18 @@ static inline int64_t hl_floor_power_of_two(int64_t value)
     return hl_ceil_power_of_two(value / 2 + 1);
 }
 
+/* The most bytes that a pack kernel moves at once. */
+enum {
+    HL_WIDEST_WORD = 16
+};
+
+/* The widest word that divides `bytes`. */
+static inline int64_t hl_alignment_of(uint64_t bytes)
+{
+    bytes |= HL_WIDEST_WORD;
+    return hl_max((int64_t)(bytes & (0 - bytes)), 1);
+}
+
 /* Folds a value into a hash. The constants are SplitMix64's. */
 static inline uint64_t hl_hash(uint64_t hash, uint64_t value)
 {

@@ -7,8 +7,7 @@ enum {
     SLOTS = 32,
     FEW_SLOTS = 6,
     TABLE_SLOT = -1,
-    LOOPS = 5,
-    WIDEST_WORD = 16
+    LOOPS = 5
 };
 
 /* A CPU runs a group on one thread, so one work-item with a long loop does best there. */
@@ -92,7 +91,7 @@ static halo_status launch_for(hl_batch *batch, const hl_move *move, hl_batch_lau
 static halo_status add_to_pool(hl_batch_launch *launch, const void *data, int64_t bytes,
                                int64_t *reference)
 {
-    const size_t entries = (size_t)hl_round_up(bytes, WIDEST_WORD) / sizeof(int64_t);
+    const size_t entries = (size_t)hl_round_up(bytes, HL_WIDEST_WORD) / sizeof(int64_t);
     HL_TRY(HL_RESERVE(launch->pool, launch->pool.count + entries));
     memset(launch->pool.items + launch->pool.count, 0, entries * sizeof(int64_t));
     memcpy(launch->pool.items + launch->pool.count, data, (size_t)bytes);
@@ -140,7 +139,7 @@ static int64_t widest_word(const hl_move *move, const loop loops[LOOPS])
     if (move->action != HL_COPY) {
         return move->element_size;
     }
-    int64_t bits = WIDEST_WORD | loops[0].extent;
+    int64_t bits = loops[0].extent;
     for (int d = 1; d < LOOPS; d++) {
         bits |= loops[d].source | loops[d].target;
     }
@@ -151,7 +150,7 @@ static int64_t widest_word(const hl_move *move, const loop loops[LOOPS])
             bits |= views[v]->list[i];
         }
     }
-    return bits & -bits;
+    return hl_alignment_of((uint64_t)bits);
 }
 
 static halo_status place_side(hl_batch_launch *launch, slot_set *slots, const hl_view *view,

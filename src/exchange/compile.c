@@ -49,11 +49,6 @@ static uint64_t bytes_of(const halo_plan *plan, const hl_transfer *transfer)
     return hl_multiply(transfer->source.count, components * field->element_size);
 }
 
-static int64_t alignment_of(uint64_t bytes)
-{
-    return hl_clamp((int64_t)(bytes & (0 - bytes)), 1, 16);
-}
-
 static halo_status lay_out_messages(compiler *state)
 {
     const halo_plan *plan = state->plan;
@@ -76,11 +71,11 @@ static halo_status lay_out_messages(compiler *state)
                            link->from, link->to);
         }
         /* A channel aligns a message as its size is, so the size keeps its widest element's. */
-        link_alignment =
-            hl_max(link_alignment, alignment_of(plan->fields[transfer->field].field->element_size));
+        const int64_t alignment =
+            hl_alignment_of(plan->fields[transfer->field].field->element_size);
+        link_alignment = hl_max(link_alignment, alignment);
         transfer->link = state->links.count - 1;
-        transfer->offset = hl_round_up(
-            (int64_t)link->bytes, alignment_of(plan->fields[transfer->field].field->element_size));
+        transfer->offset = hl_round_up((int64_t)link->bytes, alignment);
         link->bytes = (uint64_t)hl_round_up(transfer->offset + (int64_t)bytes, link_alignment);
     }
     return HALO_OK;

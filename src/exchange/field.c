@@ -200,6 +200,15 @@ halo_status hl_require_alike(const halo_field *field, const halo_field *model, c
     return HALO_OK;
 }
 
+halo_status hl_require_unrepeated(halo_field *const *fields, uint32_t f)
+{
+    for (uint32_t other = 0; other < f; other++) {
+        HL_REQUIRE(fields[other] != fields[f],
+                   "the same field is given twice, as fields[%u] and fields[%u]", other, f);
+    }
+    return HALO_OK;
+}
+
 halo_status hl_require_numeric(const halo_field *field, const char *purpose)
 {
     const halo_context *context = field->grid->context;

@@ -73,6 +73,9 @@ halo_status hl_check_aliasing(halo_field *const *fields, uint32_t count);
 /* Refuses `field` unless it can stand in for `model`. */
 halo_status hl_require_alike(const halo_field *field, const halo_field *model, const char *name);
 
+/* Refuses fields[f] if it stands earlier in the list too. */
+halo_status hl_require_unrepeated(halo_field *const *fields, uint32_t f);
+
 /* Refuses a field that cannot be summed or compared on its devices. */
 halo_status hl_require_numeric(const halo_field *field, const char *purpose);
 

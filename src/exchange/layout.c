@@ -2,7 +2,6 @@
 #include "exchange/field.h"
 
 enum {
-    WIDEST_WORD = 16,
     CACHE_LINE = 128,
     LONG_ROW = 512,
     VECTOR_CELLS = 4
@@ -18,7 +17,7 @@ halo_status hl_layout_init(hl_layout *layout, const halo_field *field, uint32_t 
     const hl_box grid = hl_box_relative(&points, block.low);
     *layout = (hl_layout){.cells = hl_box_relative(&block, block.low),
                           .owned = hl_box_relative(&owned, block.low),
-                          .alignment = WIDEST_WORD};
+                          .alignment = HL_WIDEST_WORD};
     HL_EACH_AXIS (axis) {
         const int64_t low = -field->ghost[axis][0];
         const int64_t high =
@@ -48,7 +47,7 @@ halo_status hl_layout_choose(hl_layout *layout, const halo_field *field, bool in
     const uint64_t cell_bytes = cell * field->element_size;
     const uint64_t line = hl_multiply((uint64_t)layout->cells.high[0], cell_bytes) >= LONG_ROW
                               ? CACHE_LINE
-                              : WIDEST_WORD;
+                              : HL_WIDEST_WORD;
     int64_t aligned_cells = VECTOR_CELLS;
     while ((uint64_t)aligned_cells * cell_bytes % line != 0) {
         aligned_cells *= 2;

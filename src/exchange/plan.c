@@ -11,10 +11,7 @@ static halo_status check_field_list(halo_field *const *fields, uint32_t count)
         HL_REQUIRE(fields[f] != NULL, "fields[%u] is NULL", f);
         HL_REQUIRE(fields[f]->grid == fields[0]->grid,
                    "fields[%u] belongs to another grid than fields[0]", f);
-        for (uint32_t other = 0; other < f; other++) {
-            HL_REQUIRE(fields[other] != fields[f],
-                       "the same field is given twice, as fields[%u] and fields[%u]", other, f);
-        }
+        HL_TRY(hl_require_unrepeated(fields, f));
     }
     return HALO_OK;
 }

@@ -8,10 +8,7 @@ halo_status hl_plan_check_fields(const halo_plan *plan, halo_field *const *field
             return HL_FAIL(HALO_ERROR_ARGUMENT, "fields[%u] cannot stand in for the plan's: %s", f,
                            halo_last_error());
         }
-        for (uint32_t other = 0; other < f; other++) {
-            HL_REQUIRE(fields[other] != fields[f],
-                       "the same field is given twice, as fields[%u] and fields[%u]", other, f);
-        }
+        HL_TRY(hl_require_unrepeated(fields, f));
     }
     return HALO_OK;
 }

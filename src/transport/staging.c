@@ -2,11 +2,6 @@
 
 #include "base/arithmetic.h"
 
-/* The widest word that a pack kernel moves. */
-enum {
-    MESSAGE_ALIGNMENT = 16
-};
-
 static hl_part *part_at(const hl_link *link, bool outgoing)
 {
     return outgoing ? link->source : link->target;
@@ -21,9 +16,7 @@ static halo_status place_run(hl_staging *staging, hl_route *route, hl_link *cons
     for (size_t i = 0; i < count; i++) {
         hl_link_end *end = outgoing ? &links[i]->out : &links[i]->in;
         /* Padding beyond what a message's own size calls for would only be dead weight. */
-        const int64_t alignment =
-            hl_min(MESSAGE_ALIGNMENT, (int64_t)(links[i]->bytes & (0 - links[i]->bytes)));
-        end->offset = (uint64_t)hl_round_up((int64_t)bytes, alignment);
+        end->offset = (uint64_t)hl_round_up((int64_t)bytes, hl_alignment_of(links[i]->bytes));
         bytes = end->offset + links[i]->bytes;
     }
     cl_mem buffer = NULL;
