@@ -2,8 +2,8 @@
 #ifndef LIBHALO_LOOP_LAUNCH_H
 #define LIBHALO_LOOP_LAUNCH_H
 
-#include "device/kernel.h"
-#include "exchange/field.h"
+#include "cl/kernel.h"
+#include "field/field.h"
 
 /* These mirror prelude.cl. */
 typedef struct {

@@ -2,7 +2,7 @@
 #include "loop/loop.h"
 
 #include "base/sized.h"
-#include "device/replay.h"
+#include "loop/replay.h"
 
 static halo_status build_loop(halo_loop **made, halo_grid *grid, const halo_loop_desc *desc)
 {

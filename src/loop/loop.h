@@ -2,8 +2,8 @@
 #ifndef LIBHALO_LOOP_LOOP_H
 #define LIBHALO_LOOP_LOOP_H
 
-#include "exchange/plan.h"
 #include "loop/launch.h"
+#include "plan/plan.h"
 
 typedef enum {
     HL_KERNEL,

@@ -1,6 +1,6 @@
 /* What overlaps with what, and which ghosts a run must fetch before its first step. */
-#include "device/replay.h"
 #include "loop/loop.h"
+#include "loop/replay.h"
 
 bool hl_stage_has_field(const hl_stage *stage, const halo_field *field)
 {

@@ -1,6 +1,6 @@
 /* Building a user's kernel, and matching its arguments to its parameters. */
 #include "base/sized.h"
-#include "device/buffer.h"
+#include "cl/buffer.h"
 #include "loop/launch.h"
 #include "prelude.cl.h"
 

@@ -1,7 +1,7 @@
 #include "transport/channel.h"
 
 #include "base/arithmetic.h"
-#include "device/profile.h"
+#include "context/profile.h"
 
 static int compare_by_source(const void *left, const void *right)
 {

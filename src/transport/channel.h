@@ -6,8 +6,8 @@
 #ifndef LIBHALO_TRANSPORT_CHANNEL_H
 #define LIBHALO_TRANSPORT_CHANNEL_H
 
-#include "device/buffer.h"
-#include "device/processes.h"
+#include "cl/buffer.h"
+#include "context/processes.h"
 
 typedef struct hl_channel hl_channel;
 typedef struct hl_transport hl_transport;

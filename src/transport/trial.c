@@ -2,7 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/system.h"
-#include "device/kernel.h"
+#include "cl/kernel.h"
 #include "trial.cl.h"
 
 enum {

@@ -1,0 +1,106 @@
+#include "cl/buffer.h"
+
+/* From cl_nv_create_buffer, which the Khronos headers lack. */
+typedef cl_mem(CL_API_CALL *create_buffer_nv)(cl_context, cl_mem_flags, cl_bitfield, size_t, void *,
+                                              cl_int *);
+enum {
+    MEM_LOCATION_HOST_NV = 1
+};
+
+halo_status hl_buffer_check_size(const hl_part *part, uint64_t bytes)
+{
+    const hl_device *device = &part->device;
+    if (bytes > device->largest_buffer || bytes > SIZE_MAX / 2) {
+        return HL_FAIL(HALO_ERROR_LIMIT,
+                       "a buffer of %" PRIu64
+                       " bytes for part %u is beyond the limit of %s, %" PRIu64 " bytes",
+                       bytes, part->number, device->name, (uint64_t)device->largest_buffer);
+    }
+    return HALO_OK;
+}
+
+static halo_status allocate(const hl_part *part, uint64_t bytes, hl_placement placement,
+                            cl_mem *buffer)
+{
+    const hl_device *device = &part->device;
+    HL_TRY(hl_buffer_check_size(part, bytes));
+    cl_int code = CL_SUCCESS;
+    if (placement == HL_ON_HOST && device->has_nv_buffers) {
+        create_buffer_nv create = NULL;
+        hl_find_extension(device, "clCreateBufferNV", &create);
+        code = CL_INVALID_OPERATION;
+        if (create != NULL) {
+            *buffer = create(part->domain->handle, CL_MEM_READ_WRITE, MEM_LOCATION_HOST_NV,
+                             (size_t)bytes, NULL, &code);
+        }
+        return hl_check(code, "clCreateBufferNV", device);
+    }
+    const cl_mem_flags flags =
+        CL_MEM_READ_WRITE | (placement == HL_ON_DEVICE ? 0 : CL_MEM_ALLOC_HOST_PTR);
+    *buffer = clCreateBuffer(part->domain->handle, flags, (size_t)bytes, NULL, &code);
+    return hl_check(code, "clCreateBuffer", device);
+}
+
+halo_status hl_buffer_create(hl_part *part, uint64_t bytes, hl_placement placement, cl_mem *buffer)
+{
+    HL_TRY(allocate(part, bytes, placement, buffer));
+    if (placement != HL_ON_DEVICE || part->device.needs_real_migrations) {
+        return HALO_OK;
+    }
+    /* Placed while empty, it gives a driver no reason to mirror it on the other devices. The
+     * queue's waits stay for its next command, since a migration may drop them. */
+    hl_queue *queue = &part->compute;
+    cl_event placed = NULL;
+    HL_TRY(HL_CALL(&part->device, clEnqueueMigrateMemObjects, queue->handle, 1, buffer,
+                   CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, NULL,
+                   queue->out_of_order ? &placed : NULL));
+    const halo_status status = hl_queue_wait_for(queue, placed);
+    hl_event_release(&placed);
+    return status;
+}
+
+void hl_buffer_release(cl_mem *buffer)
+{
+    if (*buffer != NULL) {
+        clReleaseMemObject(*buffer);
+        *buffer = NULL;
+    }
+}
+
+halo_status hl_buffer_map(hl_queue *queue, cl_mem buffer, cl_map_flags flags, uint64_t bytes,
+                          cl_event *slot, unsigned char **memory)
+{
+    hl_command command;
+    cl_int code = CL_SUCCESS;
+    HL_TRY(hl_command_open(&command, queue, slot));
+    *memory = clEnqueueMapBuffer(queue->handle, buffer, slot == NULL, flags, 0, (size_t)bytes,
+                                 HL_EVENTS(command), &code);
+    return hl_command_close(&command, code, "clEnqueueMapBuffer",
+                            (hl_label){slot != NULL ? "transfer" : NULL, "map"});
+}
+
+void hl_buffer_abandon_map(hl_queue *queue, cl_mem buffer, unsigned char **memory)
+{
+    for (int attempt = 0; attempt < 2 && *memory != NULL; attempt++) {
+        if (clEnqueueUnmapMemObject(queue->handle, buffer, *memory, 0, NULL, NULL) == CL_SUCCESS) {
+            *memory = NULL;
+            hl_queue_settle(queue);
+        }
+    }
+}
+
+halo_status hl_pinned_create(hl_pinned *pinned, hl_part *part, uint64_t bytes)
+{
+    pinned->part = part;
+    HL_TRY(allocate(part, bytes, HL_HOST_VISIBLE, &pinned->buffer));
+    return hl_buffer_map(&part->download, pinned->buffer, CL_MAP_READ | CL_MAP_WRITE, bytes, NULL,
+                         &pinned->memory);
+}
+
+void hl_pinned_free(hl_pinned *pinned)
+{
+    if (pinned->buffer != NULL) {
+        hl_buffer_abandon_map(&pinned->part->download, pinned->buffer, &pinned->memory);
+        hl_buffer_release(&pinned->buffer);
+    }
+}

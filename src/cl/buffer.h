@@ -1,0 +1,38 @@
+/* Device buffers and pinned host memory. */
+#ifndef LIBHALO_CL_BUFFER_H
+#define LIBHALO_CL_BUFFER_H
+
+#include "context/context.h"
+
+typedef enum {
+    HL_ON_DEVICE,
+    HL_HOST_VISIBLE, /* the driver decides where it lives */
+    HL_ON_HOST       /* stays in host memory, where the driver lets us say so */
+} hl_placement;
+
+halo_status hl_buffer_check_size(const hl_part *part, uint64_t bytes);
+
+/* If it fails with `*buffer` set, the caller still releases that. */
+halo_status hl_buffer_create(hl_part *part, uint64_t bytes, hl_placement placement, cl_mem *buffer);
+void hl_buffer_release(cl_mem *buffer);
+
+/* A buffer that stays mapped, and serves only as the host side of reads and writes. */
+typedef struct {
+    hl_part *part;
+    cl_mem buffer;
+    unsigned char *memory;
+} hl_pinned;
+
+halo_status hl_pinned_create(hl_pinned *pinned, hl_part *part, uint64_t bytes);
+
+/* The commands that use the memory must be complete. */
+void hl_pinned_free(hl_pinned *pinned);
+
+/* For clean-up: unmaps if `*memory` is set, and waits for that. */
+void hl_buffer_abandon_map(hl_queue *queue, cl_mem buffer, unsigned char **memory);
+
+/* Blocks unless `slot` is given. */
+halo_status hl_buffer_map(hl_queue *queue, cl_mem buffer, cl_map_flags flags, uint64_t bytes,
+                          cl_event *slot, unsigned char **memory);
+
+#endif

@@ -1,0 +1,51 @@
+/* Programs, and kernels whose arguments we keep, so that a launch can be recorded. */
+#ifndef LIBHALO_CL_KERNEL_H
+#define LIBHALO_CL_KERNEL_H
+
+#include "context/context.h"
+
+/* Builds once per cl_context, which then owns the program. */
+halo_status hl_program_get(hl_part *part, const char *source, const char *options,
+                           cl_program *program);
+
+typedef struct {
+    size_t size;
+    bool local;
+    bool changed;
+    size_t offset; /* into the values */
+} hl_parameter;
+
+typedef struct {
+    hl_part *part;
+    cl_program program;
+    char *name;
+    cl_kernel handle;
+    size_t largest_group;
+    HL_LIST(hl_parameter) parameters;
+    HL_LIST(unsigned char) values;
+    bool never_repeats; /* so recording it would be wasted */
+} hl_kernel;
+
+typedef struct {
+    size_t global[3], local[3];
+} hl_range;
+
+/* Free the kernel even if this fails. */
+halo_status hl_kernel_init(hl_kernel *kernel, hl_part *part, const char *source,
+                           const char *options, const char *name);
+void hl_kernel_free(hl_kernel *kernel);
+
+/* Declares the next parameter. Its value starts as zeros, which is NULL for a buffer. */
+halo_status hl_kernel_declare(hl_kernel *kernel, size_t size, bool local);
+void hl_kernel_set(hl_kernel *kernel, size_t index, const void *value);
+
+/* Passes one parameter's value, taken from a copy of kernel->values, to `handle`. */
+halo_status hl_kernel_pass(const hl_kernel *kernel, cl_kernel handle, size_t index,
+                           const unsigned char *values);
+
+/* On the part's compute queue. `slot` may be NULL. If the device needs a constant width, the kernel
+ * finds all its work-groups stacked along z, with x counting fastest. */
+halo_status hl_kernel_launch(hl_kernel *kernel, const hl_range *range, hl_label label,
+                             cl_event *slot);
+
+#endif

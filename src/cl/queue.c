@@ -1,0 +1,200 @@
+#include "context/context.h"
+#include "context/profile.h"
+#include "loop/replay.h"
+
+/* Enough for 26 neighbours twice over, so that a step need not allocate. */
+enum {
+    USUAL_WAITS = 64
+};
+
+void hl_event_release(cl_event *slot)
+{
+    if (*slot != NULL) {
+        clReleaseEvent(*slot);
+        *slot = NULL;
+    }
+}
+
+halo_status hl_queue_init(hl_queue *queue, hl_part *part, hl_queue_role role,
+                          cl_command_queue handle)
+{
+    const hl_device *device = &part->device;
+    cl_command_queue_properties properties =
+        part->context->profile != NULL ? CL_QUEUE_PROFILING_ENABLE : 0;
+    *queue = (hl_queue){.part = part, .role = role, .adopted = handle != NULL};
+    HL_TRY(HL_RESERVE(queue->waits, USUAL_WAITS));
+    if (queue->adopted) {
+        HL_TRY(HL_CALL(device, clGetCommandQueueInfo, handle, CL_QUEUE_PROPERTIES,
+                       sizeof properties, &properties, NULL));
+        HL_TRY(HL_CALL(device, clRetainCommandQueue, handle));
+    } else {
+        cl_int code = CL_SUCCESS;
+        handle = clCreateCommandQueue(part->domain->handle, device->id, properties, &code);
+        HL_TRY(hl_check(code, "clCreateCommandQueue", device));
+    }
+    queue->handle = handle;
+    queue->out_of_order = (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0;
+    queue->profiled = (properties & CL_QUEUE_PROFILING_ENABLE) != 0;
+    return HALO_OK;
+}
+
+static void drop_waits(hl_queue *queue)
+{
+    while (queue->waits.count > 0) {
+        hl_event_release(&queue->waits.items[--queue->waits.count]);
+    }
+}
+
+void hl_queue_free(hl_queue *queue)
+{
+    drop_waits(queue);
+    free(queue->waits.items);
+    hl_event_release(&queue->tail);
+    if (queue->handle != NULL) {
+        clReleaseCommandQueue(queue->handle);
+    }
+}
+
+halo_status hl_event_hold(const hl_queue *queue, cl_event *slot, cl_event event)
+{
+    HL_TRY(HL_CALL(&queue->part->device, clRetainEvent, event));
+    hl_event_release(slot);
+    *slot = event;
+    return HALO_OK;
+}
+
+halo_status hl_queue_wait_for(hl_queue *queue, cl_event event)
+{
+    if (event == NULL) {
+        return HALO_OK;
+    }
+    HL_TRY(hl_replay_submit(queue, NULL));
+    for (size_t i = 0; i < queue->waits.count; i++) {
+        if (queue->waits.items[i] == event) {
+            return HALO_OK;
+        }
+    }
+    HL_TRY(HL_RESERVE(queue->waits, queue->waits.count + 1));
+    HL_TRY(HL_CALL(&queue->part->device, clRetainEvent, event));
+    queue->waits.items[queue->waits.count++] = event;
+    return HALO_OK;
+}
+
+halo_status hl_command_open(hl_command *command, hl_queue *queue, cl_event *slot)
+{
+    HL_TRY(hl_replay_submit(queue, NULL));
+    HL_TRY(hl_queue_wait_for(queue, queue->tail));
+    *command =
+        (hl_command){.queue = queue, .slot = slot, .wait_count = (cl_uint)queue->waits.count};
+    command->waits = command->wait_count > 0 ? queue->waits.items : NULL;
+    if (slot != NULL || queue->out_of_order || hl_profile_traces(queue)) {
+        command->event = &command->made;
+    }
+    return HALO_OK;
+}
+
+static halo_status distribute_event(const hl_command *command, hl_label label)
+{
+    hl_queue *queue = command->queue;
+    if (queue->out_of_order) {
+        HL_TRY(hl_event_hold(queue, &queue->tail, command->made));
+    }
+    if (label.phase != NULL && hl_profile_traces(queue)) {
+        HL_TRY(hl_profile_command(queue, command->made, label));
+    }
+    if (command->slot != NULL) {
+        HL_TRY(hl_event_hold(queue, command->slot, command->made));
+        HL_TRY(HL_CALL(&queue->part->device, clFlush, queue->handle));
+    }
+    return HALO_OK;
+}
+
+halo_status hl_command_close(hl_command *command, cl_int code, const char *call, hl_label label)
+{
+    HL_TRY(hl_check(code, call, &command->queue->part->device));
+    drop_waits(command->queue);
+    const halo_status status = distribute_event(command, label);
+    hl_event_release(&command->made);
+    return status;
+}
+
+halo_status hl_queue_mark(hl_queue *queue, cl_event *slot)
+{
+    hl_command command;
+    HL_TRY(hl_command_open(&command, queue, slot));
+    const cl_int code = clEnqueueMarkerWithWaitList(queue->handle, HL_EVENTS(command));
+    return hl_command_close(&command, code, "clEnqueueMarkerWithWaitList", (hl_label){0});
+}
+
+halo_status hl_queue_flush(hl_queue *queue)
+{
+    HL_TRY(hl_replay_submit(queue, NULL));
+    return HL_CALL(&queue->part->device, clFlush, queue->handle);
+}
+
+halo_status hl_queue_enter(hl_queue *queue, cl_event after)
+{
+    const hl_device *device = &queue->part->device;
+    if (after != NULL) {
+        cl_command_queue origin = NULL;
+        HL_TRY(HL_CALL(device, clGetEventInfo, after, CL_EVENT_COMMAND_QUEUE, sizeof origin,
+                       &origin, NULL));
+        if (origin != NULL && origin != queue->handle) {
+            HL_TRY(HL_CALL(device, clFlush, origin));
+        }
+        return hl_queue_wait_for(queue, after);
+    }
+    if (queue->out_of_order) {
+        cl_event earlier = NULL;
+        HL_TRY(HL_CALL(device, clEnqueueMarkerWithWaitList, queue->handle, 0, NULL, &earlier));
+        hl_event_release(&queue->tail);
+        queue->tail = earlier;
+    }
+    return HALO_OK;
+}
+
+halo_status hl_queue_leave(hl_queue *queue, cl_event *done)
+{
+    if (done != NULL) {
+        return hl_queue_mark(queue, done);
+    }
+    /* PoCL lets a barrier with a wait list supersede the one before it, which may be another
+     * part's. A marker does follow that one. */
+    if (queue->out_of_order) {
+        HL_TRY(hl_queue_mark(queue, NULL));
+    }
+    if (queue->out_of_order || queue->waits.count > 0) {
+        hl_command command;
+        HL_TRY(hl_command_open(&command, queue, NULL));
+        const cl_int code = clEnqueueBarrierWithWaitList(queue->handle, HL_EVENTS(command));
+        return hl_command_close(&command, code, "clEnqueueBarrierWithWaitList", (hl_label){0});
+    }
+    return HALO_OK;
+}
+
+/* A marker, not clFinish: adopted queues are never finished, and only an event reports failure. */
+halo_status hl_queue_drain(hl_queue *queue)
+{
+    cl_event last = NULL;
+    HL_TRY(hl_queue_enter(queue, NULL));
+    halo_status status = hl_queue_mark(queue, &last);
+    if (status == HALO_OK) {
+        status = hl_host_wait(queue->part, last, "finish");
+    }
+    hl_event_release(&last);
+    return status;
+}
+
+void hl_queue_settle(hl_queue *queue)
+{
+    for (int attempt = 0; attempt < 2 && queue->handle != NULL; attempt++) {
+        cl_event last = NULL;
+        const bool settled =
+            clEnqueueMarkerWithWaitList(queue->handle, 0, NULL, &last) == CL_SUCCESS &&
+            clWaitForEvents(1, &last) == CL_SUCCESS;
+        hl_event_release(&last);
+        if (settled) {
+            return;
+        }
+    }
+}

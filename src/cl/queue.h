@@ -1,0 +1,84 @@
+/* A command queue with its event bookkeeping. Every command of the library goes through here, so
+ * that an event is flushed as soon as it exists, and out-of-order queues behave as in-order ones.
+ *
+ * An event *slot* is a `cl_event *` that owns what it holds: storing releases the old event. */
+#ifndef LIBHALO_CL_QUEUE_H
+#define LIBHALO_CL_QUEUE_H
+
+#include "cl/device.h"
+
+typedef struct hl_part hl_part;
+typedef struct hl_replay hl_replay;
+
+typedef enum {
+    HL_COMPUTE,
+    HL_UPLOAD,
+    HL_DOWNLOAD,
+    HL_PROBE,
+    HL_QUEUE_ROLES
+} hl_queue_role;
+
+typedef struct {
+    cl_command_queue handle;
+    hl_part *part;
+    hl_queue_role role;
+    bool adopted, out_of_order, profiled;
+    HL_LIST(cl_event) waits; /* gate the next command */
+    cl_event tail;           /* the library's last command, if out of order */
+    hl_replay *replay;       /* while set, launches gather there */
+} hl_queue;
+
+/* What a trace calls a command. One without a phase is left out. */
+typedef struct {
+    const char *phase, *name;
+} hl_label;
+
+typedef struct {
+    hl_queue *queue;
+    cl_event *slot;
+    cl_uint wait_count;
+    const cl_event *waits;
+    cl_event *event, made;
+} hl_command;
+
+/* The last three arguments of an enqueue call. */
+#define HL_EVENTS(command) (command).wait_count, (command).waits, (command).event
+
+/* Adopts `handle`, or creates a queue if it is NULL. */
+halo_status hl_queue_init(hl_queue *queue, hl_part *part, hl_queue_role role,
+                          cl_command_queue handle);
+void hl_queue_free(hl_queue *queue);
+
+/* These bracket one enqueue call. `slot` may be NULL. */
+halo_status hl_command_open(hl_command *command, hl_queue *queue, cl_event *slot);
+halo_status hl_command_close(hl_command *command, cl_int code, const char *call, hl_label label);
+
+/* Opens, calls `function(queue, arguments..., events)`, and closes. */
+#define HL_ENQUEUE(command, target, slot, label, function, ...)                                    \
+    (hl_command_open(&(command), target, slot) == HALO_OK                                          \
+         ? hl_command_close(&(command),                                                            \
+                            function((target)->handle, __VA_ARGS__, HL_EVENTS(command)),           \
+                            #function, label)                                                      \
+         : HALO_ERROR_OPENCL)
+
+/* Makes the queue's next command wait for `event`, which may be NULL. */
+halo_status hl_queue_wait_for(hl_queue *queue, cl_event event);
+halo_status hl_queue_mark(hl_queue *queue, cl_event *slot);
+halo_status hl_queue_flush(hl_queue *queue);
+
+/* Orders the library's next commands after the caller's: after `after`, or all earlier ones. */
+halo_status hl_queue_enter(hl_queue *queue, cl_event after);
+
+/* Orders the caller's next commands after the library's, or else hands over an event in `done`. */
+halo_status hl_queue_leave(hl_queue *queue, cl_event *done);
+
+/* Blocks until everything enqueued is done. */
+halo_status hl_queue_drain(hl_queue *queue);
+
+/* The same for clean-up: it tries harder, and keeps the message of an earlier failure. */
+void hl_queue_settle(hl_queue *queue);
+
+halo_status hl_event_hold(const hl_queue *queue, cl_event *slot, cl_event event);
+void hl_event_release(cl_event *slot);
+
+#endif

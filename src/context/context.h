@@ -1,0 +1,105 @@
+/* The context and its parts. */
+#ifndef LIBHALO_CONTEXT_CONTEXT_H
+#define LIBHALO_CONTEXT_CONTEXT_H
+
+#include "cl/queue.h"
+
+typedef struct hl_profile hl_profile;
+
+typedef struct {
+    char *source, *options;
+    cl_program handle;
+} hl_program;
+
+void hl_program_free(hl_program *program);
+
+/* One cl_context: the reach of buffers, programs and events. */
+typedef struct {
+    cl_context handle;
+    HL_LIST(hl_program) programs;
+} hl_domain;
+
+struct hl_part {
+    halo_context *context;
+    hl_domain *domain;
+    hl_device device;
+    uint32_t number; /* global */
+    uint32_t local;
+    hl_queue compute, upload, download;
+    hl_queue probe; /* only if profiled: stamps the arrival of messages */
+};
+
+/* A begun exchange that has yet to hand its messages to the bridge. */
+typedef struct hl_outbox {
+    struct hl_outbox *next;
+    halo_status (*send)(void *owner);
+    void *owner;
+} hl_outbox;
+
+struct halo_context {
+    uint32_t references;
+    bool failed;
+    char failure[256];
+
+    hl_part *parts;
+    hl_domain *domains;
+    uint32_t local_count, domain_count;
+    uint32_t first_part, part_count;
+
+    halo_bridge bridge;       /* bridge.start is NULL if there is none */
+    uint64_t *process_starts; /* each process's first part */
+    uint64_t channels_created;
+    hl_outbox *outboxes;
+
+    halo_stats stats;
+    hl_profile *profile;
+
+    /* Kept for the layers above, which say how to free them. */
+    void *transport_choices;
+    void (*free_transport_choices)(void *choices);
+    halo_reduction *reduction;
+    void (*free_reduction)(halo_reduction *reduction);
+};
+
+/* Fills context->parts and context->domains. */
+halo_status hl_create_parts(halo_context *context, const halo_context_desc *desc);
+
+/* halo_context_destroy undoes it. */
+static inline halo_context *hl_context_retain(halo_context *context)
+{
+    context->references++;
+    return context;
+}
+
+/* NULL if the part is in another process. */
+static inline hl_part *hl_local_part(const halo_context *context, uint32_t part)
+{
+    const uint32_t local = part - context->first_part;
+    return part >= context->first_part && local < context->local_count ? &context->parts[local]
+                                                                       : NULL;
+}
+
+halo_status hl_require_local_part(const halo_context *context, uint32_t part);
+halo_status hl_require_usable(const halo_context *context);
+
+/* Also refuses a call that needs `subject` begun while it is not, or the reverse. */
+halo_status hl_require_turn(const halo_context *context, const char *subject, bool begun,
+                            bool must_be_begun);
+
+/* Passes on the status of enqueued work; a failure fails the context for good. */
+halo_status hl_note_outcome(halo_context *context, halo_status status);
+
+/* Refuses a caller's event that cannot gate its part. `after` may be NULL. */
+halo_status hl_check_events(const halo_context *context, const cl_event *after);
+
+/* hl_queue_enter and hl_queue_leave on every compute queue, with arrays that may be NULL. */
+halo_status hl_enter_parts(halo_context *context, const cl_event *after);
+halo_status hl_leave_parts(halo_context *context, cl_event *done);
+halo_status hl_flush_parts(halo_context *context);
+
+halo_status hl_host_wait(hl_part *part, cl_event event, const char *reason);
+
+/* Counts and traces a wait that began at `start`. */
+void hl_note_wait(halo_context *context, int64_t start, hl_label label);
+
+#endif

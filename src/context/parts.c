@@ -1,0 +1,135 @@
+/* Giving each part a device, a cl_context and queues. */
+#include "context/context.h"
+
+static halo_status allocate_parts(halo_context *context, uint32_t count)
+{
+    HL_TRY(HL_NEW(context->parts, count));
+    HL_TRY(HL_NEW(context->domains, count));
+    context->local_count = count;
+    for (uint32_t i = 0; i < count; i++) {
+        context->parts[i].context = context;
+        context->parts[i].local = i;
+    }
+    return HALO_OK;
+}
+
+static halo_status adopt_queue(hl_part *part, cl_command_queue queue)
+{
+    halo_context *context = part->context;
+    cl_device_id device = NULL;
+    cl_context handle = NULL;
+    HL_REQUIRE(queue != NULL, "queues[%u] is NULL", part->local);
+    HL_TRY(
+        HL_CALL(NULL, clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE, sizeof device, &device, NULL));
+    HL_TRY(HL_CALL(NULL, clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT, sizeof handle, &handle,
+                   NULL));
+    HL_TRY(hl_device_describe(&part->device, device));
+    uint32_t d = 0;
+    while (d < context->domain_count && context->domains[d].handle != handle) {
+        d++;
+    }
+    if (d == context->domain_count) {
+        HL_TRY(HL_CALL(&part->device, clRetainContext, handle));
+        context->domains[context->domain_count++].handle = handle;
+    }
+    part->domain = &context->domains[d];
+    return HALO_OK;
+}
+
+static halo_status adopt_queues(halo_context *context, const halo_context_desc *desc)
+{
+    HL_REQUIRE(desc->part_count > 0, "queues needs part_count, which is zero");
+    HL_REQUIRE(!desc->context_per_device,
+               "queues bring their own contexts: drop context_per_device");
+    HL_TRY(allocate_parts(context, desc->part_count));
+    for (uint32_t i = 0; i < desc->part_count; i++) {
+        HL_TRY(adopt_queue(&context->parts[i], desc->queues[i]));
+    }
+    return HALO_OK;
+}
+
+/* One cl_context for `first` and every later part on its device, or on any device. */
+static halo_status create_domain(hl_part *first, bool any_device)
+{
+    halo_context *context = first->context;
+    hl_domain *domain = &context->domains[context->domain_count];
+    cl_device_id devices[HALO_MAX_LOCAL_PARTS];
+    cl_uint count = 0;
+    for (hl_part *part = first; part < context->parts + context->local_count; part++) {
+        if (any_device || part->device.id == first->device.id) {
+            cl_uint d = 0;
+            while (d < count && devices[d] != part->device.id) {
+                d++;
+            }
+            devices[d] = part->device.id;
+            count += d == count;
+            part->domain = domain;
+        }
+    }
+    const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
+                                                (cl_context_properties)first->device.platform, 0};
+    cl_int code = CL_SUCCESS;
+    domain->handle = clCreateContext(properties, count, devices, NULL, NULL, &code);
+    HL_TRY(hl_check(code, "clCreateContext", &first->device));
+    context->domain_count++;
+    return HALO_OK;
+}
+
+static halo_status deal_devices(halo_context *context, const halo_context_desc *desc,
+                                const cl_device_id *devices, size_t count)
+{
+    HL_TRY(allocate_parts(context, desc->part_count > 0 ? desc->part_count : (uint32_t)count));
+    bool shared = !desc->context_per_device;
+    for (uint32_t i = 0; i < context->local_count; i++) {
+        HL_REQUIRE(devices[i % count] != NULL, "devices[%zu] is NULL", i % count);
+        HL_TRY(hl_device_describe(&context->parts[i].device, devices[i % count]));
+        shared = shared && context->parts[i].device.platform == context->parts[0].device.platform;
+    }
+    for (uint32_t i = 0; i < context->local_count; i++) {
+        if (context->parts[i].domain == NULL) {
+            HL_TRY(create_domain(&context->parts[i], shared));
+        }
+    }
+    return HALO_OK;
+}
+
+static halo_status select_devices(halo_context *context, const halo_context_desc *desc)
+{
+    hl_device_list chosen = {0};
+    halo_status status = hl_select_devices(desc->select, &chosen);
+    if (status == HALO_OK) {
+        /* This process's run of the node's devices; with too few to go round, runs coincide. */
+        const size_t sharers = context->bridge.node_process_count;
+        const size_t first = context->bridge.node_process * chosen.count / sharers;
+        const size_t end = ((size_t)context->bridge.node_process + 1) * chosen.count / sharers;
+        status = deal_devices(context, desc, chosen.items + first, end > first ? end - first : 1);
+    }
+    free(chosen.items);
+    return status;
+}
+
+halo_status hl_create_parts(halo_context *context, const halo_context_desc *desc)
+{
+    HL_REQUIRE_LIMIT("parts", desc->part_count, HALO_MAX_LOCAL_PARTS);
+    HL_REQUIRE_LIMIT("devices", desc->device_count, HALO_MAX_LOCAL_PARTS);
+    HL_REQUIRE((desc->select != NULL) + (desc->devices != NULL) + (desc->queues != NULL) <= 1,
+               "give only one of select, devices and queues");
+    HL_REQUIRE((desc->devices != NULL) == (desc->device_count > 0),
+               "devices and device_count go together, but one is NULL or zero");
+    HL_TRY(desc->queues != NULL    ? adopt_queues(context, desc)
+           : desc->devices != NULL ? deal_devices(context, desc, desc->devices, desc->device_count)
+                                   : select_devices(context, desc));
+    context->stats.profiled = context->profile != NULL;
+    for (uint32_t i = 0; i < context->local_count; i++) {
+        hl_part *part = &context->parts[i];
+        HL_TRY(hl_queue_init(&part->compute, part, HL_COMPUTE,
+                             desc->queues != NULL ? desc->queues[i] : NULL));
+        HL_TRY(hl_queue_init(&part->upload, part, HL_UPLOAD, NULL));
+        HL_TRY(hl_queue_init(&part->download, part, HL_DOWNLOAD, NULL));
+        if (context->profile != NULL) {
+            HL_TRY(hl_queue_init(&part->probe, part, HL_PROBE, NULL));
+        }
+        context->stats.profiled = context->stats.profiled && part->compute.profiled;
+    }
+    return HALO_OK;
+}

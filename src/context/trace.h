@@ -1,0 +1,18 @@
+/* A timeline file in the Trace Event Format, which Perfetto opens. */
+#ifndef LIBHALO_CONTEXT_TRACE_H
+#define LIBHALO_CONTEXT_TRACE_H
+
+#include "cl/queue.h"
+
+typedef struct hl_trace hl_trace;
+
+/* The file appears under its name only when complete, so it is never left half written. */
+halo_status hl_trace_open(hl_trace **trace, const char *path, uint32_t process);
+void hl_trace_close(hl_trace *trace);
+
+void hl_trace_name_track(hl_trace *trace, uint32_t track, const char *name);
+
+/* Times are on the hl_nanoseconds clock. */
+void hl_trace_span(hl_trace *trace, uint32_t track, int64_t start, int64_t end, hl_label label);
+
+#endif

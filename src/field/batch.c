@@ -1,0 +1,320 @@
+#include "field/batch.h"
+
+#include "cl/buffer.h"
+#include "pack.cl.h"
+
+enum {
+    SLOTS = 32,
+    FEW_SLOTS = 6,
+    TABLE_SLOT = -1,
+    LOOPS = 5
+};
+
+/* A CPU runs a group on one thread, so one work-item with a long loop does best there. */
+enum {
+    GPU_GROUP_SIZE = 256,
+    GPU_GROUP_WORDS = 512,
+    CPU_GROUP_WORDS = 4096
+};
+
+/* These three mirror pack.cl. */
+typedef struct {
+    int64_t move, first_word;
+} device_task;
+
+typedef struct {
+    int64_t slot, offset, stride[LOOPS], list;
+} device_side;
+
+typedef struct {
+    int64_t group_words, words, word_size, action, type;
+    int64_t extent[LOOPS - 1];
+    device_side source, target;
+} device_move;
+
+enum {
+    TASK_ENTRIES = sizeof(device_task) / sizeof(int64_t),
+    MOVE_ENTRIES = sizeof(device_move) / sizeof(int64_t)
+};
+
+typedef struct {
+    uint32_t slots[SLOTS];
+    int64_t count;
+} slot_set;
+
+struct hl_batch_launch {
+    slot_set sources, targets;
+    HL_LIST(device_move) moves;
+    HL_LIST(int64_t) pool; /* lists and constants; a move refers to them by position plus 1 */
+    int64_t groups;
+    bool is_general; /* copy_moves cannot run it */
+    hl_kernel kernel;
+    cl_mem table;
+};
+
+typedef struct {
+    int64_t extent, source, target;
+} loop;
+
+static int64_t find_slot(const slot_set *set, uint32_t slot)
+{
+    int64_t index = 0;
+    while (index < set->count && set->slots[index] != slot) {
+        index++;
+    }
+    return index;
+}
+
+static int64_t claim_slot(slot_set *set, uint32_t slot)
+{
+    const int64_t index = find_slot(set, slot);
+    set->slots[index] = slot;
+    set->count += index == set->count;
+    return index;
+}
+
+static halo_status launch_for(hl_batch *batch, const hl_move *move, hl_batch_launch **launch)
+{
+    if (batch->open) {
+        *launch = &batch->launches.items[batch->launches.count - 1];
+        if (find_slot(&(*launch)->sources, move->source.slot) < SLOTS &&
+            find_slot(&(*launch)->targets, move->target.slot) < SLOTS) {
+            return HALO_OK;
+        }
+    }
+    HL_TRY(HL_PUSH(batch->launches, (hl_batch_launch){0}));
+    *launch = &batch->launches.items[batch->launches.count - 1];
+    batch->open = true;
+    return HALO_OK;
+}
+
+static halo_status add_to_pool(hl_batch_launch *launch, const void *data, int64_t bytes,
+                               int64_t *reference)
+{
+    const size_t entries = (size_t)hl_round_up(bytes, HL_WIDEST_WORD) / sizeof(int64_t);
+    HL_TRY(HL_RESERVE(launch->pool, launch->pool.count + entries));
+    memset(launch->pool.items + launch->pool.count, 0, entries * sizeof(int64_t));
+    memcpy(launch->pool.items + launch->pool.count, data, (size_t)bytes);
+    *reference = (int64_t)launch->pool.count + 1;
+    launch->pool.count += entries;
+    return HALO_OK;
+}
+
+/* Orders the loops by the target's strides, and joins those that continue each other. The first
+ * runs over bytes; a list is always the last. */
+static void arrange_loops(const hl_move *move, loop loops[LOOPS])
+{
+    const bool listed = move->source.list != NULL || move->target.list != NULL;
+    loop sorted[HL_DIMENSIONS];
+    int count = 0;
+    for (int d = listed; d < HL_DIMENSIONS; d++) {
+        const loop next = {move->extent[d], move->source.stride[d], move->target.stride[d]};
+        if (next.extent > 1) {
+            int at = count++;
+            for (; at > 0 && sorted[at - 1].target > next.target; at--) {
+                sorted[at] = sorted[at - 1];
+            }
+            sorted[at] = next;
+        }
+    }
+    for (int d = 0; d < LOOPS; d++) {
+        loops[d] = d == 0 ? (loop){move->element_size, 1, 1} : (loop){1, 0, 0};
+    }
+    loop *last = loops;
+    for (int d = 0; d < count; d++) {
+        if (sorted[d].source == last->source * last->extent &&
+            sorted[d].target == last->target * last->extent) {
+            last->extent *= sorted[d].extent;
+        } else {
+            *++last = sorted[d];
+        }
+    }
+    if (listed) {
+        loops[LOOPS - 1] = (loop){move->extent[0], move->source.stride[0], move->target.stride[0]};
+    }
+}
+
+static int64_t widest_word(const hl_move *move, const loop loops[LOOPS])
+{
+    if (move->action != HL_COPY) {
+        return move->element_size;
+    }
+    int64_t bits = loops[0].extent;
+    for (int d = 1; d < LOOPS; d++) {
+        bits |= loops[d].source | loops[d].target;
+    }
+    const hl_view *views[] = {&move->source, &move->target};
+    for (size_t v = 0; v < HL_COUNT(views); v++) {
+        bits |= views[v]->offset | views[v]->alignment;
+        for (int64_t i = 0; views[v]->list != NULL && i < move->extent[0]; i++) {
+            bits |= views[v]->list[i];
+        }
+    }
+    return hl_alignment_of((uint64_t)bits);
+}
+
+static halo_status place_side(hl_batch_launch *launch, slot_set *slots, const hl_view *view,
+                              int64_t length, device_side *side)
+{
+    side->slot = claim_slot(slots, view->slot);
+    side->offset = view->offset;
+    return view->list != NULL
+               ? add_to_pool(launch, view->list, length * (int64_t)sizeof *view->list, &side->list)
+               : HALO_OK;
+}
+
+halo_status hl_batch_add(hl_batch *batch, const hl_move *move)
+{
+    if (hl_move_elements(move) == 0) {
+        return HALO_OK;
+    }
+    loop loops[LOOPS];
+    arrange_loops(move, loops);
+    const int64_t word = widest_word(move, loops);
+    loops[0] = (loop){loops[0].extent / word, word, word};
+    device_move entry = {.words = 1, .word_size = word, .action = move->action, .type = move->type};
+    for (int d = 0; d < LOOPS; d++) {
+        entry.words *= loops[d].extent;
+        entry.source.stride[d] = loops[d].source;
+        entry.target.stride[d] = loops[d].target;
+        if (d < LOOPS - 1) {
+            entry.extent[d] = loops[d].extent;
+        }
+    }
+    hl_batch_launch *launch = NULL;
+    HL_TRY(launch_for(batch, move, &launch));
+    if (move->constant != NULL) {
+        entry.source.slot = TABLE_SLOT;
+        HL_TRY(add_to_pool(launch, move->constant, move->element_size, &entry.source.offset));
+    } else {
+        HL_TRY(place_side(launch, &launch->sources, &move->source, move->extent[0], &entry.source));
+    }
+    HL_TRY(place_side(launch, &launch->targets, &move->target, move->extent[0], &entry.target));
+    launch->is_general = launch->is_general || move->action != HL_COPY || entry.words > INT32_MAX ||
+                         loops[LOOPS - 1].extent > 1 || entry.source.list != 0 ||
+                         entry.target.list != 0 || launch->sources.count > FEW_SLOTS ||
+                         launch->targets.count > FEW_SLOTS;
+    entry.group_words = hl_is_cpu(&batch->part->device) ? CPU_GROUP_WORDS : GPU_GROUP_WORDS;
+    HL_TRY(HL_PUSH(launch->moves, entry));
+    launch->groups += hl_ceil_divide(entry.words, entry.group_words);
+    return HALO_OK;
+}
+
+void hl_batch_fence(hl_batch *batch)
+{
+    batch->open = false;
+}
+
+/* Opposite x faces lie next to each other in memory, a row apart. Groups that are equally far into
+ * their moves run together, so that such neighbours share their visits to DRAM. */
+static int compare_progress(const void *left, const void *right)
+{
+    const device_task *a = left;
+    const device_task *b = right;
+    HL_ORDER_BY(a->first_word, b->first_word);
+    HL_ORDER_BY(a->move, b->move);
+    return 0;
+}
+
+static void write_table(const hl_batch_launch *launch, int64_t *table, int64_t pool_start)
+{
+    device_task *task = (device_task *)table;
+    int64_t position = launch->groups * TASK_ENTRIES;
+    for (size_t m = 0; m < launch->moves.count; m++, position += MOVE_ENTRIES) {
+        device_move entry = launch->moves.items[m];
+        entry.source.list += entry.source.list != 0 ? pool_start - 1 : 0;
+        entry.target.list += entry.target.list != 0 ? pool_start - 1 : 0;
+        if (entry.source.slot == TABLE_SLOT) {
+            entry.source.offset = (pool_start + entry.source.offset - 1) * (int64_t)sizeof *table;
+        }
+        memcpy(table + position, &entry, sizeof entry);
+        for (int64_t word = 0; word < entry.words; word += entry.group_words) {
+            *task++ = (device_task){position, word};
+        }
+    }
+
+    hl_sort(table, (size_t)launch->groups, sizeof *task, compare_progress);
+    if (launch->pool.count > 0) {
+        memcpy(table + pool_start, launch->pool.items, launch->pool.count * sizeof *table);
+    }
+}
+
+static halo_status upload_table(hl_batch *batch, hl_batch_launch *launch)
+{
+    const int64_t pool_start =
+        hl_round_up(launch->groups * TASK_ENTRIES + (int64_t)launch->moves.count * MOVE_ENTRIES, 2);
+    const size_t entries = (size_t)pool_start + launch->pool.count;
+    int64_t *table = NULL;
+    HL_TRY(hl_buffer_create(batch->part, entries * sizeof *table, HL_ON_DEVICE, &launch->table));
+    HL_TRY(HL_NEW(table, entries));
+    write_table(launch, table, pool_start);
+    hl_command command;
+    const halo_status status =
+        HL_ENQUEUE(command, &batch->part->compute, NULL, (hl_label){0}, clEnqueueWriteBuffer,
+                   launch->table, CL_TRUE, 0, entries * sizeof *table, table);
+    free(table);
+    batch->table_bytes += entries * sizeof *table;
+    return status;
+}
+
+static void free_drafts(hl_batch_launch *launch)
+{
+    free(launch->moves.items);
+    free(launch->pool.items);
+    launch->moves.items = NULL;
+    launch->pool.items = NULL;
+}
+
+static size_t slots_of(const hl_batch_launch *launch)
+{
+    return launch->is_general ? SLOTS : FEW_SLOTS;
+}
+
+halo_status hl_batch_finish(hl_batch *batch)
+{
+    for (size_t i = 0; i < batch->launches.count; i++) {
+        hl_batch_launch *launch = &batch->launches.items[i];
+        HL_TRY(upload_table(batch, launch));
+        free_drafts(launch);
+        HL_TRY(hl_kernel_init(&launch->kernel, batch->part, pack_cl, NULL,
+                              launch->is_general ? "run_moves" : "copy_moves"));
+        for (size_t parameter = 0; parameter < 1 + 2 * slots_of(launch); parameter++) {
+            HL_TRY(hl_kernel_declare(&launch->kernel, sizeof(cl_mem), false));
+        }
+        hl_kernel_set(&launch->kernel, 0, &launch->table);
+    }
+    return HALO_OK;
+}
+
+void hl_batch_free(hl_batch *batch)
+{
+    for (size_t i = 0; i < batch->launches.count; i++) {
+        free_drafts(&batch->launches.items[i]);
+        hl_kernel_free(&batch->launches.items[i].kernel);
+        hl_buffer_release(&batch->launches.items[i].table);
+    }
+    free(batch->launches.items);
+}
+
+halo_status hl_batch_run(const hl_batch *batch, const cl_mem *buffers, hl_label label,
+                         cl_event *done)
+{
+    for (size_t i = 0; i < batch->launches.count; i++) {
+        hl_batch_launch *launch = &batch->launches.items[i];
+        for (size_t s = 0; s < (size_t)launch->sources.count; s++) {
+            hl_kernel_set(&launch->kernel, 1 + s, &buffers[launch->sources.slots[s]]);
+        }
+        for (size_t t = 0; t < (size_t)launch->targets.count; t++) {
+            hl_kernel_set(&launch->kernel, 1 + slots_of(launch) + t,
+                          &buffers[launch->targets.slots[t]]);
+        }
+        const size_t group =
+            hl_is_cpu(&batch->part->device)
+                ? 1
+                : (size_t)hl_min(GPU_GROUP_SIZE, (int64_t)launch->kernel.largest_group);
+        const hl_range range = {{(size_t)launch->groups * group, 1, 1}, {group, 1, 1}};
+        HL_TRY(hl_kernel_launch(&launch->kernel, &range, label,
+                                i + 1 == batch->launches.count ? done : NULL));
+    }
+    return HALO_OK;
+}

@@ -1,0 +1,248 @@
+#include "field/field.h"
+
+#include "base/sized.h"
+#include "cl/buffer.h"
+#include "context/processes.h"
+
+static halo_status read_element(halo_field *field, const halo_field_desc *desc)
+{
+    static const uint32_t sizes[] = {
+        [HALO_FLOAT16] = 2, [HALO_FLOAT32] = 4, [HALO_FLOAT64] = 8, [HALO_INT32] = 4,
+        [HALO_INT64] = 8,   [HALO_UINT32] = 4,  [HALO_UINT64] = 8};
+    HL_REQUIRE((size_t)desc->type < HL_COUNT(sizes), "type is %d, which is no halo_type",
+               (int)desc->type);
+    field->type = desc->type;
+    field->element_size = desc->type == HALO_OPAQUE ? desc->element_size : sizes[desc->type];
+    field->components = desc->components > 0 ? desc->components : 1;
+    HL_REQUIRE(field->element_size > 0, "the field has no type, and its element_size is zero");
+    HL_REQUIRE(desc->element_size == 0 || desc->element_size == field->element_size,
+               "element_size is %u, but the type has %u bytes", desc->element_size,
+               field->element_size);
+    return HALO_OK;
+}
+
+static halo_status read_shape(halo_field *field, const halo_field_desc *desc)
+{
+    const uint32_t dimensions = field->grid->partition.dimensions;
+    for (uint32_t axis = 0; axis < dimensions; axis++) {
+        for (int end = 0; end < 2; end++) {
+            HL_REQUIRE_LIMIT("ghost width", desc->ghost[axis][end], HALO_MAX_GHOST_WIDTH);
+            field->ghost[axis][end] = desc->ghost[axis][end];
+        }
+        field->staggered[axis] = desc->staggered[axis];
+    }
+    field->wrapped = desc->storage != NULL;
+    field->has_ghost_counts = desc->ghost_counts != NULL;
+    HL_REQUIRE(!field->has_ghost_counts || (dimensions == 1 && desc->ghost[0][0] == 0 &&
+                                            desc->ghost[0][1] == 0 && !desc->staggered[0]),
+               "ghost_counts needs a 1D grid, and cannot be combined with ghost or staggered");
+    return HALO_OK;
+}
+
+static halo_status allocate_part(halo_field *field, const halo_field_desc *desc, hl_part *part)
+{
+    cl_mem *buffer = &field->buffers[part->local];
+    const cl_uint zero = 0;
+    uint64_t bytes = 0;
+    hl_command command;
+    HL_TRY(hl_layout_choose(&field->layouts[part->local], field, desc->interleaved, &bytes));
+    HL_TRY(
+        hl_buffer_create(part, bytes, desc->host_visible ? HL_HOST_VISIBLE : HL_ON_DEVICE, buffer));
+    HL_TRY(HL_ENQUEUE(command, &part->compute, NULL, (hl_label){0}, clEnqueueFillBuffer, *buffer,
+                      &zero, sizeof zero, 0, (size_t)bytes));
+    /* Only using a buffer proves that there is memory for it. */
+    return hl_queue_drain(&part->compute);
+}
+
+static halo_status wrap_part(halo_field *field, const halo_storage *storage, const hl_part *part)
+{
+    HL_TRY(hl_layout_adopt(&field->layouts[part->local], field, part, storage));
+    HL_TRY(HL_CALL(&part->device, clRetainMemObject, storage->buffer));
+    field->buffers[part->local] = storage->buffer;
+    return HALO_OK;
+}
+
+/* Messages follow the first part's order of strides, so that packing reads and writes in step. */
+static void order_dimensions(halo_field *field)
+{
+    const int64_t *stride = field->layouts[0].stride;
+    for (int d = 0; d < HL_DIMENSIONS; d++) {
+        int rank = 0;
+        for (int other = 0; other < HL_DIMENSIONS; other++) {
+            rank += stride[other] < stride[d] || (stride[other] == stride[d] && other < d);
+        }
+        field->order[rank] = (uint8_t)d;
+    }
+}
+
+static halo_status build_field(halo_field **made, halo_grid *grid, const halo_field_desc *desc)
+{
+    halo_context *context = grid->context;
+    halo_field_desc given;
+    HL_REQUIRE_POINTER(desc);
+    HL_TRY(HL_READ_DESC(given, desc));
+    HL_TRY(hl_require_usable(context));
+    HL_TRY(HL_NEW(*made, 1));
+    halo_field *field = *made;
+    field->references = 1;
+    field->grid = hl_grid_retain(grid);
+    HL_TRY(read_element(field, &given));
+    HL_TRY(read_shape(field, &given));
+    HL_TRY(HL_NEW(field->layouts, context->local_count));
+    HL_TRY(HL_NEW(field->buffers, context->local_count));
+    for (uint32_t i = 0; i < context->local_count; i++) {
+        hl_part *part = &context->parts[i];
+        HL_TRY(hl_layout_init(&field->layouts[i], field, part->number,
+                              field->has_ghost_counts ? &given.ghost_counts[i] : NULL));
+        HL_TRY(field->wrapped ? wrap_part(field, &given.storage[i], part)
+                              : allocate_part(field, &given, part));
+    }
+    order_dimensions(field);
+    return hl_check_aliasing(made, 1);
+}
+
+static hl_agreement terms_of(const halo_field *field)
+{
+    hl_agreement terms = {.subject = "field"};
+    if (field != NULL) {
+        terms.hash = hl_hash(hl_hash(field->type, field->element_size), field->components);
+        HL_EACH_AXIS (axis) {
+            terms.hash = hl_hash(hl_hash(terms.hash, (uint64_t)field->ghost[axis][0]),
+                                 (uint64_t)field->ghost[axis][1]);
+            terms.hash = hl_hash(terms.hash, field->staggered[axis]);
+        }
+        memcpy(&terms.shared, field->order, sizeof field->order);
+    }
+    return terms;
+}
+
+halo_status halo_field_create(halo_field **field, halo_grid *grid, const halo_field_desc *desc)
+{
+    HL_REQUIRE_POINTER(field);
+    *field = NULL;
+    HL_REQUIRE_POINTER(grid);
+    halo_status status = build_field(field, grid, desc);
+    hl_agreement agreement = terms_of(*field);
+    status = hl_agree(grid->context, status, &agreement);
+    if (status != HALO_OK) {
+        halo_field_destroy(*field);
+        *field = NULL;
+    }
+    if (*field != NULL && grid->context->bridge.process_count > 1) {
+        /* With no way to hear process 0, every process falls back on one fixed order. */
+        const uint8_t fixed[HL_DIMENSIONS] = {0, 1, 2, HL_COMPONENT};
+        memcpy((*field)->order,
+               grid->context->bridge.sum != NULL ? (const void *)&agreement.shared : fixed,
+               sizeof fixed);
+    }
+    return status;
+}
+
+void halo_field_destroy(halo_field *field)
+{
+    if (field == NULL || --field->references > 0) {
+        return;
+    }
+    for (uint32_t i = 0; field->buffers != NULL && i < field->grid->context->local_count; i++) {
+        hl_buffer_release(&field->buffers[i]);
+    }
+    free(field->buffers);
+    free(field->layouts);
+    halo_grid_destroy(field->grid);
+    free(field);
+}
+
+halo_status halo_field_get_info(const halo_field *field, halo_field_info *info)
+{
+    HL_REQUIRE_POINTER(field);
+    const hl_box points = hl_partition_points(&field->grid->partition, field->staggered);
+    halo_field_info ours = {.element_size = field->element_size,
+                            .components = field->components,
+                            .grid = field->grid,
+                            .context = field->grid->context};
+    HL_EACH_AXIS (axis) {
+        ours.size[axis] = (uint64_t)points.high[axis];
+    }
+    return HL_WRITE_INFO(info, ours);
+}
+
+halo_status halo_field_get_part(const halo_field *field, uint32_t part, halo_field_part_info *info)
+{
+    HL_REQUIRE_POINTER(field);
+    HL_TRY(hl_require_local_part(field->grid->context, part));
+    const uint32_t local = part - field->grid->context->first_part;
+    const hl_layout *layout = &field->layouts[local];
+    halo_field_part_info ours = {
+        .owned = hl_box_export(&layout->owned),
+        .storage = {.buffer = field->buffers[local],
+                    .offset = (uint64_t)layout->offset,
+                    .component_stride = (uint64_t)layout->stride[HL_COMPONENT]},
+    };
+    HL_EACH_AXIS (axis) {
+        ours.owned.origin[axis] = layout->origin[axis];
+        ours.storage.stride[axis] = (uint64_t)layout->stride[axis];
+    }
+    return HL_WRITE_INFO(info, ours);
+}
+
+halo_status hl_require_alike(const halo_field *field, const halo_field *model, const char *name)
+{
+    HL_REQUIRE(field != NULL, "%s is NULL", name);
+    HL_REQUIRE(field->grid == model->grid, "%s belongs to another grid", name);
+    HL_REQUIRE(field->type == model->type && field->element_size == model->element_size &&
+                   field->components == model->components,
+               "%s has another layout: its type, element size or components differ", name);
+    HL_REQUIRE(memcmp(field->staggered, model->staggered, sizeof field->staggered) == 0 &&
+                   memcmp(field->layouts, model->layouts,
+                          field->grid->context->local_count * sizeof *field->layouts) == 0,
+               "%s has another layout: its ghosts, staggering, offset, strides or alignment differ",
+               name);
+    return HALO_OK;
+}
+
+halo_status hl_require_unrepeated(halo_field *const *fields, uint32_t f)
+{
+    for (uint32_t other = 0; other < f; other++) {
+        HL_REQUIRE(fields[other] != fields[f],
+                   "the same field is given twice, as fields[%u] and fields[%u]", other, f);
+    }
+    return HALO_OK;
+}
+
+halo_status hl_require_numeric(const halo_field *field, const char *purpose)
+{
+    const halo_context *context = field->grid->context;
+    HL_REQUIRE(field->type != HALO_OPAQUE && field->type != HALO_FLOAT16,
+               "%s needs a field whose type is a 32- or 64-bit number", purpose);
+    for (uint32_t i = 0; field->type == HALO_FLOAT64 && i < context->local_count; i++) {
+        if (!context->parts[i].device.has_double) {
+            return HL_FAIL(HALO_ERROR_UNSUPPORTED, "%s needs doubles, which %s lacks", purpose,
+                           context->parts[i].device.name);
+        }
+    }
+    return HALO_OK;
+}
+
+halo_status hl_check_mask(const halo_field *field, uint64_t mask)
+{
+    HL_REQUIRE(mask == 0 || field->components <= HL_MASK_BITS,
+               "a mask of components needs a field of at most 64, not %u", field->components);
+    HL_REQUIRE(field->components >= HL_MASK_BITS || mask >> field->components == 0,
+               "the mask 0x%" PRIx64 " names components beyond the field's %u", mask,
+               field->components);
+    return HALO_OK;
+}
+
+bool hl_next_components(const halo_field *field, uint64_t mask, int64_t *first, int64_t *count)
+{
+    int64_t end = *first + *count;
+    while (mask != 0 && end < field->components && (mask >> end & 1) == 0) {
+        end++;
+    }
+    *first = end;
+    while (mask != 0 && end < field->components && (mask >> end & 1) != 0) {
+        end++;
+    }
+    *count = (mask != 0 ? end : field->components) - *first;
+    return *count > 0;
+}

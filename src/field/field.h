@@ -1,0 +1,88 @@
+/* Grids, fields and their layouts. */
+#ifndef LIBHALO_FIELD_FIELD_H
+#define LIBHALO_FIELD_FIELD_H
+
+#include "context/context.h"
+#include "geometry/partition.h"
+
+enum {
+    HL_COMPONENT = 3,
+    HL_DIMENSIONS = 4,
+    HL_MASK_BITS = 64
+};
+
+struct halo_grid {
+    uint32_t references;
+    halo_context *context;
+    hl_partition partition;
+};
+
+/* Boxes are in local coordinates. It has no padding, so layouts compare as bytes. */
+typedef struct {
+    int64_t origin[3]; /* the block's first cell, in global indices */
+    hl_box cells, owned, stored;
+    hl_box inside;                 /* the stored points that are not physical ghosts */
+    int64_t offset;                /* in elements */
+    int64_t stride[HL_DIMENSIONS]; /* in elements: x, y, z, component */
+    int64_t alignment;             /* of the buffer's start, up to 16 bytes */
+} hl_layout;
+
+struct halo_field {
+    uint32_t references;
+    halo_grid *grid;
+    halo_type type;
+    uint32_t element_size, components;
+    int64_t ghost[3][2];
+    bool staggered[3];
+    bool has_ghost_counts, wrapped;
+    uint8_t order[HL_DIMENSIONS]; /* dimensions, fastest first; the same in all processes */
+    hl_layout *layouts;           /* per local part */
+    cl_mem *buffers;              /* per local part */
+};
+
+static inline halo_grid *hl_grid_retain(halo_grid *grid)
+{
+    grid->references++;
+    return grid;
+}
+
+static inline halo_field *hl_field_retain(halo_field *field)
+{
+    field->references++;
+    return field;
+}
+
+/* Fills a part's boxes from the field's ghosts and staggering. */
+halo_status hl_layout_init(hl_layout *layout, const halo_field *field, uint32_t part,
+                           const uint64_t *ghost_count);
+
+/* Chooses strides, and tells how large a buffer they need. */
+halo_status hl_layout_choose(hl_layout *layout, const halo_field *field, bool interleaved,
+                             uint64_t *bytes);
+
+/* Takes the caller's strides, after checking them against the buffer. */
+halo_status hl_layout_adopt(hl_layout *layout, const halo_field *field, const hl_part *part,
+                            const halo_storage *storage);
+
+/* Those on one side, over all that is stored along the other axes. */
+hl_box hl_physical_ghosts(const hl_layout *layout, int axis, int end);
+
+/* Refuses memory that two parts would use from their separate queues. */
+halo_status hl_check_aliasing(halo_field *const *fields, uint32_t count);
+
+/* Refuses `field` unless it can stand in for `model`. */
+halo_status hl_require_alike(const halo_field *field, const halo_field *model, const char *name);
+
+/* Refuses fields[f] if it stands earlier in the list too. */
+halo_status hl_require_unrepeated(halo_field *const *fields, uint32_t f);
+
+/* Refuses a field that cannot be summed or compared on its devices. */
+halo_status hl_require_numeric(const halo_field *field, const char *purpose);
+
+/* Refuses a mask that names components which the field lacks. 0 passes. */
+halo_status hl_check_mask(const halo_field *field, uint64_t mask);
+
+/* Finds the next run of components at or after `*first` + `*count`. A mask of 0 means all. */
+bool hl_next_components(const halo_field *field, uint64_t mask, int64_t *first, int64_t *count);
+
+#endif

@@ -1,0 +1,48 @@
+/* A move: strided or listed elements going from one buffer to another, or within one. */
+#ifndef LIBHALO_FIELD_MOVE_H
+#define LIBHALO_FIELD_MOVE_H
+
+#include "field/field.h"
+
+/* The first four equal their halo_op. */
+typedef enum {
+    HL_COPY,
+    HL_SUM,
+    HL_MIN,
+    HL_MAX,
+    HL_NEGATE
+} hl_action;
+
+/* Offsets and strides are in bytes. */
+typedef struct {
+    uint32_t slot; /* stands for a buffer, which is named only at launch */
+    int64_t offset, stride[HL_DIMENSIONS];
+    const int64_t *list; /* offsets in place of stride[0] */
+    int64_t alignment;   /* of the buffer's start */
+} hl_view;
+
+typedef struct {
+    hl_view source, target;
+    const void *constant; /* one element, in place of the source */
+    int64_t extent[HL_DIMENSIONS];
+    hl_action action;
+    halo_type type;
+    int64_t element_size;
+} hl_move;
+
+/* A copy of a box's worth of a field's elements, with both views still to be set. */
+hl_move hl_move_of(const halo_field *field, const hl_box *box, int64_t components);
+int64_t hl_move_elements(const hl_move *move);
+
+/* A field from one point and component on. */
+hl_view hl_field_view(const halo_field *field, uint32_t local_part, uint32_t slot,
+                      const int64_t point[3], int64_t component);
+
+/* The move's elements with no gaps, their dimensions in `order`. */
+hl_view hl_dense_view(const hl_move *move, const uint8_t order[HL_DIMENSIONS], uint32_t slot,
+                      int64_t offset);
+
+/* The offset of the move's element of this rank, counted x first and component last. */
+int64_t hl_view_offset(const hl_view *view, const int64_t extent[HL_DIMENSIONS], int64_t rank);
+
+#endif

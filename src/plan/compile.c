@@ -1,0 +1,263 @@
+/* From a plan's list of copies to messages, and to the moves that pack and unpack them. */
+#include "plan/accumulate.h"
+#include "plan/plan.h"
+
+typedef HL_LIST(int64_t) offset_list;
+
+typedef struct {
+    halo_plan *plan;
+    hl_transfer_list *transfers;
+    HL_LIST(halo_link) links;
+    offset_list offsets[2];              /* scratch, for a source and a target */
+    hl_contribution_list *contributions; /* per local part, if reversed */
+} compiler;
+
+static int compare_by_link(const void *left, const void *right)
+{
+    const hl_transfer *a = left;
+    const hl_transfer *b = right;
+    HL_ORDER_BY(a->from, b->from);
+    HL_ORDER_BY(a->to, b->to);
+    HL_ORDER_BY(a->serial, b->serial);
+    return 0;
+}
+
+static void sort_by_link(const halo_plan *plan, hl_transfer_list *transfers)
+{
+    for (size_t i = 0; i < transfers->count; i++) {
+        hl_transfer *transfer = &transfers->items[i];
+        const hl_transfer forward = *transfer;
+        transfer->serial = i;
+        if (plan->reverse != HALO_OP_COPY) {
+            transfer->from = forward.to;
+            transfer->to = forward.from;
+            transfer->source = forward.target;
+            transfer->target = forward.source;
+        }
+    }
+    HL_SORT(*transfers, compare_by_link);
+}
+
+static uint64_t bytes_of(const halo_plan *plan, const hl_transfer *transfer)
+{
+    const halo_field *field = plan->fields[transfer->field].field;
+    uint64_t components = 0;
+    for (int64_t first = 0, count = 0;
+         hl_next_components(field, transfer->components, &first, &count);) {
+        components += (uint64_t)count;
+    }
+    return hl_multiply(transfer->source.count, components * field->element_size);
+}
+
+static halo_status lay_out_messages(compiler *state)
+{
+    const halo_plan *plan = state->plan;
+    int64_t link_alignment = 1;
+    for (size_t i = 0; i < state->transfers->count; i++) {
+        hl_transfer *transfer = &state->transfers->items[i];
+        transfer->link = HL_NO_LINK;
+        if (transfer->from == transfer->to && !plan->loopback) {
+            continue;
+        }
+        if (state->links.count == 0 || transfer[-1].from != transfer->from ||
+            transfer[-1].to != transfer->to) {
+            HL_TRY(HL_PUSH(state->links, (halo_link){transfer->from, transfer->to, 0}));
+            link_alignment = 1;
+        }
+        halo_link *link = &state->links.items[state->links.count - 1];
+        const uint64_t bytes = bytes_of(plan, transfer);
+        if (hl_add(link->bytes, bytes) > HL_SIZE_LIMIT) {
+            return HL_FAIL(HALO_ERROR_LIMIT, "the message from part %u to part %u overflows",
+                           link->from, link->to);
+        }
+        /* A channel aligns a message as its size is, so the size keeps its widest element's. */
+        const int64_t alignment =
+            hl_alignment_of(plan->fields[transfer->field].field->element_size);
+        link_alignment = hl_max(link_alignment, alignment);
+        transfer->link = state->links.count - 1;
+        transfer->offset = hl_round_up((int64_t)link->bytes, alignment);
+        link->bytes = (uint64_t)hl_round_up(transfer->offset + (int64_t)bytes, link_alignment);
+    }
+    return HALO_OK;
+}
+
+static halo_status create_channel(const compiler *state, uint64_t number)
+{
+    halo_plan *plan = state->plan;
+    hl_channel_options options = {.transport = plan->transport,
+                                  .may_pack = true,
+                                  .through_host = plan->loopback,
+                                  .number = number,
+                                  .name = plan->name};
+    /* The least that a step does: read and write the exchanged fields once. */
+    for (uint32_t f = 0; f < plan->field_count; f++) {
+        const halo_field *field = plan->fields[f].field;
+        options.work_bytes +=
+            2 * hl_box_volume(&field->layouts[0].cells) * field->components * field->element_size;
+    }
+    return hl_channel_init(&plan->channel, plan->grid->context, state->links.items,
+                           state->links.count, &options);
+}
+
+/* Ends that share a buffer share a slot. */
+static halo_status message_view(const compiler *state, const hl_part *part, const hl_link_end *end,
+                                const hl_move *move, const halo_field *field, int64_t offset,
+                                hl_view *view)
+{
+    /* Explicit copies pair points by rank, so their messages cannot follow the strides. */
+    static const uint8_t by_rank[HL_DIMENSIONS] = {HL_COMPONENT, 0, 1, 2};
+    const halo_plan *plan = state->plan;
+    hl_plan_part *planned = &plan->parts[part->local];
+    size_t index = 0;
+    while (index < planned->ends.count && planned->ends.items[index]->buffer != end->buffer) {
+        index++;
+    }
+    if (index == planned->ends.count) {
+        HL_TRY(HL_PUSH(planned->ends, end));
+    }
+    *view = hl_dense_view(move, plan->explicit_copies ? by_rank : field->order,
+                          plan->field_count + (uint32_t)index, (int64_t)end->offset + offset);
+    return HALO_OK;
+}
+
+static halo_status points_view(const halo_field *field, const hl_part *part, uint32_t slot,
+                               const hl_points *points, int64_t component, offset_list *offsets,
+                               hl_view *view)
+{
+    static const int64_t origin[3] = {0};
+    *view = hl_field_view(field, part->local, slot, offsets != NULL ? origin : points->box.low,
+                          component);
+    if (offsets == NULL) {
+        return HALO_OK;
+    }
+    HL_TRY(HL_RESERVE(*offsets, (size_t)points->count));
+    for (uint64_t rank = 0; rank < points->count; rank++) {
+        int64_t point[3];
+        if (points->indices != NULL) {
+            hl_box_cell(&field->layouts[part->local].stored, points->indices[rank], point);
+        } else {
+            hl_box_cell(&points->box, rank, point);
+        }
+        offsets->items[rank] =
+            point[0] * view->stride[0] + point[1] * view->stride[1] + point[2] * view->stride[2];
+    }
+    view->list = offsets->items;
+    return HALO_OK;
+}
+
+static bool same_shape(const hl_points *a, const hl_points *b)
+{
+    return a->indices == NULL && b->indices == NULL &&
+           hl_box_size(&a->box, 0) == hl_box_size(&b->box, 0) &&
+           hl_box_size(&a->box, 1) == hl_box_size(&b->box, 1);
+}
+
+/* The move that packs a run of a transfer's components, or else the one that delivers it. */
+static halo_status add_move(compiler *state, const hl_transfer *transfer, bool packing,
+                            int64_t first, int64_t count, int64_t offset)
+{
+    halo_plan *plan = state->plan;
+    const hl_part *part =
+        hl_local_part(plan->grid->context, packing ? transfer->from : transfer->to);
+    const hl_link *link =
+        transfer->link != HL_NO_LINK ? &plan->channel.links[transfer->link] : NULL;
+    if (part == NULL || (packing && link == NULL)) {
+        return HALO_OK;
+    }
+    const halo_field *field = plan->fields[transfer->field].field;
+    const hl_points *points = packing ? &transfer->source : &transfer->target;
+    const bool listed = !same_shape(points, link != NULL ? points : &transfer->source);
+    hl_move move = hl_move_of(
+        field, listed ? &(hl_box){.high = {(int64_t)points->count, 1, 1}} : &points->box, count);
+    if (packing || link == NULL) {
+        HL_TRY(points_view(field, part, transfer->field, &transfer->source, first,
+                           listed ? &state->offsets[0] : NULL, &move.source));
+    } else {
+        HL_TRY(message_view(state, part, &link->in, &move, field, offset, &move.source));
+    }
+    if (packing) {
+        HL_TRY(message_view(state, part, &link->out, &move, field, offset, &move.target));
+        return hl_batch_add(&plan->parts[part->local].pack, &move);
+    }
+    HL_TRY(points_view(field, part, transfer->field, &transfer->target, first,
+                       listed ? &state->offsets[1] : NULL, &move.target));
+    return plan->reverse != HALO_OP_COPY ? hl_contribute(&state->contributions[part->local], &move)
+                                         : hl_batch_add(&plan->parts[part->local].unpack, &move);
+}
+
+static int compare_largest_first(const void *left, const void *right)
+{
+    const hl_transfer *a = left;
+    const hl_transfer *b = right;
+    HL_ORDER_BY(b->source.count, a->source.count);
+    return compare_by_link(left, right);
+}
+
+/* Faces go first, and then mostly cover the edges and corners. A list could touch any cell, and a
+ * kernel that fills ghosts for a reverse plan writes beyond its own: both leave nothing unsent. */
+static void find_unsent(halo_plan *plan, hl_transfer_list *transfers)
+{
+    const halo_context *context = plan->grid->context;
+    bool staggered[3] = {false};
+    for (uint32_t f = 0; f < plan->field_count; f++) {
+        HL_EACH_AXIS (axis) {
+            staggered[axis] = staggered[axis] || plan->fields[f].field->staggered[axis];
+        }
+    }
+    for (uint32_t i = 0; i < context->local_count; i++) {
+        const hl_box block = hl_partition_block(&plan->grid->partition, context->parts[i].number);
+        const hl_box owned = hl_partition_owned(&plan->grid->partition, &block, staggered);
+        plan->parts[i].unsent =
+            plan->reverse == HALO_OP_COPY ? hl_box_relative(&owned, block.low) : (hl_box){0};
+    }
+    HL_SORT(*transfers, compare_largest_first);
+    for (size_t i = 0; i < transfers->count; i++) {
+        const hl_transfer *transfer = &transfers->items[i];
+        const hl_part *part = hl_local_part(context, transfer->from);
+        if (part != NULL && transfer->link != HL_NO_LINK) {
+            hl_box *unsent = &plan->parts[part->local].unsent;
+            const hl_box sent = transfer->source.indices != NULL ? *unsent : transfer->source.box;
+            hl_box_avoid(unsent, &sent);
+        }
+    }
+}
+
+static halo_status compile(compiler *state, uint64_t number)
+{
+    halo_plan *plan = state->plan;
+    const uint32_t local_count = plan->grid->context->local_count;
+    sort_by_link(plan, state->transfers);
+    HL_TRY(lay_out_messages(state));
+    HL_TRY(create_channel(state, number));
+    HL_TRY(HL_NEW(state->contributions, local_count));
+    for (size_t i = 0; i < state->transfers->count; i++) {
+        const hl_transfer *transfer = &state->transfers->items[i];
+        const halo_field *field = plan->fields[transfer->field].field;
+        int64_t offset = transfer->offset;
+        for (int64_t first = 0, count = 0;
+             hl_next_components(field, transfer->components, &first, &count);) {
+            HL_TRY(add_move(state, transfer, true, first, count, offset));
+            HL_TRY(add_move(state, transfer, false, first, count, offset));
+            offset += (int64_t)transfer->source.count * count * field->element_size;
+        }
+    }
+    for (uint32_t i = 0; plan->reverse != HALO_OP_COPY && i < local_count; i++) {
+        HL_TRY(hl_add_accumulation(&plan->parts[i].unpack, &state->contributions[i], plan));
+    }
+    find_unsent(plan, state->transfers);
+    return HALO_OK;
+}
+
+halo_status hl_compile_transfers(halo_plan *plan, hl_transfer_list *transfers, uint64_t number)
+{
+    compiler state = {.plan = plan, .transfers = transfers};
+    const halo_status status = compile(&state, number);
+    for (uint32_t i = 0; state.contributions != NULL && i < plan->grid->context->local_count; i++) {
+        free(state.contributions[i].items);
+    }
+    free(state.contributions);
+    free(state.offsets[0].items);
+    free(state.offsets[1].items);
+    free(state.links.items);
+    return status;
+}

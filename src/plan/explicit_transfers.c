@@ -1,0 +1,155 @@
+/* A plan's copies as the caller gives them, checked. */
+#include "plan/plan.h"
+
+static halo_status read_region(const halo_plan *plan, uint32_t f, const halo_region *region,
+                               uint32_t copy, const char *end, hl_points *points)
+{
+    const halo_context *context = plan->grid->context;
+    const hl_part *part = hl_local_part(context, region->part);
+    HL_REQUIRE(region->part < context->part_count,
+               "copies[%u].%s.part is %u, but there are %u parts", copy, end, region->part,
+               context->part_count);
+    if (part == NULL) {
+        return HALO_OK;
+    }
+    const hl_box *stored = &plan->fields[f].field->layouts[part->local].stored;
+    if (region->indices == NULL) {
+        HL_REQUIRE(region->index_count == 0,
+                   "copies[%u].%s.indices is NULL, but index_count is not zero", copy, end);
+        const char *fault =
+            hl_box_import(&points->box, &region->box, plan->grid->partition.dimensions);
+        HL_REQUIRE(fault == NULL, "copies[%u].%s.box %s", copy, end, fault);
+        HL_REQUIRE(hl_box_contains(stored, &points->box),
+                   "copies[%u].%s.box is out of range: it reaches outside what part %u stores of "
+                   "fields[%u]",
+                   copy, end, region->part, f);
+        points->count = hl_box_volume(&points->box);
+        return HALO_OK;
+    }
+    const uint64_t volume = hl_box_volume(stored);
+    if (region->index_count > part->device.largest_buffer / sizeof(int64_t)) {
+        return HL_FAIL(HALO_ERROR_LIMIT,
+                       "copies[%u].%s.index_count is beyond the limit of a buffer on %s", copy, end,
+                       part->device.name);
+    }
+    for (uint64_t i = 0; i < region->index_count; i++) {
+        HL_REQUIRE(region->indices[i] < volume,
+                   "copies[%u].%s.indices[%" PRIu64 "] is %" PRIu64
+                   ", out of range: part %u stores %" PRIu64 " points of fields[%u]",
+                   copy, end, i, region->indices[i], region->part, volume, f);
+    }
+    points->indices = region->indices;
+    points->count = region->index_count;
+    return HALO_OK;
+}
+
+static halo_status read_copy(const halo_plan *plan, uint32_t f, const halo_plan_copy *given,
+                             uint32_t copy, hl_transfer_list *transfers)
+{
+    const bool has_source = hl_local_part(plan->grid->context, given->from.part) != NULL;
+    const bool has_target = hl_local_part(plan->grid->context, given->to.part) != NULL;
+    hl_transfer transfer = {
+        .from = given->from.part, .to = given->to.part, .field = f, .serial = copy};
+    HL_TRY(read_region(plan, f, &given->from, copy, "from", &transfer.source));
+    HL_TRY(read_region(plan, f, &given->to, copy, "to", &transfer.target));
+    HL_REQUIRE(has_source || has_target, "copies[%u] has no end in this process", copy);
+    transfer.source.count = has_source ? transfer.source.count : transfer.target.count;
+    transfer.target.count = has_target ? transfer.target.count : transfer.source.count;
+    HL_REQUIRE(transfer.source.count == transfer.target.count,
+               "copies[%u] takes %" PRIu64 " points from its source, but has %" PRIu64
+               " at its destination",
+               copy, transfer.source.count, transfer.target.count);
+    return transfer.source.count > 0 ? HL_PUSH(*transfers, transfer) : HALO_OK;
+}
+
+static uint64_t stored_index(const hl_points *points, const hl_box *stored, uint64_t rank)
+{
+    if (points->indices != NULL) {
+        return points->indices[rank];
+    }
+    int64_t point[3];
+    hl_box_cell(&points->box, rank, point);
+    return hl_box_rank(stored, point);
+}
+
+/* A bit for each point that a part stores. */
+typedef struct {
+    uint32_t part;
+    const hl_box *stored;
+    uint8_t *bits;
+} point_set;
+
+static bool holds(const point_set *set, uint64_t index)
+{
+    return (set->bits[index / 8] >> index % 8 & 1) != 0;
+}
+
+static halo_status collect_written(point_set *written, const hl_transfer *transfers, size_t count,
+                                   bool backwards)
+{
+    for (const hl_transfer *t = transfers; t < transfers + count; t++) {
+        const hl_points *points = backwards ? &t->source : &t->target;
+        const bool here = (backwards ? t->from : t->to) == written->part;
+        for (uint64_t rank = 0; here && rank < points->count; rank++) {
+            const uint64_t index = stored_index(points, written->stored, rank);
+            HL_REQUIRE(backwards || !holds(written, index),
+                       "two copies go onto one point: copies[%zu] writes index %" PRIu64
+                       " of part %u a second time",
+                       t->serial, index, written->part);
+            written->bits[index / 8] |= (uint8_t)(1U << index % 8);
+        }
+    }
+    return HALO_OK;
+}
+
+/* Copies within a part run in the unpack launch, where nothing orders reads and writes. */
+static halo_status check_local_reads(const point_set *written, const hl_transfer *transfers,
+                                     size_t count, bool backwards)
+{
+    for (const hl_transfer *t = transfers; t < transfers + count; t++) {
+        const hl_points *points = backwards ? &t->target : &t->source;
+        const bool local = t->from == written->part && t->to == written->part;
+        for (uint64_t rank = 0; local && rank < points->count; rank++) {
+            const uint64_t index = stored_index(points, written->stored, rank);
+            HL_REQUIRE(!holds(written, index),
+                       "copies[%zu]%s reads index %" PRIu64
+                       " within part %u, but that point is also a destination",
+                       t->serial, backwards ? ", run in reverse," : "", index, written->part);
+        }
+    }
+    return HALO_OK;
+}
+
+static halo_status check_conflicts(const halo_plan *plan, const hl_transfer *transfers,
+                                   size_t count, uint32_t part, const hl_box *stored,
+                                   bool backwards)
+{
+    point_set written = {.part = part, .stored = stored};
+    HL_TRY(HL_NEW(written.bits, (size_t)(hl_box_volume(stored) / 8 + 1)));
+    halo_status status = collect_written(&written, transfers, count, backwards);
+    if (status == HALO_OK && !plan->loopback) {
+        status = check_local_reads(&written, transfers, count, backwards);
+    }
+    free(written.bits);
+    return status;
+}
+
+halo_status hl_list_explicit_transfers(const halo_plan *plan, const halo_plan_desc *desc,
+                                       hl_transfer_list *transfers)
+{
+    const halo_context *context = plan->grid->context;
+    for (uint32_t f = 0; f < plan->field_count; f++) {
+        const size_t first = transfers->count;
+        for (uint32_t copy = 0; copy < desc->copy_count; copy++) {
+            HL_TRY(read_copy(plan, f, &desc->copies[copy], copy, transfers));
+        }
+        for (uint32_t i = 0; transfers->count > first && i < context->local_count; i++) {
+            const hl_box *stored = &plan->fields[f].field->layouts[i].stored;
+            for (int backwards = 0; backwards <= (plan->reverse != HALO_OP_COPY); backwards++) {
+                HL_TRY(check_conflicts(plan, transfers->items + first, transfers->count - first,
+                                       context->parts[i].number, stored, backwards != 0));
+            }
+        }
+    }
+    return HALO_OK;
+}

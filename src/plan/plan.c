@@ -1,0 +1,211 @@
+/* Making and destroying plans. */
+#include "plan/plan.h"
+
+#include "base/sized.h"
+#include "base/system.h"
+
+static halo_status check_field_list(halo_field *const *fields, uint32_t count)
+{
+    HL_REQUIRE_LIMIT("fields", count, HALO_MAX_FIELDS);
+    for (uint32_t f = 0; f < count; f++) {
+        HL_REQUIRE(fields[f] != NULL, "fields[%u] is NULL", f);
+        HL_REQUIRE(fields[f]->grid == fields[0]->grid,
+                   "fields[%u] belongs to another grid than fields[0]", f);
+        HL_TRY(hl_require_unrepeated(fields, f));
+    }
+    return HALO_OK;
+}
+
+static halo_status check_options(const halo_plan_desc *desc, uint32_t field_count)
+{
+    HL_REQUIRE_LIMIT("copies times fields", (uint64_t)desc->copy_count * field_count,
+                     HALO_MAX_COPIES);
+    HL_REQUIRE_LIMIT("fills", desc->fill_count, HALO_MAX_COPIES);
+    HL_REQUIRE(desc->copies != NULL || desc->copy_count == 0,
+               "copies is NULL, but copy_count is %u", desc->copy_count);
+    HL_REQUIRE(desc->fills != NULL || desc->fill_count == 0, "fills is NULL, but fill_count is %u",
+               desc->fill_count);
+    HL_REQUIRE(desc->copies == NULL || desc->subsets == NULL,
+               "subsets cannot be combined with copies");
+    HL_REQUIRE((uint32_t)desc->reverse <= HALO_OP_MAX,
+               "reverse is %d; it must be HALO_OP_COPY, HALO_OP_SUM, HALO_OP_MIN or HALO_OP_MAX",
+               (int)desc->reverse);
+    HL_REQUIRE(desc->reverse == HALO_OP_COPY || desc->fill_count == 0,
+               "fills cannot be combined with reverse");
+    HL_REQUIRE(desc->reverse == HALO_OP_COPY || !desc->poison,
+               "poison cannot be combined with reverse, whose ghosts keep their values");
+    return HALO_OK;
+}
+
+static halo_status read_subset(hl_plan_field *entry, uint32_t index, const halo_subset *subset)
+{
+    const halo_field *field = entry->field;
+    memcpy(entry->shape.depth, field->ghost, sizeof field->ghost);
+    memcpy(entry->shape.staggered, field->staggered, sizeof field->staggered);
+    for (uint32_t side = 0; subset->depth != NULL && side < 2 * field->grid->partition.dimensions;
+         side++) {
+        int64_t *depth = &entry->shape.depth[side / 2][side % 2];
+        HL_REQUIRE(subset->depth[side] <= *depth,
+                   "subsets[%u].depth[%u] is %u, but the field's ghost width there is %" PRId64,
+                   index, side, subset->depth[side], *depth);
+        *depth = subset->depth[side];
+    }
+    entry->components = subset->components;
+    for (int direction = 0; subset->components != NULL && direction < HL_DIRECTIONS; direction++) {
+        HL_TRY(direction != HL_CENTRE ? hl_check_mask(field, subset->components[direction])
+                                      : HALO_OK);
+    }
+    return HALO_OK;
+}
+
+static halo_status read_desc(halo_plan *plan, halo_field *const *fields, uint32_t field_count,
+                             const halo_plan_desc *desc, bool physical)
+{
+    const char *poison = hl_environment("HALO_POISON");
+    plan->reverse = desc->reverse;
+    plan->explicit_copies = desc->copies != NULL;
+    plan->loopback = desc->loopback;
+    plan->poison = desc->reverse == HALO_OP_COPY &&
+                   (desc->poison || (poison != NULL && strcmp(poison, "0") != 0));
+    HL_TRY(hl_copy_string(&plan->name, desc->name != NULL ? desc->name : ""));
+    HL_TRY(hl_find_transport(plan->grid->context, desc->transport, &plan->transport));
+    HL_TRY(HL_NEW(plan->fields, field_count));
+    for (uint32_t f = 0; f < field_count; f++) {
+        hl_plan_field *entry = &plan->fields[plan->field_count++];
+        *entry = (hl_plan_field){.field = hl_field_retain(fields[f]),
+                                 .shape = {.corners = desc->corners, .physical = physical}};
+        HL_TRY(
+            read_subset(entry, f, desc->subsets != NULL ? &desc->subsets[f] : &(halo_subset){0}));
+        HL_TRY(desc->reverse != HALO_OP_COPY ? hl_require_numeric(fields[f], "a reverse exchange")
+                                             : HALO_OK);
+        HL_REQUIRE(plan->explicit_copies || !fields[f]->has_ghost_counts,
+                   "fields[%u] has ghost_counts, so the plan needs explicit copies", f);
+    }
+    return hl_read_fills(plan, desc);
+}
+
+static halo_status create_parts(halo_plan *plan)
+{
+    halo_context *context = plan->grid->context;
+    HL_TRY(HL_NEW(plan->parts, context->local_count));
+    for (uint32_t i = 0; i < context->local_count; i++) {
+        hl_plan_part *part = &plan->parts[i];
+        part->pack.part = part->poison.part = part->unpack.part = part->fill.part =
+            &context->parts[i];
+    }
+    return HALO_OK;
+}
+
+static halo_status finish_parts(halo_plan *plan)
+{
+    for (uint32_t i = 0; i < plan->grid->context->local_count; i++) {
+        hl_plan_part *part = &plan->parts[i];
+        hl_batch *batches[] = {&part->pack, &part->poison, &part->unpack, &part->fill};
+        HL_TRY(HL_NEW(part->buffers, plan->field_count + part->ends.count));
+        for (size_t b = 0; b < HL_COUNT(batches); b++) {
+            HL_TRY(hl_batch_finish(batches[b]));
+            plan->channel.info.table_bytes += batches[b]->table_bytes;
+        }
+    }
+    return HALO_OK;
+}
+
+static halo_status compile(halo_plan *plan, const halo_plan_desc *desc, uint64_t number,
+                           hl_transfer_list *transfers)
+{
+    HL_TRY(plan->explicit_copies ? hl_list_explicit_transfers(plan, desc, transfers)
+                                 : hl_list_grid_transfers(plan, transfers));
+    HL_TRY(create_parts(plan));
+    for (uint32_t i = 0; i < plan->grid->context->local_count; i++) {
+        HL_TRY(hl_compile_ghost_fills(plan, i));
+    }
+    HL_TRY(hl_compile_transfers(plan, transfers, number));
+    return finish_parts(plan);
+}
+
+halo_status hl_plan_build(halo_plan **plan, halo_field *const *fields, uint32_t field_count,
+                          const halo_plan_desc *desc, bool physical, uint64_t number)
+{
+    halo_plan_desc given;
+    HL_TRY(HL_READ_DESC(given, desc));
+    HL_TRY(check_field_list(fields, field_count));
+    HL_TRY(check_options(&given, field_count));
+    HL_TRY(hl_require_usable(fields[0]->grid->context));
+    HL_TRY(hl_check_aliasing(fields, field_count));
+    HL_TRY(HL_NEW(*plan, 1));
+    (*plan)->references = 1;
+    (*plan)->grid = hl_grid_retain(fields[0]->grid);
+    HL_TRY(read_desc(*plan, fields, field_count, &given, physical));
+    hl_transfer_list transfers = {0};
+    const halo_status status = compile(*plan, &given, number, &transfers);
+    free(transfers.items);
+    return status;
+}
+
+halo_status halo_plan_create(halo_plan **plan, halo_field *const *fields, uint32_t field_count,
+                             const halo_plan_desc *desc)
+{
+    HL_REQUIRE_POINTER(plan);
+    *plan = NULL;
+    HL_REQUIRE_POINTER(fields);
+    HL_REQUIRE(field_count > 0, "field_count is zero");
+    HL_REQUIRE_POINTER(fields[0]);
+    halo_context *context = fields[0]->grid->context;
+    halo_status status =
+        hl_plan_build(plan, fields, field_count, desc, false, context->channels_created++);
+    hl_agreement agreement = {.subject = "plan"};
+    if (status == HALO_OK) {
+        agreement.hash = (*plan)->reverse;
+        agreement.balance = hl_channel_balance(&(*plan)->channel);
+    }
+    status = hl_agree(context, status, &agreement);
+    if (status != HALO_OK) {
+        halo_plan_destroy(*plan);
+        *plan = NULL;
+    }
+    return status;
+}
+
+void hl_plan_release(halo_plan *plan)
+{
+    if (plan == NULL || --plan->references > 0) {
+        return;
+    }
+    hl_plan_unbind(plan);
+    for (uint32_t i = 0; plan->parts != NULL && i < plan->grid->context->local_count; i++) {
+        hl_plan_part *part = &plan->parts[i];
+        hl_batch_free(&part->pack);
+        hl_batch_free(&part->poison);
+        hl_batch_free(&part->unpack);
+        hl_batch_free(&part->fill);
+        free(part->ends.items);
+        free(part->buffers);
+    }
+    hl_channel_free(&plan->channel);
+    for (uint32_t f = 0; f < plan->field_count; f++) {
+        halo_field_destroy(plan->fields[f].field);
+    }
+    for (size_t i = 0; i < plan->fills.count; i++) {
+        free((void *)plan->fills.items[i].value);
+    }
+    free(plan->fills.items);
+    free(plan->fields);
+    free(plan->parts);
+    free(plan->name);
+    halo_grid_destroy(plan->grid);
+    free(plan);
+}
+
+void halo_plan_destroy(halo_plan *plan)
+{
+    if (plan != NULL && plan->begun && !plan->grid->context->failed) {
+        halo_plan_end(plan, NULL, NULL);
+    }
+    hl_plan_release(plan);
+}
+
+halo_status halo_plan_get_info(const halo_plan *plan, halo_exchange_info *info)
+{
+    HL_REQUIRE_POINTER(plan);
+    return HL_WRITE_INFO(info, plan->channel.info);
+}

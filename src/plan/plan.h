@@ -1,0 +1,97 @@
+/* A plan, and the steps of making one. */
+#ifndef LIBHALO_PLAN_PLAN_H
+#define LIBHALO_PLAN_PLAN_H
+
+#include "field/batch.h"
+#include "geometry/pattern.h"
+#include "transport/channel.h"
+
+enum {
+    HL_DIRECTIONS = 27
+};
+
+typedef struct {
+    halo_field *field; /* retained */
+    hl_halo_shape shape;
+    const uint64_t *components; /* only while planning */
+} hl_plan_field;
+
+typedef struct {
+    hl_batch pack, poison, unpack, fill;
+    hl_box unsent; /* no message takes anything from here */
+    /* What each slot stands for: first the plan's fields, then these ends of links. */
+    HL_LIST(const hl_link_end *) ends;
+    cl_mem *buffers;
+} hl_plan_part;
+
+struct halo_plan {
+    uint32_t references;
+    halo_grid *grid;
+    hl_plan_field *fields;
+    uint32_t field_count;
+    HL_LIST(halo_plan_fill) fills; /* their values are ours, and never NULL */
+    halo_op reverse;
+    bool explicit_copies, poison, loopback;
+    const hl_transport *transport;
+    char *name;
+    hl_channel channel;
+    hl_plan_part *parts;
+    bool begun;
+};
+
+/* Points of one part, in local coordinates: a box, or a list. */
+typedef struct {
+    hl_box box;
+    const uint64_t *indices;
+    uint64_t count;
+} hl_points;
+
+/* One copy of one field. An end in another process may have only its count. */
+typedef struct {
+    uint32_t from, to;
+    hl_points source, target;
+    uint32_t field;
+    uint64_t components; /* 0: all */
+    size_t serial;
+    size_t link;    /* HL_NO_LINK within a part */
+    int64_t offset; /* in the message */
+} hl_transfer;
+
+#define HL_NO_LINK SIZE_MAX
+
+typedef HL_LIST(hl_transfer) hl_transfer_list;
+
+/* Like halo_plan_create, but local to this process. `physical` is as in hl_halo_shape. If it fails
+ * with `*plan` set, the caller still destroys that. */
+halo_status hl_plan_build(halo_plan **plan, halo_field *const *fields, uint32_t field_count,
+                          const halo_plan_desc *desc, bool physical, uint64_t number);
+
+/* Gives up a hold, and leaves a begun exchange to whoever began it. */
+void hl_plan_release(halo_plan *plan);
+
+halo_status hl_list_grid_transfers(const halo_plan *plan, hl_transfer_list *transfers);
+halo_status hl_list_explicit_transfers(const halo_plan *plan, const halo_plan_desc *desc,
+                                       hl_transfer_list *transfers);
+
+/* Creates the channel, and adds the transfers' moves to the parts' batches. */
+halo_status hl_compile_transfers(halo_plan *plan, hl_transfer_list *transfers, uint64_t number);
+
+halo_status hl_read_fills(halo_plan *plan, const halo_plan_desc *desc);
+
+/* Adds a part's fills, and its poison. */
+halo_status hl_compile_ghost_fills(halo_plan *plan, uint32_t local_part);
+
+/* Refuses fields that cannot stand in for the plan's. NULL passes. */
+halo_status hl_plan_check_fields(const halo_plan *plan, halo_field *const *fields);
+
+/* Begin and end, with no checks and no regard for the caller's commands. */
+halo_status hl_plan_send(halo_plan *plan, halo_field *const *fields);
+halo_status hl_plan_receive(halo_plan *plan);
+
+/* Lets go of the buffers that a send has bound. */
+void hl_plan_unbind(halo_plan *plan);
+
+/* The plan's fills alone. */
+halo_status hl_plan_fill(halo_plan *plan, halo_field *const *fields);
+
+#endif

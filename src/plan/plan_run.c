@@ -1,0 +1,110 @@
+/* Running a plan: begin and end. */
+#include "plan/plan.h"
+
+halo_status hl_plan_check_fields(const halo_plan *plan, halo_field *const *fields)
+{
+    for (uint32_t f = 0; fields != NULL && f < plan->field_count; f++) {
+        if (hl_require_alike(fields[f], plan->fields[f].field, "it") != HALO_OK) {
+            return HL_FAIL(HALO_ERROR_ARGUMENT, "fields[%u] cannot stand in for the plan's: %s", f,
+                           halo_last_error());
+        }
+        HL_TRY(hl_require_unrepeated(fields, f));
+    }
+    return HALO_OK;
+}
+
+/* The buffers are retained, because a field may be swapped or destroyed before the end. */
+static halo_status bind(halo_plan *plan, halo_field *const *fields)
+{
+    const halo_context *context = plan->grid->context;
+    for (uint32_t i = 0; i < context->local_count; i++) {
+        for (uint32_t f = 0; f < plan->field_count; f++) {
+            cl_mem buffer = (fields != NULL ? fields[f] : plan->fields[f].field)->buffers[i];
+            HL_TRY(HL_CALL(&context->parts[i].device, clRetainMemObject, buffer));
+            plan->parts[i].buffers[f] = buffer;
+        }
+    }
+    return HALO_OK;
+}
+
+void hl_plan_unbind(halo_plan *plan)
+{
+    for (uint32_t i = 0; plan->parts != NULL && i < plan->grid->context->local_count; i++) {
+        for (uint32_t f = 0; plan->parts[i].buffers != NULL && f < plan->field_count; f++) {
+            hl_buffer_release(&plan->parts[i].buffers[f]);
+        }
+    }
+}
+
+static halo_status run(const halo_plan *plan, const hl_batch *batch, const char *phase,
+                       cl_event *done)
+{
+    const hl_plan_part *part = &plan->parts[batch->part->local];
+    for (size_t e = 0; e < part->ends.count; e++) {
+        part->buffers[plan->field_count + e] = part->ends.items[e]->buffer;
+    }
+    return hl_batch_run(batch, part->buffers, (hl_label){phase, plan->name}, done);
+}
+
+halo_status hl_plan_send(halo_plan *plan, halo_field *const *fields)
+{
+    plan->begun = true;
+    HL_TRY(bind(plan, fields));
+    for (uint32_t i = 0; i < plan->grid->context->local_count; i++) {
+        HL_TRY(run(plan, &plan->parts[i].pack, "pack", &plan->channel.ready[i]));
+        HL_TRY(run(plan, &plan->parts[i].poison, "poison", NULL));
+    }
+    return hl_channel_send(&plan->channel);
+}
+
+static halo_status fill_and_unbind(halo_plan *plan)
+{
+    for (uint32_t i = 0; i < plan->grid->context->local_count; i++) {
+        HL_TRY(run(plan, &plan->parts[i].fill, "fill", NULL));
+    }
+    hl_plan_unbind(plan);
+    return HALO_OK;
+}
+
+halo_status hl_plan_receive(halo_plan *plan)
+{
+    plan->begun = false;
+    HL_TRY(hl_channel_receive(&plan->channel));
+    for (uint32_t i = 0; i < plan->grid->context->local_count; i++) {
+        HL_TRY(run(plan, &plan->parts[i].unpack, "unpack", NULL));
+    }
+    return fill_and_unbind(plan);
+}
+
+halo_status hl_plan_fill(halo_plan *plan, halo_field *const *fields)
+{
+    if (plan->fills.count == 0) {
+        return HALO_OK;
+    }
+    HL_TRY(bind(plan, fields));
+    return fill_and_unbind(plan);
+}
+
+halo_status halo_plan_begin(halo_plan *plan, halo_field *const *fields, const cl_event *after,
+                            cl_event *done)
+{
+    HL_REQUIRE_POINTER(plan);
+    halo_context *context = plan->grid->context;
+    HL_TRY(hl_require_turn(context, "plan", plan->begun, false));
+    HL_TRY(hl_plan_check_fields(plan, fields));
+    HL_TRY(hl_check_events(context, after));
+    HL_TRY(hl_note_outcome(context, hl_enter_parts(context, after)));
+    HL_TRY(hl_note_outcome(context, hl_plan_send(plan, fields)));
+    return hl_note_outcome(context, hl_leave_parts(context, done));
+}
+
+halo_status halo_plan_end(halo_plan *plan, const cl_event *after, cl_event *done)
+{
+    HL_REQUIRE_POINTER(plan);
+    halo_context *context = plan->grid->context;
+    HL_TRY(hl_require_turn(context, "plan", plan->begun, true));
+    HL_TRY(hl_check_events(context, after));
+    HL_TRY(hl_note_outcome(context, hl_enter_parts(context, after)));
+    HL_TRY(hl_note_outcome(context, hl_plan_receive(plan)));
+    return hl_note_outcome(context, hl_leave_parts(context, done));
+}
