@@ -1,4 +1,4 @@
-/* The core's only use of POSIX: C11 has no monotonic clock. */
+/* The core's only use of POSIX, for what C11 lacks. */
 /* NOLINTNEXTLINE(bugprone-reserved-identifier): the standard's own name */
 #define _POSIX_C_SOURCE 200809L
 
@@ -6,6 +6,7 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <time.h>
 
 int64_t hl_nanoseconds(void)
@@ -23,6 +24,21 @@ const char *hl_environment(const char *name)
 {
     const char *value = getenv(name);
     return value != NULL && value[0] != '\0' ? value : NULL;
+}
+
+halo_status hl_environment_flag(const char *name, bool *value)
+{
+    static const char *const no_and_yes[] = {"0", "1", "false", "true", "off", "on", "no", "yes"};
+    const char *text = hl_environment(name);
+    for (size_t i = 0; text != NULL && i < sizeof no_and_yes / sizeof *no_and_yes; i++) {
+        if (strcasecmp(text, no_and_yes[i]) == 0) {
+            *value = i % 2 == 1;
+            return HALO_OK;
+        }
+    }
+    HL_REQUIRE(text == NULL, "%s is \"%s\"; it must be 1, true, on or yes, or 0, false, off or no",
+               name, text);
+    return HALO_OK;
 }
 
 static atomic_flag process_lock = ATOMIC_FLAG_INIT;

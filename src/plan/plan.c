@@ -61,12 +61,12 @@ static halo_status read_subset(hl_plan_field *entry, uint32_t index, const halo_
 static halo_status read_desc(halo_plan *plan, halo_field *const *fields, uint32_t field_count,
                              const halo_plan_desc *desc, bool physical)
 {
-    const char *poison = hl_environment("HALO_POISON");
+    bool poison_all = false;
+    HL_TRY(hl_environment_flag("HALO_POISON", &poison_all));
     plan->reverse = desc->reverse;
     plan->explicit_copies = desc->copies != NULL;
     plan->loopback = desc->loopback;
-    plan->poison = desc->reverse == HALO_OP_COPY &&
-                   (desc->poison || (poison != NULL && strcmp(poison, "0") != 0));
+    plan->poison = desc->reverse == HALO_OP_COPY && (desc->poison || poison_all);
     HL_TRY(hl_copy_string(&plan->name, desc->name != NULL ? desc->name : ""));
     HL_TRY(hl_find_transport(plan->grid->context, desc->transport, &plan->transport));
     HL_TRY(HL_NEW(plan->fields, field_count));
