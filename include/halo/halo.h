@@ -813,6 +813,12 @@ typedef struct halo_loop_desc {
     uint32_t exchange_every;
     /** A hint: about how many cells of shell on a side normal to x. Default: by a model. */
     uint64_t x_shell;
+    /**
+     * Refuse what is almost surely a mistake, although a program could work with it: arguments
+     * whose types differ from the kernel's parameters, reads of ghosts that no exchange refreshes,
+     * and processes that make different calls. `HALO_STRICT=1` sets it in every loop.
+     */
+    bool strict;
 } halo_loop_desc;
 
 /** Where a loop stands. */

@@ -1,7 +1,5 @@
 #include "cl/kernel.h"
 
-#include "loop/replay.h"
-
 halo_status hl_kernel_init(hl_kernel *kernel, hl_part *part, const char *source,
                            const char *options, const char *name)
 {
@@ -63,9 +61,9 @@ halo_status hl_kernel_pass(const hl_kernel *kernel, cl_kernel handle, size_t ind
                    kernel->name, parameter->size, halo_last_error());
 }
 
-static hl_range stack_groups(hl_range range)
+hl_range hl_kernel_shape(const hl_kernel *kernel, hl_range range)
 {
-    for (int axis = 0; axis < 2; axis++) {
+    for (int axis = 0; kernel->part->device.needs_constant_width && axis < 2; axis++) {
         range.global[2] *= range.global[axis] / range.local[axis];
         range.global[axis] = range.local[axis];
     }
@@ -76,12 +74,7 @@ halo_status hl_kernel_launch(hl_kernel *kernel, const hl_range *range, hl_label 
                              cl_event *slot)
 {
     hl_queue *queue = &kernel->part->compute;
-    const hl_range shape =
-        kernel->part->device.needs_constant_width ? stack_groups(*range) : *range;
-    if (queue->replay != NULL && !kernel->never_repeats) {
-        HL_TRY(hl_replay_append(queue, kernel, &shape));
-        return slot != NULL ? hl_replay_submit(queue, slot) : HALO_OK;
-    }
+    const hl_range shape = hl_kernel_shape(kernel, *range);
     for (size_t i = 0; i < kernel->parameters.count; i++) {
         if (kernel->parameters.items[i].changed) {
             HL_TRY(hl_kernel_pass(kernel, kernel->handle, i, kernel->values.items));

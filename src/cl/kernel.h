@@ -43,8 +43,11 @@ void hl_kernel_set(hl_kernel *kernel, size_t index, const void *value);
 halo_status hl_kernel_pass(const hl_kernel *kernel, cl_kernel handle, size_t index,
                            const unsigned char *values);
 
-/* On the part's compute queue. `slot` may be NULL. If the device needs a constant width, the kernel
- * finds all its work-groups stacked along z, with x counting fastest. */
+/* The range as it is enqueued. If the device needs a constant width, the kernel finds all its
+ * work-groups stacked along z, with x counting fastest. */
+hl_range hl_kernel_shape(const hl_kernel *kernel, hl_range range);
+
+/* On the part's compute queue. `slot` may be NULL. */
 halo_status hl_kernel_launch(hl_kernel *kernel, const hl_range *range, hl_label label,
                              cl_event *slot);
 

@@ -1,6 +1,5 @@
 #include "context/context.h"
 #include "context/profile.h"
-#include "loop/replay.h"
 
 /* Enough for 26 neighbours twice over, so that a step need not allocate. */
 enum {
@@ -68,7 +67,6 @@ halo_status hl_queue_wait_for(hl_queue *queue, cl_event event)
     if (event == NULL) {
         return HALO_OK;
     }
-    HL_TRY(hl_replay_submit(queue, NULL));
     for (size_t i = 0; i < queue->waits.count; i++) {
         if (queue->waits.items[i] == event) {
             return HALO_OK;
@@ -82,7 +80,6 @@ halo_status hl_queue_wait_for(hl_queue *queue, cl_event event)
 
 halo_status hl_command_open(hl_command *command, hl_queue *queue, cl_event *slot)
 {
-    HL_TRY(hl_replay_submit(queue, NULL));
     HL_TRY(hl_queue_wait_for(queue, queue->tail));
     *command =
         (hl_command){.queue = queue, .slot = slot, .wait_count = (cl_uint)queue->waits.count};
@@ -128,7 +125,6 @@ halo_status hl_queue_mark(hl_queue *queue, cl_event *slot)
 
 halo_status hl_queue_flush(hl_queue *queue)
 {
-    HL_TRY(hl_replay_submit(queue, NULL));
     return HL_CALL(&queue->part->device, clFlush, queue->handle);
 }
 

@@ -8,7 +8,6 @@
 #include "cl/device.h"
 
 typedef struct hl_part hl_part;
-typedef struct hl_replay hl_replay;
 
 typedef enum {
     HL_COMPUTE,
@@ -25,7 +24,6 @@ typedef struct {
     bool adopted, out_of_order, profiled;
     HL_LIST(cl_event) waits; /* gate the next command */
     cl_event tail;           /* the library's last command, if out of order */
-    hl_replay *replay;       /* while set, launches gather there */
 } hl_queue;
 
 /* What a trace calls a command. One without a phase is left out. */

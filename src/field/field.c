@@ -128,6 +128,9 @@ halo_status halo_field_create(halo_field **field, halo_grid *grid, const halo_fi
         halo_field_destroy(*field);
         *field = NULL;
     }
+    if (*field != NULL) {
+        (*field)->number = grid->fields_created++;
+    }
     if (*field != NULL && grid->context->bridge.process_count > 1) {
         /* With no way to hear process 0, every process falls back on one fixed order. */
         const uint8_t fixed[HL_DIMENSIONS] = {0, 1, 2, HL_COMPONENT};

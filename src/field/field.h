@@ -15,6 +15,7 @@ struct halo_grid {
     uint32_t references;
     halo_context *context;
     hl_partition partition;
+    uint64_t fields_created;
 };
 
 /* Boxes are in local coordinates. It has no padding, so layouts compare as bytes. */
@@ -30,6 +31,7 @@ typedef struct {
 struct halo_field {
     uint32_t references;
     halo_grid *grid;
+    uint64_t number; /* on its grid; the same in all processes */
     halo_type type;
     uint32_t element_size, components;
     int64_t ghost[3][2];

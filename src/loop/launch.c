@@ -153,7 +153,8 @@ static halo_status launch(const hl_user_kernel *kernel, uint32_t local_part, con
     argument.groups[0] = (uint32_t)(range.global[0] / range.local[0]);
     argument.groups[1] = (uint32_t)(range.global[1] / range.local[1]);
     hl_kernel_set(built, 0, &argument);
-    return hl_kernel_launch(built, &range, (hl_label){phase, built->name}, NULL);
+    return hl_replay_launch(kernel->replays[local_part], built, &range,
+                            (hl_label){phase, built->name});
 }
 
 halo_status hl_launch_box(const hl_user_kernel *kernel, uint32_t local_part, const hl_box *box,

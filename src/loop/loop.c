@@ -2,6 +2,7 @@
 #include "loop/loop.h"
 
 #include "base/sized.h"
+#include "base/system.h"
 #include "loop/replay.h"
 
 static halo_status build_loop(halo_loop **made, halo_grid *grid, const halo_loop_desc *desc)
@@ -10,6 +11,9 @@ static halo_status build_loop(halo_loop **made, halo_grid *grid, const halo_loop
     halo_loop_desc given;
     HL_TRY(HL_READ_DESC(given, desc));
     HL_REQUIRE_LIMIT("exchange_every", given.exchange_every, HALO_MAX_GHOST_WIDTH);
+    bool all_strict = false;
+    HL_TRY(hl_environment_flag("HALO_STRICT", &all_strict));
+    given.strict = given.strict || all_strict;
     HL_TRY(HL_NEW(*made, 1));
     halo_loop *loop = *made;
     loop->grid = hl_grid_retain(grid);
@@ -107,7 +111,10 @@ halo_status halo_loop_add_kernel(halo_loop *loop, const halo_kernel_desc *desc)
 {
     HL_REQUIRE_POINTER(loop);
     hl_stage stage = {.kind = HL_KERNEL};
-    return append(loop, &stage, hl_user_kernel_init(&stage.kernel, loop->grid, desc));
+    const halo_status status =
+        hl_user_kernel_init(&stage.kernel, loop->grid, desc, loop->options.strict);
+    stage.kernel.replays = loop->replays;
+    return append(loop, &stage, status);
 }
 
 static halo_status record_exchange(const halo_loop *loop, hl_stage *stage, halo_plan *plan,

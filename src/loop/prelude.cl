@@ -1,4 +1,4 @@
-/* Precedes the source of every loop kernel. launch.h mirrors the two argument structs. */
+/* Precedes the source of every loop kernel. user_kernel.h mirrors the two argument structs. */
 
 /* Along one axis, work-items count cells from `origin` and jump over a gap, so that one launch
  * covers two opposite shells. Cells outside [low, high) only pad the work-groups. */

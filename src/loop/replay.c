@@ -49,6 +49,7 @@ typedef struct {
 } segment;
 
 struct hl_replay {
+    hl_queue *queue;
     extension khr;
     bool needs_flag;
     HL_LIST(unsigned char) gathered;
@@ -108,6 +109,7 @@ halo_status hl_replay_create(hl_replay **replay, hl_queue *queue)
         return HALO_OK;
     }
     HL_TRY(HL_NEW(*replay, 1));
+    (*replay)->queue = queue;
     (*replay)->khr = khr;
     (*replay)->needs_flag = needs_flag;
     return HALO_OK;
@@ -130,29 +132,29 @@ static void clear_segment(const hl_replay *replay, segment *old)
     *old = (segment){0};
 }
 
-void hl_replay_forget(hl_replay *replay)
-{
-    for (size_t i = 0; replay != NULL && i < MOST_SEGMENTS; i++) {
-        clear_segment(replay, &replay->segments[i]);
-    }
-}
-
 void hl_replay_destroy(hl_replay *replay)
 {
-    if (replay != NULL) {
-        hl_replay_forget(replay);
-        free(replay->gathered.items);
-        free(replay);
+    if (replay == NULL) {
+        return;
     }
+    for (size_t i = 0; i < MOST_SEGMENTS; i++) {
+        clear_segment(replay, &replay->segments[i]);
+    }
+    free(replay->gathered.items);
+    free(replay);
 }
 
-halo_status hl_replay_append(hl_queue *queue, const hl_kernel *kernel, const hl_range *range)
+halo_status hl_replay_launch(hl_replay *replay, hl_kernel *kernel, const hl_range *range,
+                             hl_label label)
 {
-    hl_replay *replay = queue->replay;
-    if (replay->gathered_launches == MOST_LAUNCHES) {
-        HL_TRY(hl_replay_submit(queue, NULL));
+    if (replay == NULL || kernel->never_repeats) {
+        HL_TRY(hl_replay_submit(replay));
+        return hl_kernel_launch(kernel, range, label, NULL);
     }
-    const launch header = {kernel, *range};
+    if (replay->gathered_launches == MOST_LAUNCHES) {
+        HL_TRY(hl_replay_submit(replay));
+    }
+    const launch header = {kernel, hl_kernel_shape(kernel, *range)};
     const size_t at = replay->gathered.count;
     HL_TRY(HL_RESERVE(replay->gathered, at + sizeof header + kernel->values.count));
     memcpy(replay->gathered.items + at, &header, sizeof header);
@@ -210,12 +212,12 @@ static halo_status find_or_record(hl_replay *replay, hl_queue *queue, size_t siz
     return record(replay, queue, oldest, size);
 }
 
-halo_status hl_replay_submit(hl_queue *queue, cl_event *slot)
+halo_status hl_replay_submit(hl_replay *replay)
 {
-    hl_replay *replay = queue->replay;
     if (replay == NULL || replay->gathered_launches == 0) {
         return HALO_OK;
     }
+    hl_queue *queue = replay->queue;
     const size_t size = replay->gathered.count;
     replay->gathered.count = 0;
     replay->gathered_launches = 0;
@@ -226,9 +228,8 @@ halo_status hl_replay_submit(hl_queue *queue, cl_event *slot)
     hl_command command;
     HL_TRY(hl_command_open(&command, queue, &found->last_use));
     const cl_int code = replay->khr.enqueue(0, NULL, found->buffer, HL_EVENTS(command));
-    HL_TRY(
-        hl_command_close(&command, code, "clEnqueueCommandBufferKHR", (hl_label){"replay", NULL}));
-    return slot != NULL ? hl_event_hold(queue, slot, found->last_use) : HALO_OK;
+    return hl_command_close(&command, code, "clEnqueueCommandBufferKHR",
+                            (hl_label){"replay", NULL});
 }
 
 uint64_t hl_replay_count(const hl_replay *replay)

@@ -13,6 +13,14 @@ typedef struct {
     const hl_user_kernel *lacks_shell;    /* its interior is launched */
 } runner;
 
+static halo_status submit_replays(const runner *run)
+{
+    for (uint32_t i = 0; i < run->context->local_count; i++) {
+        HL_TRY(hl_replay_submit(run->loop->replays[i]));
+    }
+    return HALO_OK;
+}
+
 static halo_status launch_whole(runner *run, const hl_user_kernel *kernel, int64_t rim)
 {
     hl_kernel_bind(kernel, run->loop->steps);
@@ -24,7 +32,7 @@ static halo_status launch_whole(runner *run, const hl_user_kernel *kernel, int64
                    : hl_launch_box(kernel, i, &domain, "kernel"));
     }
     run->lacks_shell = NULL;
-    return HALO_OK;
+    return submit_replays(run);
 }
 
 /* Launches the cells that the plans of these stages send. */
@@ -43,7 +51,7 @@ static halo_status launch_shell(runner *run, const hl_user_kernel *kernel,
         HL_TRY(hl_launch_shell(kernel, i, &domain, &run->loop->interiors[i]));
     }
     run->lacks_interior = kernel;
-    return HALO_OK;
+    return submit_replays(run);
 }
 
 static halo_status launch_interior(runner *run)
@@ -52,7 +60,7 @@ static halo_status launch_interior(runner *run)
         HL_TRY(hl_launch_box(run->lacks_interior, i, &run->loop->interiors[i], "interior"));
     }
     run->lacks_interior = NULL;
-    return HALO_OK;
+    return submit_replays(run);
 }
 
 /* Launches the cells that read none of the ghosts which are on their way. */
@@ -74,7 +82,7 @@ static halo_status launch_ahead(runner *run, const hl_user_kernel *kernel, int64
         HL_TRY(hl_launch_box(kernel, i, &loop->interiors[i], "interior"));
     }
     run->lacks_shell = kernel;
-    return HALO_OK;
+    return submit_replays(run);
 }
 
 static halo_status exchange(runner *run, const hl_stage *stages, size_t count)
@@ -226,12 +234,6 @@ halo_status halo_loop_run(halo_loop *loop, uint64_t steps)
     if (steps == 0) {
         return HALO_OK;
     }
-    for (uint32_t i = 0; i < context->local_count; i++) {
-        context->parts[i].compute.replay = loop->replays[i];
-    }
-    const halo_status status = enqueue_steps(&(runner){.loop = loop, .context = context}, steps);
-    for (uint32_t i = 0; i < context->local_count; i++) {
-        context->parts[i].compute.replay = NULL;
-    }
-    return hl_note_outcome(context, status);
+    return hl_note_outcome(context,
+                           enqueue_steps(&(runner){.loop = loop, .context = context}, steps));
 }

@@ -1,6 +1,5 @@
 /* What overlaps with what, and which ghosts a run must fetch before its first step. */
 #include "loop/loop.h"
-#include "loop/replay.h"
 
 bool hl_stage_has_field(const hl_stage *stage, const halo_field *field)
 {
@@ -190,10 +189,6 @@ halo_status hl_schedule(halo_loop *loop)
 
 void hl_drop_schedule(halo_loop *loop)
 {
-    /* The recordings name kernels of the plans that are about to go. */
-    for (uint32_t i = 0; loop->replays != NULL && i < loop->grid->context->local_count; i++) {
-        hl_replay_forget(loop->replays[i]);
-    }
     while (loop->catch_ups.count > 0) {
         free(loop->catch_ups.items[--loop->catch_ups.count].fields);
     }

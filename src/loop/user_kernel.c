@@ -1,7 +1,7 @@
 /* Building a user's kernel, and matching its arguments to its parameters. */
+#include "loop/user_kernel.h"
 #include "base/sized.h"
 #include "cl/buffer.h"
-#include "loop/launch.h"
 #include "prelude.cl.h"
 
 /* Above any device's limits; they only stop a wild size before it is allocated. */
@@ -206,7 +206,7 @@ static halo_status build_parts(hl_user_kernel *kernel, const halo_kernel_desc *d
 }
 
 halo_status hl_user_kernel_init(hl_user_kernel *kernel, const halo_grid *grid,
-                                const halo_kernel_desc *desc)
+                                const halo_kernel_desc *desc, bool strict)
 {
     halo_kernel_desc given;
     HL_REQUIRE_POINTER(desc);
@@ -224,6 +224,7 @@ halo_status hl_user_kernel_init(hl_user_kernel *kernel, const halo_grid *grid,
                                .radius = given.radius,
                                .cells_per_item = hl_max(given.cells_per_item, 1),
                                .scatters = given.scatters,
+                               .strict = strict,
                                .sides = given.sides};
     for (uint32_t i = 0; i < given.arg_count; i++) {
         HL_TRY(read_argument(kernel, i, &given.args[i]));

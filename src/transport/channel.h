@@ -74,6 +74,7 @@ struct hl_channel {
     cl_event *ready; /* per local part */
     cl_event *idle;  /* per local part, if profiled */
     bool used, blocks_host;
+    uint64_t stamp; /* a hash of the call that is sending; the other processes must have the same */
     hl_outbox outbox;
     halo_exchange_info info;
     hl_text description;
