@@ -1,4 +1,5 @@
 /* Staging whose middle is the caller's: messages leave and arrive through the halo_bridge. */
+#include "base/arithmetic.h"
 #include "base/system.h"
 #include "transport/staging.h"
 
@@ -11,7 +12,14 @@ typedef struct {
     hl_staging staging;
     external_end *ends; /* in the order of from, to and index */
     size_t count;
+    const halo_message *mismatch; /* a message that arrived with another stamp than ours */
 } bridged_state;
+
+/* The stamp follows the payload in pinned memory, and never reaches a device. */
+static unsigned char *stamp_of(const external_end *end)
+{
+    return end->message.bytes > end->piece.bytes ? end->piece.host + end->piece.bytes : NULL;
+}
 
 static halo_status open_end(const hl_route *route, const hl_link *link, bool outgoing)
 {
@@ -25,11 +33,13 @@ static halo_status open_end(const hl_route *route, const hl_link *link, bool out
     const hl_link_end *memory = outgoing ? &link->out : &link->in;
     unsigned char *host =
         (outgoing ? state->staging.out_host : state->staging.in_host)[link - channel->links];
+    const bool stamped =
+        channel->options.may_pack && (link->source == NULL || link->target == NULL);
     external_end *end = &state->ends[state->count];
     end->piece = (hl_piece){part, memory->buffer, memory->offset, link->bytes, host, NULL, false};
     end->message = (halo_message){
         .data = host,
-        .bytes = link->bytes,
+        .bytes = link->bytes + (stamped ? sizeof channel->stamp : 0),
         .outgoing = outgoing,
         .from = link->from,
         .to = link->to,
@@ -50,6 +60,8 @@ static halo_status create(hl_route *route)
     HL_TRY(HL_NEW(state, 1));
     route->state = state;
     HL_TRY(HL_NEW(state->ends, 2 * route->count));
+    /* A whole word of room for each stamp keeps the next message aligned. */
+    state->staging.spare_bytes = route->channel->options.may_pack ? HL_WIDEST_WORD : 0;
     HL_TRY(hl_staging_init(&state->staging, route, true));
     for (size_t i = 0; i < route->count; i++) {
         HL_TRY(open_end(route, route->by_source[i], true));
@@ -77,6 +89,9 @@ static halo_status start_message(const hl_route *route, external_end *end)
     const halo_bridge *bridge = &route->channel->context->bridge;
     HL_TRY(hl_host_wait(end->piece.part, end->piece.done,
                         end->message.outgoing ? "read" : "previous write"));
+    if (end->message.outgoing && stamp_of(end) != NULL) {
+        memcpy(stamp_of(end), &route->channel->stamp, sizeof route->channel->stamp);
+    }
     return bridge->start(bridge->user, &end->message);
 }
 
@@ -97,7 +112,12 @@ static halo_status read_message(const hl_route *route, external_end *end)
 
 static halo_status take_in_message(const hl_route *route, external_end *end)
 {
+    const uint64_t *ours = &route->channel->stamp;
     HL_TRY(await_message(route, end));
+    if (stamp_of(end) != NULL && memcmp(stamp_of(end), ours, sizeof *ours) != 0) {
+        ((bridged_state *)route->state)->mismatch = &end->message;
+        return HALO_OK;
+    }
     HL_TRY(hl_piece_write(route, &end->piece, true));
     return hl_queue_wait_for(&end->piece.part->compute, end->piece.done);
 }
@@ -114,11 +134,20 @@ static halo_status hand_over(hl_route *route)
     return for_each_end(route, true, start_message);
 }
 
+/* A mismatch is reported only once every message is through, so that no peer is left waiting. */
 static halo_status receive(hl_route *route)
 {
+    const bridged_state *state = route->state;
     HL_TRY(hl_send_outboxes(route->channel->context));
     HL_TRY(for_each_end(route, false, take_in_message));
-    return for_each_end(route, true, await_message);
+    HL_TRY(for_each_end(route, true, await_message));
+    if (state->mismatch != NULL) {
+        return HL_FAIL(HALO_ERROR_REMOTE,
+                       "process %u sent this exchange from another call: the processes disagree "
+                       "on its fields, or on the steps of a run",
+                       state->mismatch->process);
+    }
+    return HALO_OK;
 }
 
 static void destroy(hl_route *route)

@@ -55,8 +55,10 @@ enum {
 
 typedef struct {
     const hl_transport *transport; /* NULL: by measurement */
-    bool may_pack;                 /* links may lie at offsets in shared buffers */
-    bool through_host;             /* measure only transports that go through host memory */
+    /* The channel serves a plan, so users never see its buffers: links may lie at offsets in shared
+     * buffers, and messages to other processes end with the channel's stamp. */
+    bool may_pack;
+    bool through_host;   /* measure only transports that go through host memory */
     uint64_t work_bytes; /* memory traffic of the work that a part overlaps with the exchange */
     uint64_t number;
     const char *name;

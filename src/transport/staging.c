@@ -25,6 +25,7 @@ static halo_status place_run(hl_staging *staging, hl_route *route, hl_link *cons
     if (pin) {
         HL_TRY(HL_PUSH(staging->pinned, (hl_pinned){0}));
         hl_pinned *pinned = &staging->pinned.items[staging->pinned.count - 1];
+        bytes += count * staging->spare_bytes;
         HL_TRY(hl_pinned_create(pinned, part, bytes));
         channel->info.buffer_bytes += bytes;
         host = pinned->memory;
@@ -33,7 +34,7 @@ static halo_status place_run(hl_staging *staging, hl_route *route, hl_link *cons
         hl_link_end *end = outgoing ? &links[i]->out : &links[i]->in;
         end->buffer = buffer;
         (outgoing ? staging->out_host : staging->in_host)[links[i] - channel->links] =
-            pin ? host + end->offset : NULL;
+            pin ? host + end->offset + i * staging->spare_bytes : NULL;
     }
     return HALO_OK;
 }

@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     HL_LIST(hl_pinned) pinned;
     unsigned char **out_host, **in_host; /* indexed like the channel's links */
+    uint64_t spare_bytes; /* pinned memory to leave free after each message; set it before init */
 } hl_staging;
 
 /* Gives every local end its device memory and every outgoing one pinned memory, and the incoming
