@@ -18,8 +18,10 @@ static void free_domain(hl_domain *domain)
 
 static void free_context(halo_context *context)
 {
-    if (context->reduction != NULL) {
-        context->free_reduction(context->reduction);
+    while (context->attachments != NULL) {
+        const hl_attachment *attachment = context->attachments;
+        context->attachments = attachment->next;
+        attachment->destroy(attachment->state);
     }
     for (uint32_t i = 0; i < context->local_count; i++) {
         hl_part *part = &context->parts[i];
@@ -41,9 +43,6 @@ static void free_context(halo_context *context)
     free(context->parts);
     free(context->domains);
     free(context->process_starts);
-    if (context->transport_choices != NULL) {
-        context->free_transport_choices(context->transport_choices);
-    }
     free(context);
 }
 
@@ -93,6 +92,21 @@ void halo_context_destroy(halo_context *context)
             bridge.release(bridge.user);
         }
     }
+}
+
+void hl_attach(halo_context *context, hl_attachment *attachment)
+{
+    attachment->next = context->attachments;
+    context->attachments = attachment;
+}
+
+void *hl_attached(const halo_context *context, const void *key)
+{
+    const hl_attachment *found = context->attachments;
+    while (found != NULL && found->key != key) {
+        found = found->next;
+    }
+    return found != NULL ? found->state : NULL;
 }
 
 halo_status halo_context_get_info(const halo_context *context, halo_context_info *info)

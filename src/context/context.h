@@ -36,6 +36,15 @@ typedef struct hl_outbox {
     void *owner;
 } hl_outbox;
 
+/* State that a layer above keeps for as long as the context lasts. It lies within that state, so
+ * attaching cannot fail. */
+typedef struct hl_attachment {
+    const void *key; /* the address of a constant that is private to the layer */
+    void *state;
+    void (*destroy)(void *state); /* called while the parts still exist */
+    struct hl_attachment *next;
+} hl_attachment;
+
 struct halo_context {
     uint32_t references;
     bool failed;
@@ -53,12 +62,7 @@ struct halo_context {
 
     halo_stats stats;
     hl_profile *profile;
-
-    /* Kept for the layers above, which say how to free them. */
-    void *transport_choices;
-    void (*free_transport_choices)(void *choices);
-    halo_reduction *reduction;
-    void (*free_reduction)(halo_reduction *reduction);
+    hl_attachment *attachments;
 };
 
 /* Fills context->parts and context->domains. */
@@ -70,6 +74,11 @@ static inline halo_context *hl_context_retain(halo_context *context)
     context->references++;
     return context;
 }
+
+void hl_attach(halo_context *context, hl_attachment *attachment);
+
+/* The state that is attached under `key`, or NULL. */
+void *hl_attached(const halo_context *context, const void *key);
 
 /* NULL if the part is in another process. */
 static inline hl_part *hl_local_part(const halo_context *context, uint32_t part)

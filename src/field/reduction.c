@@ -40,6 +40,7 @@ typedef struct {
 } reducer;
 
 struct halo_reduction {
+    hl_attachment attachment; /* only for the one that halo_field_reduce keeps */
     halo_context *context;
     reducer *parts;
     uint64_t *results; /* per part of any process */
@@ -273,8 +274,9 @@ halo_status halo_reduction_end(halo_reduction *reduction, halo_scalar *result)
     return HALO_OK;
 }
 
-static void free_reduction(halo_reduction *reduction)
+static void free_reduction(void *state)
 {
+    halo_reduction *reduction = state;
     for (uint32_t i = 0; reduction->parts != NULL && i < reduction->context->local_count; i++) {
         reducer *mine = &reduction->parts[i];
         if (reduction->begun) {
@@ -346,10 +348,13 @@ halo_status halo_field_reduce(halo_field *field, halo_op op, halo_field *other, 
     HL_REQUIRE_POINTER(field);
     HL_REQUIRE_POINTER(result);
     halo_context *context = field->grid->context;
-    if (context->reduction == NULL) {
-        context->free_reduction = free_reduction;
-        HL_TRY(create_unheld(&context->reduction, context));
+    static const char key = 0;
+    halo_reduction *kept = hl_attached(context, &key);
+    if (kept == NULL) {
+        HL_TRY(create_unheld(&kept, context));
+        kept->attachment = (hl_attachment){.key = &key, .state = kept, .destroy = free_reduction};
+        hl_attach(context, &kept->attachment);
     }
-    HL_TRY(halo_reduction_begin(context->reduction, field, op, other, components, NULL));
-    return halo_reduction_end(context->reduction, result);
+    HL_TRY(halo_reduction_begin(kept, field, op, other, components, NULL));
+    return halo_reduction_end(kept, result);
 }

@@ -14,14 +14,19 @@ enum {
 
 static const hl_transport *const measurable[] = {&hl_migrate, &hl_staged, &hl_mapped, &hl_copy};
 
-typedef struct choice {
-    struct choice *next;
+typedef struct {
     const hl_part *source, *target;
     bool through_host;
     int64_t message_class, work_class; /* powers of two */
     const hl_transport *winner;
     char times[sizeof((hl_link){0}).reason - 32];
 } choice;
+
+/* What a context has measured so far. */
+typedef struct {
+    hl_attachment attachment;
+    HL_LIST(choice) choices;
+} choice_cache;
 
 halo_status hl_find_transport(const halo_context *context, const char *name,
                               const hl_transport **transport)
@@ -107,30 +112,42 @@ static halo_status measure(const hl_link *link, uint64_t work_bytes, choice *res
     return HALO_OK;
 }
 
-static void free_choices(void *choices)
+static void free_cache(void *state)
 {
-    for (choice *known = choices, *next = NULL; known != NULL; known = next) {
-        next = known->next;
-        free(known);
+    choice_cache *cache = state;
+    free(cache->choices.items);
+    free(cache);
+}
+
+static halo_status get_cache(halo_context *context, choice_cache **cache)
+{
+    static const char key = 0;
+    *cache = hl_attached(context, &key);
+    if (*cache == NULL) {
+        HL_TRY(HL_NEW(*cache, 1));
+        (*cache)->attachment = (hl_attachment){.key = &key, .state = *cache, .destroy = free_cache};
+        hl_attach(context, &(*cache)->attachment);
     }
+    return HALO_OK;
 }
 
 static halo_status choose_by_measurement(const hl_channel *channel, hl_link *link, int64_t deadline)
 {
-    halo_context *context = channel->context;
+    choice_cache *cache = NULL;
+    HL_TRY(get_cache(channel->context, &cache));
     /* Unless told, assume work enough to hide a transfer over a bus. */
     const uint64_t work =
         channel->options.work_bytes > 0 ? channel->options.work_bytes : 256 * link->bytes;
     choice wanted = {
-        .next = context->transport_choices,
         .source = link->source,
         .target = link->target,
         .through_host = channel->options.through_host,
         .message_class = hl_max(hl_log2(link->bytes), LEAST_MESSAGE_CLASS),
         .work_class = hl_max(hl_log2(work), LEAST_WORK_CLASS),
     };
-    choice *nearest = NULL;
-    for (choice *known = context->transport_choices; known != NULL; known = known->next) {
+    const choice *nearest = NULL;
+    for (size_t i = cache->choices.count; i-- > 0;) {
+        const choice *known = &cache->choices.items[i];
         if (same_situation(known, &wanted) &&
             (nearest == NULL || distance(known, &wanted) < distance(nearest, &wanted))) {
             nearest = known;
@@ -138,10 +155,8 @@ static halo_status choose_by_measurement(const hl_channel *channel, hl_link *lin
     }
     if (nearest == NULL || (distance(nearest, &wanted) > 0 && hl_nanoseconds() < deadline)) {
         HL_TRY(measure(link, work, &wanted));
-        HL_TRY(HL_NEW(nearest, 1));
-        *nearest = wanted;
-        context->transport_choices = nearest;
-        context->free_transport_choices = free_choices;
+        HL_TRY(HL_PUSH(cache->choices, wanted));
+        nearest = &wanted;
     }
     link->transport = nearest->winner;
     snprintf(link->reason, sizeof link->reason, "fastest measured step%s (%s)",
