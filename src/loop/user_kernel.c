@@ -1,7 +1,8 @@
-/* Building a user's kernel, and matching its arguments to its parameters. */
+/* Building a user's kernel, and passing its arguments. */
 #include "loop/user_kernel.h"
 #include "base/sized.h"
 #include "cl/buffer.h"
+#include "loop/signature.h"
 #include "prelude.cl.h"
 
 /* Above any device's limits; they only stop a wild size before it is allocated. */
@@ -89,23 +90,10 @@ static hl_layout_argument layout_argument(const halo_field *field, uint32_t loca
     return argument;
 }
 
-/* A scalar where the kernel has a pointer would crash some drivers, so compare the two first. */
-static halo_status declare(hl_kernel *built, size_t size, const void *value,
-                           cl_kernel_arg_address_qualifier space)
+static halo_status declare(hl_kernel *built, size_t size, const void *value, bool local)
 {
     const size_t index = built->parameters.count;
-    cl_kernel_arg_address_qualifier found = space;
-    const cl_int code = clGetKernelArgInfo(
-        built->handle, (cl_uint)index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof found, &found, NULL);
-    HL_TRY(hl_check(code == CL_KERNEL_ARG_INFO_NOT_AVAILABLE ? CL_SUCCESS : code,
-                    "clGetKernelArgInfo", &built->part->device));
-    HL_REQUIRE(found == space || (found == CL_KERNEL_ARG_ADDRESS_CONSTANT &&
-                                  space == CL_KERNEL_ARG_ADDRESS_GLOBAL),
-               "parameter %zu of kernel \"%s\" must be %s to take its argument", index, built->name,
-               space == CL_KERNEL_ARG_ADDRESS_GLOBAL  ? "a global pointer"
-               : space == CL_KERNEL_ARG_ADDRESS_LOCAL ? "a local pointer"
-                                                      : "a value");
-    HL_TRY(hl_kernel_declare(built, size, space == CL_KERNEL_ARG_ADDRESS_LOCAL));
+    HL_TRY(hl_kernel_declare(built, size, local));
     if (value != NULL) {
         hl_kernel_set(built, index, value);
     }
@@ -118,20 +106,19 @@ static halo_status declare_argument(hl_kernel *built, hl_argument *argument, con
     argument->parameter = built->parameters.count;
     if (argument->field != NULL) {
         const hl_layout_argument layout = layout_argument(argument->field, local);
-        HL_TRY(declare(built, sizeof(cl_mem), NULL, CL_KERNEL_ARG_ADDRESS_GLOBAL));
-        return declare(built, sizeof layout, &layout, CL_KERNEL_ARG_ADDRESS_PRIVATE);
+        HL_TRY(declare(built, sizeof(cl_mem), NULL, false));
+        return declare(built, sizeof layout, &layout, false);
     }
     switch (argument->kind) {
     case HALO_ARG_BUFFERS:
-        return declare(built, sizeof(cl_mem), &argument->buffers[local],
-                       CL_KERNEL_ARG_ADDRESS_GLOBAL);
+        return declare(built, sizeof(cl_mem), &argument->buffers[local], false);
     case HALO_ARG_LOCAL:
-        return declare(built, given->size, NULL, CL_KERNEL_ARG_ADDRESS_LOCAL);
+        return declare(built, given->size, NULL, true);
     case HALO_ARG_STEP:
         built->never_repeats = true;
-        return declare(built, sizeof(cl_ulong), NULL, CL_KERNEL_ARG_ADDRESS_PRIVATE);
+        return declare(built, sizeof(cl_ulong), NULL, false);
     default:
-        return declare(built, given->size, given->value, CL_KERNEL_ARG_ADDRESS_PRIVATE);
+        return declare(built, given->size, given->value, false);
     }
 }
 
@@ -164,20 +151,10 @@ static halo_status build_part(hl_user_kernel *kernel, hl_part *part, const halo_
                               const char *source, const char *options)
 {
     hl_kernel *built = &kernel->parts[part->local];
-    cl_uint found = 0;
-    size_t needed = 1;
     HL_TRY(hl_kernel_init(built, part, source, options, desc->name));
     HL_TRY(read_work_group(kernel, built, desc->work_group));
-    HL_TRY(HL_CALL(&part->device, clGetKernelInfo, built->handle, CL_KERNEL_NUM_ARGS, sizeof found,
-                   &found, NULL));
-    for (uint32_t i = 0; i < desc->arg_count; i++) {
-        needed += kernel->arguments.items[i].field != NULL ? 2 : 1;
-    }
-    HL_REQUIRE(found == needed,
-               "kernel \"%s\" has %u parameters, but its arguments need %zu: a halo_launch, two "
-               "for each field and one for any other",
-               desc->name, found, needed);
-    HL_TRY(declare(built, sizeof(hl_launch_argument), NULL, CL_KERNEL_ARG_ADDRESS_PRIVATE));
+    HL_TRY(hl_check_signature(kernel, built, desc->args, source, options));
+    HL_TRY(declare(built, sizeof(hl_launch_argument), NULL, false));
     for (uint32_t i = 0; i < desc->arg_count; i++) {
         HL_TRY(declare_argument(built, &kernel->arguments.items[i], &desc->args[i]));
     }

@@ -26,6 +26,7 @@ typedef struct {
     halo_field *field; /* retained; NULL unless it is a field */
     cl_mem *buffers;   /* retained, per local part */
     size_t parameter;
+    size_t float_size, float_count; /* of a value whose parameter is a float or a vector of them */
 } hl_argument;
 
 typedef struct {

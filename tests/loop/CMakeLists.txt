@@ -26,3 +26,7 @@ halo_add_test(NAME loop_trace COMMAND "${CMAKE_COMMAND}" -DTRACE=trace.json
   -P "${CMAKE_CURRENT_SOURCE_DIR}/check_trace.cmake")
 set_tests_properties(loop_timeline PROPERTIES FIXTURES_SETUP trace)
 set_tests_properties(loop_trace PROPERTIES FIXTURES_REQUIRED trace)
+
+halo_add_test_program(test_loop_signature test_signature.c)
+halo_embed_kernels(test_loop_signature signatures.cl)
+halo_add_test(NAME loop_signature COMMAND test_loop_signature)

@@ -1,0 +1,234 @@
+/* Drivers check little of this: a mismatch crashes some, and gives garbage on others. What a
+ * working program could be doing is refused in strict mode only. */
+#include "loop/signature.h"
+#include "loop/parameter.h"
+
+#include <stdio.h>
+
+/* One parameter of a kernel on one part, and what the loop gives it. */
+typedef struct {
+    const hl_kernel *built;
+    const char *source, *options;
+    bool strict;
+    size_t index;
+    char given[48]; /* for messages, such as "args[2]" */
+    hl_parameter_info info;
+} parameter;
+
+#define REQUIRE_MATCH(at, condition, format, ...)                                                  \
+    HL_REQUIRE(condition, "kernel \"%s\", parameter %zu: %s " format, (at)->built->name,           \
+               (at)->index, (at)->given, __VA_ARGS__)
+
+static const char *space_name(cl_kernel_arg_address_qualifier space)
+{
+    return space == CL_KERNEL_ARG_ADDRESS_PRIVATE ? "a value"
+           : space == CL_KERNEL_ARG_ADDRESS_LOCAL ? "a local pointer"
+                                                  : "a global pointer";
+}
+
+static halo_status describe(parameter *at, cl_kernel_arg_address_qualifier space)
+{
+    HL_TRY(hl_describe_parameter(at->built, at->index, &at->info));
+    const cl_kernel_arg_address_qualifier found = at->info.space;
+    REQUIRE_MATCH(at, found == 0 || strcmp(space_name(found), space_name(space)) == 0,
+                  "meets %s, which must be %s to take it; list args in the parameters' order",
+                  space_name(found), space_name(space));
+    return HALO_OK;
+}
+
+/* PoCL checks the sizes of built-in types only, so other values may have bytes to spare there. It
+ * also works with a value that lacks just the padding of a struct or of a vector of three. */
+static bool can_work(const hl_parameter_info *info, size_t size)
+{
+    if (size > info->size) {
+        return info->alignment > 0;
+    }
+    return info->scalar != NULL ? size == info->lanes * info->scalar->size
+                                : size + info->alignment > info->size;
+}
+
+static halo_status check_size(parameter *at, size_t size, const char *remedy)
+{
+    const hl_parameter_info *info = &at->info;
+    HL_TRY(describe(at, CL_KERNEL_ARG_ADDRESS_PRIVATE));
+    HL_TRY(hl_probe_parameter(at->built, at->source, at->options, &at->info));
+    REQUIRE_MATCH(at,
+                  info->size == 0 || size == info->size || (!at->strict && can_work(info, size)),
+                  "has size %zu, but the parameter's type %s has size %zu; %s", size, info->type,
+                  info->size, remedy);
+    return HALO_OK;
+}
+
+/* Integers may differ in sign, and 16-bit ones may hold halves, which few devices compute with. */
+static bool can_hold(const hl_parameter_info *info, const halo_field *field)
+{
+    if (info->scalar == NULL) {
+        return info->size % field->element_size == 0;
+    }
+    const bool is_float = field->type == HALO_FLOAT32 || field->type == HALO_FLOAT64;
+    return info->scalar->size == field->element_size &&
+           (info->scalar->is_float == is_float || field->type == HALO_FLOAT16);
+}
+
+static halo_status check_field(parameter *at, const hl_argument *argument)
+{
+    static const char *const names[][2] = {
+        [HALO_FLOAT16] = {"HALO_FLOAT16", "half"},   [HALO_FLOAT32] = {"HALO_FLOAT32", "float"},
+        [HALO_FLOAT64] = {"HALO_FLOAT64", "double"}, [HALO_INT32] = {"HALO_INT32", "int"},
+        [HALO_INT64] = {"HALO_INT64", "long"},       [HALO_UINT32] = {"HALO_UINT32", "uint"},
+        [HALO_UINT64] = {"HALO_UINT64", "ulong"}};
+    const hl_parameter_info *info = &at->info;
+    const halo_field *field = argument->field;
+    HL_TRY(describe(at, CL_KERNEL_ARG_ADDRESS_GLOBAL));
+    REQUIRE_MATCH(at, !(at->strict && info->is_const && hl_is_written(argument)),
+                  "is %s, but the parameter is const; pass it as HALO_ARG_READ, or check the "
+                  "order of args",
+                  argument->kind == HALO_ARG_WRITE ? "HALO_ARG_WRITE" : "HALO_ARG_UPDATE");
+    if (at->strict && field->type != HALO_OPAQUE) {
+        HL_TRY(hl_probe_parameter(at->built, at->source, at->options, &at->info));
+        REQUIRE_MATCH(at, can_hold(info, field),
+                      "is a %s field, but the parameter points to %s (%s of %zu bytes); declare "
+                      "it as %s *, or change the field's type",
+                      names[field->type][0], info->type,
+                      info->scalar == NULL     ? "a struct"
+                      : info->scalar->is_float ? "floats"
+                                               : "integers",
+                      info->scalar == NULL ? info->size : info->scalar->size,
+                      names[field->type][1]);
+    }
+    return HALO_OK;
+}
+
+static halo_status check_argument(hl_user_kernel *kernel, parameter *at, uint32_t arg,
+                                  const halo_arg *given)
+{
+    hl_argument *argument = &kernel->arguments.items[arg];
+    const hl_parameter_info *info = &at->info;
+    (void)snprintf(at->given, sizeof at->given, "args[%u]", arg);
+    switch (argument->kind) {
+    case HALO_ARG_BUFFERS:
+        return describe(at, CL_KERNEL_ARG_ADDRESS_GLOBAL);
+    case HALO_ARG_LOCAL:
+        return describe(at, CL_KERNEL_ARG_ADDRESS_LOCAL);
+    case HALO_ARG_STEP:
+        HL_TRY(check_size(at, sizeof(cl_ulong), "declare it as ulong"));
+        REQUIRE_MATCH(at, !(at->strict && info->scalar != NULL && info->scalar->is_float),
+                      "is HALO_ARG_STEP, an integer, but the parameter's type is %s; declare it "
+                      "as ulong",
+                      info->type);
+        return HALO_OK;
+    case HALO_ARG_VALUE:
+        HL_TRY(check_size(at, given->size, "pass a value of that type"));
+        if (info->scalar != NULL && info->scalar->is_float) {
+            argument->float_size = info->scalar->size;
+            argument->float_count = info->lanes;
+        }
+        return hl_check_value(kernel, arg, given->value);
+    default:
+        HL_TRY(check_field(at, argument));
+        at->index++;
+        (void)snprintf(at->given, sizeof at->given, "the halo_layout of args[%u]", arg);
+        return check_size(at, sizeof(hl_layout_argument),
+                          "declare a halo_layout after each field's pointer");
+    }
+}
+
+/* Read as a float, a small positive integer is subnormal. A small negative one is a NaN with a
+ * payload, which arithmetic does not produce. */
+halo_status hl_check_value(const hl_user_kernel *kernel, uint32_t arg, const void *value)
+{
+    const hl_argument *argument = &kernel->arguments.items[arg];
+    const size_t size = argument->float_size;
+    for (size_t i = 0; kernel->strict && size >= sizeof(float) && i < argument->float_count; i++) {
+        const bool single = size == sizeof(float);
+        union {
+            int32_t narrow;
+            int64_t wide;
+        } bits = {0};
+        memcpy(&bits, (const char *)value + i * size, size);
+        const int64_t integer = single ? bits.narrow : bits.wide;
+        const int64_t least_normal = INT64_C(1) << (single ? 23 : 52);
+        HL_REQUIRE(integer == 0 || integer >= least_normal || integer <= -least_normal / 2,
+                   "kernel \"%s\": args[%u] holds the integer %" PRId64 ", but its parameter takes "
+                   "a %s; convert the value to that type",
+                   hl_kernel_name(kernel), arg, integer, single ? "float" : "double");
+    }
+    return HALO_OK;
+}
+
+static halo_status check_local_memory(const hl_kernel *built, const halo_arg *args, size_t count)
+{
+    const hl_device *device = &built->part->device;
+    cl_ulong limit = 0;
+    cl_ulong total = 0;
+    HL_TRY(HL_CALL(device, clGetDeviceInfo, device->id, CL_DEVICE_LOCAL_MEM_SIZE, sizeof limit,
+                   &limit, NULL));
+    HL_TRY(HL_CALL(device, clGetKernelWorkGroupInfo, built->handle, device->id,
+                   CL_KERNEL_LOCAL_MEM_SIZE, sizeof total, &total, NULL));
+    char needs[64] = "its own variables";
+    for (size_t a = 0; a < count && total <= limit; a++) {
+        if (args[a].kind == HALO_ARG_LOCAL) {
+            total += args[a].size;
+            (void)snprintf(needs, sizeof needs, "args[%zu] and all before it", a);
+        }
+    }
+    if (total > limit) {
+        return HL_FAIL(HALO_ERROR_LIMIT,
+                       "kernel \"%s\" needs %" PRIu64 " bytes of local memory for %s, but %s has "
+                       "%" PRIu64 "; use smaller tiles",
+                       built->name, (uint64_t)total, needs, device->name, (uint64_t)limit);
+    }
+    return HALO_OK;
+}
+
+/* CPU runtimes state a limit, but work beyond it. */
+static halo_status check_total_size(const hl_user_kernel *kernel, const hl_kernel *built,
+                                    const halo_arg *args)
+{
+    const hl_device *device = &built->part->device;
+    size_t limit = 0;
+    size_t total = sizeof(hl_launch_argument);
+    HL_TRY(HL_CALL(device, clGetDeviceInfo, device->id, CL_DEVICE_MAX_PARAMETER_SIZE, sizeof limit,
+                   &limit, NULL));
+    for (size_t a = 0; a < kernel->arguments.count; a++) {
+        total += args[a].kind == HALO_ARG_VALUE ? args[a].size : sizeof(cl_ulong);
+        total += kernel->arguments.items[a].field != NULL ? sizeof(hl_layout_argument) : 0;
+    }
+    if (total > limit && (kernel->strict || !hl_is_cpu(device))) {
+        return HL_FAIL(HALO_ERROR_LIMIT,
+                       "the parameters of kernel \"%s\" take %zu bytes, but %s allows %zu; pass "
+                       "large values as HALO_ARG_BUFFERS, or merge fields as components of one",
+                       built->name, total, device->name, limit);
+    }
+    return HALO_OK;
+}
+
+static halo_status check_count(const hl_user_kernel *kernel, const hl_kernel *built)
+{
+    cl_uint found = 0;
+    size_t needed = 1;
+    HL_TRY(HL_CALL(&built->part->device, clGetKernelInfo, built->handle, CL_KERNEL_NUM_ARGS,
+                   sizeof found, &found, NULL));
+    for (size_t a = 0; a < kernel->arguments.count; a++) {
+        needed += kernel->arguments.items[a].field != NULL ? 2 : 1;
+    }
+    HL_REQUIRE(found == needed,
+               "kernel \"%s\" has %u parameters, but its arguments need %zu: a halo_launch, two "
+               "for each field and one for any other",
+               built->name, found, needed);
+    return HALO_OK;
+}
+
+halo_status hl_check_signature(hl_user_kernel *kernel, const hl_kernel *built, const halo_arg *args,
+                               const char *source, const char *options)
+{
+    parameter at = {built, source, options, kernel->strict, .given = "the halo_launch"};
+    HL_TRY(check_count(kernel, built));
+    HL_TRY(check_size(&at, sizeof(hl_launch_argument), "declare a halo_launch first"));
+    for (uint32_t a = 0; a < kernel->arguments.count; a++) {
+        at.index++;
+        HL_TRY(check_argument(kernel, &at, a, &args[a]));
+    }
+    HL_TRY(check_local_memory(built, args, kernel->arguments.count));
+    return check_total_size(kernel, built, args);
+}

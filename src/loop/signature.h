@@ -1,0 +1,14 @@
+/* Refusing arguments that do not suit a kernel's parameters, or its device. */
+#ifndef LIBHALO_LOOP_SIGNATURE_H
+#define LIBHALO_LOOP_SIGNATURE_H
+
+#include "loop/user_kernel.h"
+
+/* Checks one part's kernel, built from `source` with `options`, before any argument is set. */
+halo_status hl_check_signature(hl_user_kernel *kernel, const hl_kernel *built, const halo_arg *args,
+                               const char *source, const char *options);
+
+/* In strict mode, refuses an integer as the value of an argument whose parameter is a float. */
+halo_status hl_check_value(const hl_user_kernel *kernel, uint32_t arg, const void *value);
+
+#endif
