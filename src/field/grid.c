@@ -8,8 +8,7 @@ static halo_status build_grid(halo_grid **made, halo_context *context, const hal
     halo_grid *grid = *made;
     grid->references = 1;
     grid->context = hl_context_retain(context);
-    HL_TRY(hl_partition_init(&grid->partition, desc, context->part_count));
-    return hl_partition_check_disjoint(&grid->partition, context->first_part, context->local_count);
+    return hl_partition_init(&grid->partition, desc, context->part_count);
 }
 
 halo_status halo_grid_create(halo_grid **grid, halo_context *context, const halo_grid_desc *desc)

@@ -86,6 +86,36 @@ void hl_box_avoid(hl_box *box, const hl_box *obstacle)
     *box = best;
 }
 
+/* Lists the slabs of `box` on each side of `hole`. Cutting z first keeps the rows long. */
+static halo_status push_remainder(hl_box_list *boxes, hl_box box, const hl_box *hole)
+{
+    for (int axis = 2; axis >= 0; axis--) {
+        if (box.low[axis] < hole->low[axis]) {
+            hl_box below = box;
+            below.high[axis] = box.low[axis] = hole->low[axis];
+            HL_TRY(HL_PUSH(*boxes, below));
+        }
+        if (box.high[axis] > hole->high[axis]) {
+            hl_box above = box;
+            above.low[axis] = box.high[axis] = hole->high[axis];
+            HL_TRY(HL_PUSH(*boxes, above));
+        }
+    }
+    return HALO_OK;
+}
+
+halo_status hl_box_list_subtract(hl_box_list *boxes, const hl_box *hole)
+{
+    for (size_t i = boxes->count; i-- > 0;) {
+        const hl_box box = boxes->items[i];
+        if (hl_box_overlaps(&box, hole)) {
+            boxes->items[i] = boxes->items[--boxes->count];
+            HL_TRY(push_remainder(boxes, box, hole));
+        }
+    }
+    return HALO_OK;
+}
+
 const char *hl_box_import(hl_box *box, const halo_box *given, uint32_t dimensions)
 {
     const int64_t limit = (int64_t)HL_SIZE_LIMIT;
@@ -96,8 +126,7 @@ const char *hl_box_import(hl_box *box, const halo_box *given, uint32_t dimension
         if (size > HL_SIZE_LIMIT || origin > limit || origin < -limit) {
             return "is out of range: it overflows";
         }
-        /* It could be meant as empty, or be a forgotten 1; either guess would go wrong in silence.
-         */
+        /* A zero along y or z could mean an empty box or a forgotten 1, so we do not guess. */
         if (size == 0 && given->size[0] > 0) {
             return "has a size of zero along y or z; an empty box has it along x";
         }

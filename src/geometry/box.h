@@ -3,13 +3,16 @@
 #define LIBHALO_GEOMETRY_BOX_H
 
 #include "base/arithmetic.h"
-#include "base/status.h"
+#include "base/memory.h"
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is the name to declare */
 #define HL_EACH_AXIS(axis) for (int axis = 0; (axis) < 3; (axis)++)
 
 typedef struct {
     int64_t low[3], high[3];
 } hl_box;
+
+typedef HL_LIST(hl_box) hl_box_list;
 
 static inline char hl_axis_name(int axis)
 {
@@ -41,6 +44,9 @@ uint64_t hl_box_rank(const hl_box *box, const int64_t cell[3]);
 
 /* Shrinks `box` on the one side where that loses least, until it misses `obstacle`. */
 void hl_box_avoid(hl_box *box, const hl_box *obstacle);
+
+/* Takes the cells of `hole` out of every box. Disjoint boxes stay disjoint, but change order. */
+halo_status hl_box_list_subtract(hl_box_list *boxes, const hl_box *hole);
 
 /* Returns NULL, or what is wrong with the box. */
 const char *hl_box_import(hl_box *box, const halo_box *given, uint32_t dimensions);

@@ -61,6 +61,19 @@ static halo_status read_split(hl_partition *partition, const halo_grid_desc *des
     return HALO_OK;
 }
 
+static halo_status check_disjoint(const hl_partition *partition, hl_index_list *found)
+{
+    for (uint32_t part = 0; part < partition->part_count; part++) {
+        found->count = 0;
+        HL_TRY(hl_box_tree_find(&partition->tree, &partition->blocks[part], found, NULL));
+        for (size_t i = 0; i < found->count; i++) {
+            HL_REQUIRE(found->items[i] == part, "blocks[%u] and blocks[%u] overlap", part,
+                       found->items[i]);
+        }
+    }
+    return HALO_OK;
+}
+
 static halo_status read_blocks(hl_partition *partition, const halo_grid_desc *desc)
 {
     for (uint32_t axis = 0; axis < partition->dimensions; axis++) {
@@ -68,6 +81,7 @@ static halo_status read_blocks(hl_partition *partition, const halo_grid_desc *de
                    "blocks cannot be combined with split or cuts");
     }
     const hl_box grid = hl_partition_points(partition, (bool[3]){false});
+    partition->gap_cells = hl_box_volume(&grid);
     HL_TRY(HL_NEW(partition->blocks, partition->part_count));
     for (uint32_t part = 0; part < partition->part_count; part++) {
         hl_box *block = &partition->blocks[part];
@@ -75,8 +89,13 @@ static halo_status read_blocks(hl_partition *partition, const halo_grid_desc *de
         HL_REQUIRE(fault == NULL, "blocks[%u] %s", part, fault);
         HL_REQUIRE(hl_box_volume(block) > 0, "blocks[%u] is empty", part);
         HL_REQUIRE(hl_box_contains(&grid, block), "blocks[%u] reaches outside the grid", part);
+        partition->gap_cells -= hl_box_volume(block);
     }
-    return HALO_OK;
+    HL_TRY(hl_box_tree_init(&partition->tree, partition->blocks, partition->part_count));
+    hl_index_list found = {0};
+    const halo_status status = check_disjoint(partition, &found);
+    free(found.items);
+    return status;
 }
 
 halo_status hl_partition_init(hl_partition *partition, const halo_grid_desc *desc,
@@ -97,19 +116,8 @@ void hl_partition_free(hl_partition *partition)
     HL_EACH_AXIS (axis) {
         free(partition->starts[axis]);
     }
+    hl_box_tree_free(&partition->tree);
     free(partition->blocks);
-}
-
-halo_status hl_partition_check_disjoint(const hl_partition *partition, uint32_t first,
-                                        uint32_t count)
-{
-    for (uint32_t part = first; partition->blocks != NULL && part < first + count; part++) {
-        for (uint32_t other = 0; other < part; other++) {
-            HL_REQUIRE(!hl_box_overlaps(&partition->blocks[part], &partition->blocks[other]),
-                       "blocks[%u] and blocks[%u] overlap", other, part);
-        }
-    }
-    return HALO_OK;
 }
 
 static int64_t block_start(const hl_partition *partition, int axis, int64_t index)
@@ -165,7 +173,22 @@ hl_box hl_partition_points(const hl_partition *partition, const bool staggered[3
     return hl_partition_owned(partition, &grid, staggered);
 }
 
-/* On a periodic axis the blocks count on round the wrap, below 0 too. */
+bool hl_partition_image(const hl_partition *partition, const hl_box *box, int image, hl_box *moved)
+{
+    HL_EACH_AXIS (axis) {
+        const int64_t shift = (image % 3 - 1) * partition->size[axis];
+        if (shift != 0 && !partition->periodic[axis]) {
+            return false;
+        }
+        moved->low[axis] = box->low[axis] + shift;
+        moved->high[axis] = box->high[axis] + shift;
+        image /= 3;
+    }
+    return true;
+}
+
+/* The index, along one axis of a split, of the block that holds a cell. On a periodic axis a cell
+ * outside the grid gives an index outside the split, as if the blocks repeated for ever. */
 static int64_t block_holding(const hl_partition *partition, int axis, int64_t cell)
 {
     const int64_t size = partition->size[axis];
@@ -183,21 +206,50 @@ static int64_t block_holding(const hl_partition *partition, int axis, int64_t ce
     return lap * partition->split[axis] + low;
 }
 
+static int compare_parts(const void *left, const void *right)
+{
+    HL_ORDER_BY(*(const uint32_t *)left, *(const uint32_t *)right);
+    return 0;
+}
+
+/* A box that sticks out of a periodic grid comes back in on the other side, so the search is
+ * repeated one period up and down. That is enough: a box that reaches further spans the axis. */
+static halo_status find_blocks(const hl_partition *partition, const hl_box *box,
+                               hl_index_list *parts)
+{
+    for (int image = 0; image < HL_IMAGES; image++) {
+        hl_box moved;
+        if (hl_partition_image(partition, box, image, &moved)) {
+            HL_TRY(hl_box_tree_find(&partition->tree, &moved, parts, NULL));
+        }
+    }
+    HL_SORT(*parts, compare_parts);
+    size_t kept = 0;
+    for (size_t i = 0; i < parts->count; i++) {
+        if (kept == 0 || parts->items[kept - 1] != parts->items[i]) {
+            parts->items[kept++] = parts->items[i];
+        }
+    }
+    parts->count = kept;
+    return HALO_OK;
+}
+
 halo_status hl_partition_neighbours(const hl_partition *partition, uint32_t part,
-                                    const int64_t reach[3], hl_part_list *neighbours)
+                                    const int64_t reach[3], hl_index_list *neighbours)
 {
     neighbours->count = 0;
-    if (partition->blocks != NULL) {
-        for (uint32_t other = 0; other < partition->part_count; other++) {
-            HL_TRY(HL_PUSH(*neighbours, other));
-        }
-        return HALO_OK;
+    hl_box cells = hl_partition_block(partition, part);
+    HL_EACH_AXIS (axis) {
+        cells.low[axis] -= reach[axis];
+        cells.high[axis] += reach[axis];
     }
-    const hl_box block = hl_partition_block(partition, part);
+    if (partition->blocks != NULL) {
+        return find_blocks(partition, &cells, neighbours);
+    }
     hl_box near;
     HL_EACH_AXIS (axis) {
-        const int64_t last = block_holding(partition, axis, block.high[axis] - 1 + reach[axis]);
-        near.low[axis] = block_holding(partition, axis, block.low[axis] - reach[axis]);
+        const int64_t last = block_holding(partition, axis, cells.high[axis] - 1);
+        near.low[axis] = block_holding(partition, axis, cells.low[axis]);
         near.high[axis] = hl_min(last + 1, near.low[axis] + partition->split[axis]);
     }
     const uint64_t count = hl_box_volume(&near);

@@ -2,8 +2,11 @@
 #ifndef LIBHALO_GEOMETRY_PARTITION_H
 #define LIBHALO_GEOMETRY_PARTITION_H
 
-#include "base/memory.h"
-#include "geometry/box.h"
+#include "geometry/box_tree.h"
+
+enum {
+    HL_IMAGES = 27
+};
 
 typedef struct {
     uint32_t dimensions, part_count;
@@ -12,32 +15,44 @@ typedef struct {
     uint32_t split[3];
     int64_t *starts[3]; /* split + 1 boundaries, or NULL for even blocks */
     hl_box *blocks;     /* free-form blocks, in place of a split */
+    hl_box_tree tree;   /* of the free-form blocks */
+    uint64_t gap_cells; /* cells that lie in no block */
 } hl_partition;
-
-typedef HL_LIST(uint32_t) hl_part_list;
 
 /* Free the partition even if this fails. */
 halo_status hl_partition_init(hl_partition *partition, const halo_grid_desc *desc,
                               uint32_t part_count);
 void hl_partition_free(hl_partition *partition);
 
-/* Comparing all pairs of free-form blocks is quadratic, so each process checks only its own. */
-halo_status hl_partition_check_disjoint(const hl_partition *partition, uint32_t first,
-                                        uint32_t count);
+static inline bool hl_partition_has_gaps(const hl_partition *partition)
+{
+    return partition->gap_cells > 0;
+}
 
 hl_box hl_partition_block(const hl_partition *partition, uint32_t part);
 uint32_t hl_partition_physical_sides(const hl_partition *partition, const hl_box *block);
 
-/* The points that a block owns, in global indices. */
+/* The box of points that a block owns, in global indices. Beside a gap it may own more. */
 hl_box hl_partition_owned(const hl_partition *partition, const hl_box *block,
                           const bool staggered[3]);
+
+/* Replaces `boxes` by the other points that a part owns: staggered points on its high sides, where
+ * the cell that would own them lies in a gap. The boxes are disjoint and in global indices. They
+ * are not wrapped: along an axis, each lies either within the block or on the layer just above it.
+ */
+halo_status hl_partition_gap_points(const hl_partition *partition, uint32_t part,
+                                    const bool staggered[3], hl_box_list *boxes);
 
 /* All points of the grid. */
 hl_box hl_partition_points(const hl_partition *partition, const bool staggered[3]);
 
+/* Moves a box by -1, 0 or 1 periods along each axis, as the base-3 digits of `image` say. Returns
+ * false if that would move it along an axis that is not periodic. */
+bool hl_partition_image(const hl_partition *partition, const hl_box *box, int image, hl_box *moved);
+
 /* Lists, once each, at least the parts within `reach` cells of `part`, itself included. */
 halo_status hl_partition_neighbours(const hl_partition *partition, uint32_t part,
-                                    const int64_t reach[3], hl_part_list *neighbours);
+                                    const int64_t reach[3], hl_index_list *neighbours);
 
 halo_grid_info hl_partition_info(const hl_partition *partition);
 uint64_t hl_partition_hash(const hl_partition *partition);

@@ -2,18 +2,18 @@
 #include "base/sized.h"
 #include "geometry/pattern.h"
 
-/* Each keeps a preview to seconds. The first admits HALO_MAX_PARTS with 26 neighbours each. */
+/* This keeps a preview to seconds, and admits HALO_MAX_PARTS with 26 neighbours each. */
 enum {
-    MOST_VISITS = 1 << 26,
-    MOST_BLOCKS = 1 << 15
+    MOST_VISITS = 1 << 26
 };
 
 typedef struct {
     hl_partition partition;
     hl_halo_shape shape;
     int64_t reach[3];
-    hl_part_list neighbours;
+    hl_index_list neighbours;
     hl_overlap_list overlaps;
+    uint64_t visits; /* to neighbours and copies, by all parts so far */
 } preview;
 
 static halo_status raise_to_part(preview *state, uint32_t part, halo_traffic *most)
@@ -29,7 +29,11 @@ static halo_status raise_to_part(preview *state, uint32_t part, halo_traffic *mo
         }
         HL_TRY(hl_find_overlaps(&state->partition, &state->shape, from, part, &state->overlaps));
         visits += 1 + state->overlaps.count;
-        if (visits * state->partition.part_count > MOST_VISITS) {
+        /* The parts of a split are much alike, so one of them foretells the total. */
+        const uint64_t total = state->partition.blocks != NULL
+                                   ? state->visits + visits
+                                   : visits * state->partition.part_count;
+        if (total > MOST_VISITS) {
             return HL_FAIL(HALO_ERROR_LIMIT,
                            "%u parts with this many neighbours and copies each are beyond a "
                            "preview's limit of %d in all; leave out traffic, or narrow the ghosts",
@@ -40,6 +44,7 @@ static halo_status raise_to_part(preview *state, uint32_t part, halo_traffic *mo
             cells = hl_add(cells, hl_box_volume(&state->overlaps.items[i].target));
         }
     }
+    state->visits += visits;
     most->messages = messages > most->messages ? messages : most->messages;
     most->cells = cells > most->cells ? cells : most->cells;
     return HALO_OK;
@@ -50,11 +55,6 @@ static halo_status report(preview *state, uint32_t ghost_width, halo_grid_info *
 {
     const hl_partition *partition = &state->partition;
     HL_REQUIRE_LIMIT("ghost width", ghost_width, HALO_MAX_GHOST_WIDTH);
-    if (partition->blocks != NULL && partition->part_count > MOST_BLOCKS) {
-        return HL_FAIL(HALO_ERROR_LIMIT, "%u blocks are beyond a preview's limit of %d",
-                       partition->part_count, MOST_BLOCKS);
-    }
-    HL_TRY(hl_partition_check_disjoint(partition, 0, partition->part_count));
     if (traffic != NULL) {
         for (uint32_t axis = 0; axis < partition->dimensions; axis++) {
             state->reach[axis] = state->shape.depth[axis][0] = state->shape.depth[axis][1] =

@@ -4,7 +4,7 @@
 typedef struct {
     const halo_plan *plan;
     hl_transfer_list *transfers;
-    hl_part_list neighbours;
+    hl_index_list neighbours;
     hl_overlap_list overlaps;
 } finder;
 

@@ -273,14 +273,21 @@ static void previews_that_would_take_hours_are_refused(void **state)
     assert_refused(halo_grid_preview(&desc, parts, 64, true, NULL, &traffic), HALO_ERROR_LIMIT,
                    "neighbours");
     assert_ok(halo_grid_preview(&desc, parts, 64, true, NULL, NULL));
+}
 
-    halo_box *blocks = allocate(parts, sizeof *blocks);
-    for (uint32_t part = 0; part < parts; part++) {
-        blocks[part] = (halo_box){{part}, {1}};
+static void one_block_may_have_very_many_neighbours(void **state)
+{
+    (void)state;
+    const uint32_t small = 50000;
+    halo_box *blocks = allocate(small + 1, sizeof *blocks);
+    for (uint32_t part = 0; part < small; part++) {
+        blocks[part] = (halo_box){{part, 0}, {1, 1}};
     }
-    desc = (halo_grid_desc){sizeof desc, .size = {parts}, .blocks = blocks};
-    assert_refused(halo_grid_preview(&desc, parts, 1, false, NULL, NULL), HALO_ERROR_LIMIT,
-                   "32768");
+    blocks[small] = (halo_box){{0, 1}, {small, 1000}};
+    const halo_grid_desc desc = {.size = {small, 1001}, .blocks = blocks};
+    const halo_traffic traffic = preview_of(desc, small + 1, 1, true).traffic;
+    assert_int_equal(traffic.messages, small);
+    assert_int_equal(traffic.cells, small);
     free(blocks);
 }
 
@@ -294,6 +301,7 @@ int main(void)
         cmocka_unit_test(given_blocks_are_kept_with_their_gaps),
         cmocka_unit_test(previews_match_a_count_of_the_ghosts),
         cmocka_unit_test(previews_that_would_take_hours_are_refused),
+        cmocka_unit_test(one_block_may_have_very_many_neighbours),
         cmocka_unit_test(huge_geometry_is_counted_in_64_bits),
         cmocka_unit_test(bad_sizes_and_splits_are_refused),
         cmocka_unit_test(bad_cuts_and_blocks_are_refused),
