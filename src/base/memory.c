@@ -25,6 +25,17 @@ halo_status hl_copy_string(char **copy, const char *text)
     return HALO_OK;
 }
 
+bool hl_lists_word(const char *list, const char *word)
+{
+    const size_t length = strlen(word);
+    for (const char *at = strstr(list, word); at != NULL; at = strstr(at + 1, word)) {
+        if (at[length] == ' ' || at[length] == '\0') {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool hl_reserve(void *items, size_t *capacity, size_t count, size_t size)
 {
     if (count <= *capacity) {

@@ -1,4 +1,4 @@
-/* Host allocation that fails with a status, and growing lists. */
+/* Host allocation that fails with a status, growing lists, and strings. */
 #ifndef LIBHALO_BASE_MEMORY_H
 #define LIBHALO_BASE_MEMORY_H
 
@@ -12,7 +12,10 @@
 void *hl_allocate(size_t count, size_t size);
 halo_status hl_copy_string(char **copy, const char *text);
 
-/* `items` is the address of the list's pointer. */
+/* Whether `word` ends one of the space-separated words of `list`. */
+bool hl_lists_word(const char *list, const char *word);
+
+/* Grows a list to hold `count` items. `items` is the address of the list's pointer. */
 bool hl_reserve(void *items, size_t *capacity, size_t count, size_t size);
 
 /* Like qsort, but an empty list may be NULL. */

@@ -1,11 +1,6 @@
 #include "cl/buffer.h"
 
-/* From cl_nv_create_buffer, which the Khronos headers lack. */
-typedef cl_mem(CL_API_CALL *create_buffer_nv)(cl_context, cl_mem_flags, cl_bitfield, size_t, void *,
-                                              cl_int *);
-enum {
-    MEM_LOCATION_HOST_NV = 1
-};
+#include "cl/quirks.h"
 
 halo_status hl_buffer_check_size(const hl_part *part, uint64_t bytes)
 {
@@ -24,17 +19,10 @@ static halo_status allocate(const hl_part *part, uint64_t bytes, hl_placement pl
 {
     const hl_device *device = &part->device;
     HL_TRY(hl_buffer_check_size(part, bytes));
-    cl_int code = CL_SUCCESS;
-    if (placement == HL_ON_HOST && device->has_nv_buffers) {
-        create_buffer_nv create = NULL;
-        hl_find_extension(device, "clCreateBufferNV", &create);
-        code = CL_INVALID_OPERATION;
-        if (create != NULL) {
-            *buffer = create(part->domain->handle, CL_MEM_READ_WRITE, MEM_LOCATION_HOST_NV,
-                             (size_t)bytes, NULL, &code);
-        }
-        return hl_check(code, "clCreateBufferNV", device);
+    if (placement == HL_ON_HOST && device->has_host_resident_buffers) {
+        return hl_create_host_resident_buffer(device, part->domain->handle, (size_t)bytes, buffer);
     }
+    cl_int code = CL_SUCCESS;
     const cl_mem_flags flags =
         CL_MEM_READ_WRITE | (placement == HL_ON_DEVICE ? 0 : CL_MEM_ALLOC_HOST_PTR);
     *buffer = clCreateBuffer(part->domain->handle, flags, (size_t)bytes, NULL, &code);
@@ -47,8 +35,9 @@ halo_status hl_buffer_create(hl_part *part, uint64_t bytes, hl_placement placeme
     if (placement != HL_ON_DEVICE || part->device.needs_real_migrations) {
         return HALO_OK;
     }
-    /* Placed while empty, it gives a driver no reason to mirror it on the other devices. The
-     * queue's waits stay for its next command, since a migration may drop them. */
+    /* Move the buffer to its device while it is still empty, so that the driver has no reason to
+     * mirror it on the others. This bypasses HL_ENQUEUE: a migration may skip its wait list, so the
+     * queue's pending waits must be kept for its next command. */
     hl_queue *queue = &part->compute;
     cl_event placed = NULL;
     HL_TRY(HL_CALL(&part->device, clEnqueueMigrateMemObjects, queue->handle, 1, buffer,

@@ -2,7 +2,7 @@
 #ifndef LIBHALO_CL_BUFFER_H
 #define LIBHALO_CL_BUFFER_H
 
-#include "context/context.h"
+#include "cl/part.h"
 
 typedef enum {
     HL_ON_DEVICE,
@@ -31,7 +31,7 @@ void hl_pinned_free(hl_pinned *pinned);
 /* For clean-up: unmaps if `*memory` is set, and waits for that. */
 void hl_buffer_abandon_map(hl_queue *queue, cl_mem buffer, unsigned char **memory);
 
-/* Blocks unless `slot` is given. */
+/* Blocks, unless `slot` is given to take the map's event. */
 halo_status hl_buffer_map(hl_queue *queue, cl_mem buffer, cl_map_flags flags, uint64_t bytes,
                           cl_event *slot, unsigned char **memory);
 

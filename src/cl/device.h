@@ -1,4 +1,4 @@
-/* What the library knows of a device, and how it picks some. */
+/* What the library knows of a device, and how it reports a failed call. */
 #ifndef LIBHALO_CL_DEVICE_H
 #define LIBHALO_CL_DEVICE_H
 
@@ -13,18 +13,18 @@ typedef struct {
     cl_ulong largest_buffer;
     size_t largest_group, largest_group_side[8]; /* three are used */
     cl_bool unified_memory;
-    bool has_double, has_nv_buffers, has_command_buffers;
-    /* PoCL before 6 may abort if a kernel is launched wider than ever, along x or y, while another
-     * queue runs it. */
-    bool needs_constant_width;
-    /* On NVIDIA's driver, a migration with nothing to move crashes if a user event holds it up. */
-    bool needs_real_migrations;
+    bool has_double, has_command_buffers;
+
+    /* What is particular to a driver. quirks.c sets these, and gives the reason for each. */
+    bool has_host_resident_buffers; /* kernels can use buffers that stay in host memory */
+    bool needs_constant_width;      /* launches of a kernel must not grow along x or y */
+    bool needs_real_migrations;     /* a migration with nothing to move must be left out */
+    bool may_skip_wait_lists;       /* a migration or map may complete before what it waits for */
+    bool may_skip_barriers;         /* a barrier with a wait list may overtake an earlier barrier */
 } hl_device;
 
 typedef HL_LIST(cl_device_id) hl_device_list;
 
-/* `selection` is as for halo_context_desc.select. */
-halo_status hl_select_devices(const char *selection, hl_device_list *chosen);
 halo_status hl_device_describe(hl_device *device, cl_device_id id);
 
 static inline bool hl_is_cpu(const hl_device *device)
@@ -33,7 +33,12 @@ static inline bool hl_is_cpu(const hl_device *device)
 }
 
 /* Stores a function of an extension in `*function`, or NULL. */
-void hl_find_extension(const hl_device *device, const char *name, void *function);
+static inline void hl_find_extension(const hl_device *device, const char *name, void *function)
+{
+    /* ISO C has no cast from an object pointer to a function pointer. */
+    const void *address = clGetExtensionFunctionAddressForPlatform(device->platform, name);
+    memcpy(function, &address, sizeof address);
+}
 
 /* `device` may be NULL. */
 void hl_set_opencl_message(cl_int code, const char *call, const hl_device *device);

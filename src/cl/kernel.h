@@ -1,12 +1,8 @@
-/* Programs, and kernels whose arguments we keep, so that a launch can be recorded. */
+/* Kernels whose arguments we keep, so that a launch can be recorded. */
 #ifndef LIBHALO_CL_KERNEL_H
 #define LIBHALO_CL_KERNEL_H
 
-#include "context/context.h"
-
-/* Builds once per cl_context, which then owns the program. */
-halo_status hl_program_get(hl_part *part, const char *source, const char *options,
-                           cl_program *program);
+#include "cl/program.h"
 
 typedef struct {
     size_t size;
@@ -23,7 +19,7 @@ typedef struct {
     size_t largest_group;
     HL_LIST(hl_parameter) parameters;
     HL_LIST(unsigned char) values;
-    bool never_repeats; /* so recording it would be wasted */
+    bool never_repeats; /* its arguments differ at every launch, so do not record it */
 } hl_kernel;
 
 typedef struct {

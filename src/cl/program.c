@@ -1,21 +1,40 @@
-/* Building programs, once each. */
-#include "cl/kernel.h"
+#include "cl/program.h"
+
+static void free_program(hl_program *program)
+{
+    if (program->handle != NULL) {
+        clReleaseProgram(program->handle);
+    }
+    free(program->source);
+    free(program->options);
+}
+
+void hl_opencl_context_free(hl_opencl_context *opencl)
+{
+    for (size_t i = 0; i < opencl->programs.count; i++) {
+        free_program(&opencl->programs.items[i]);
+    }
+    free(opencl->programs.items);
+    free(opencl->devices.items);
+    if (opencl->handle != NULL) {
+        clReleaseContext(opencl->handle);
+    }
+}
 
 /* Some drivers fill only the first device's log, so take the first that says anything. */
 static halo_status report_build_failure(const hl_part *part, cl_program program, cl_int code)
 {
-    const halo_context *context = part->context;
+    const hl_device_list *devices = &part->domain->devices;
     hl_set_opencl_message(code, "clBuildProgram", &part->device);
     if (code != CL_BUILD_PROGRAM_FAILURE && code != CL_INVALID_BUILD_OPTIONS) {
         return HALO_ERROR_OPENCL;
     }
     bool found = false;
-    for (uint32_t i = 0; i < context->local_count && !found; i++) {
-        cl_device_id device = context->parts[i].device.id;
+    for (size_t i = 0; i < devices->count && !found; i++) {
+        cl_device_id device = devices->items[i];
         size_t size = 0;
-        if (context->parts[i].domain != part->domain ||
-            clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size) !=
-                CL_SUCCESS) {
+        if (clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size) !=
+            CL_SUCCESS) {
             continue;
         }
         char *log = calloc(size + 1, 1);
@@ -59,24 +78,19 @@ halo_status hl_program_get(hl_part *part, const char *source, const char *option
     if (status == HALO_OK) {
         *program = built.handle;
     } else {
-        hl_program_free(&built);
+        free_program(&built);
     }
     return status;
 }
 
-void hl_program_free(hl_program *program)
+halo_status hl_program_get_for_user(hl_part *part, const char *source, const char *options,
+                                    cl_program *program)
 {
-    if (program->handle != NULL) {
-        clReleaseProgram(program->handle);
+    if (!part->device.needs_constant_width) {
+        return hl_program_get(part, source, options, program);
     }
-    free(program->source);
-    free(program->options);
-}
-
-/* The caller launches at any width, so no other part may share these kernels. */
-static halo_status get_own_program(hl_part *part, const char *source, const char *options,
-                                   cl_program *program)
-{
+    /* An option of its own gives each part a separate program, so no other queue runs its kernels
+     * while a launch grows wider. */
     hl_text own = {0};
     halo_status status =
         hl_text_append(&own, "%s -DHALO_PART_=%u", options != NULL ? options : "", part->local);
@@ -85,21 +99,4 @@ static halo_status get_own_program(hl_part *part, const char *source, const char
     }
     free(own.items);
     return status;
-}
-
-halo_status halo_context_build(halo_context *context, uint32_t part, const char *source,
-                               const char *options, cl_program *program)
-{
-    HL_REQUIRE_POINTER(program);
-    *program = NULL;
-    HL_REQUIRE_POINTER(context);
-    HL_REQUIRE_POINTER(source);
-    HL_TRY(hl_require_local_part(context, part));
-    hl_part *builder = &context->parts[part - context->first_part];
-    cl_program built = NULL;
-    HL_TRY(builder->device.needs_constant_width ? get_own_program(builder, source, options, &built)
-                                                : hl_program_get(builder, source, options, &built));
-    HL_TRY(HL_CALL(&builder->device, clRetainProgram, built));
-    *program = built;
-    return HALO_OK;
 }

@@ -1,5 +1,5 @@
-#include "context/context.h"
-#include "context/profile.h"
+#include "base/system.h"
+#include "cl/part.h"
 
 /* Enough for 26 neighbours twice over, so that a step need not allocate. */
 enum {
@@ -15,11 +15,10 @@ void hl_event_release(cl_event *slot)
 }
 
 halo_status hl_queue_init(hl_queue *queue, hl_part *part, hl_queue_role role,
-                          cl_command_queue handle)
+                          cl_command_queue handle, bool profiled)
 {
     const hl_device *device = &part->device;
-    cl_command_queue_properties properties =
-        part->context->profile != NULL ? CL_QUEUE_PROFILING_ENABLE : 0;
+    cl_command_queue_properties properties = profiled ? CL_QUEUE_PROFILING_ENABLE : 0;
     *queue = (hl_queue){.part = part, .role = role, .adopted = handle != NULL};
     HL_TRY(HL_RESERVE(queue->waits, USUAL_WAITS));
     if (queue->adopted) {
@@ -78,13 +77,18 @@ halo_status hl_queue_wait_for(hl_queue *queue, cl_event event)
     return HALO_OK;
 }
 
+static bool is_observed(const hl_queue *queue)
+{
+    return queue->profiled && queue->part->observer.command != NULL && !queue->part->muted;
+}
+
 halo_status hl_command_open(hl_command *command, hl_queue *queue, cl_event *slot)
 {
     HL_TRY(hl_queue_wait_for(queue, queue->tail));
     *command =
         (hl_command){.queue = queue, .slot = slot, .wait_count = (cl_uint)queue->waits.count};
     command->waits = command->wait_count > 0 ? queue->waits.items : NULL;
-    if (slot != NULL || queue->out_of_order || hl_profile_traces(queue)) {
+    if (slot != NULL || queue->out_of_order || is_observed(queue)) {
         command->event = &command->made;
     }
     return HALO_OK;
@@ -96,8 +100,9 @@ static halo_status distribute_event(const hl_command *command, hl_label label)
     if (queue->out_of_order) {
         HL_TRY(hl_event_hold(queue, &queue->tail, command->made));
     }
-    if (label.phase != NULL && hl_profile_traces(queue)) {
-        HL_TRY(hl_profile_command(queue, command->made, label));
+    if (label.phase != NULL && is_observed(queue)) {
+        const hl_observer *observer = &queue->part->observer;
+        HL_TRY(observer->command(observer->state, queue, command->made, label));
     }
     if (command->slot != NULL) {
         HL_TRY(hl_event_hold(queue, command->slot, command->made));
@@ -154,9 +159,8 @@ halo_status hl_queue_leave(hl_queue *queue, cl_event *done)
     if (done != NULL) {
         return hl_queue_mark(queue, done);
     }
-    /* PoCL lets a barrier with a wait list supersede the one before it, which may be another
-     * part's. A marker does follow that one. */
-    if (queue->out_of_order) {
+    /* The barrier before ours may be another part's. A marker follows it on every driver. */
+    if (queue->out_of_order && queue->part->device.may_skip_barriers) {
         HL_TRY(hl_queue_mark(queue, NULL));
     }
     if (queue->out_of_order || queue->waits.count > 0) {
@@ -168,7 +172,31 @@ halo_status hl_queue_leave(hl_queue *queue, cl_event *done)
     return HALO_OK;
 }
 
-/* A marker, not clFinish: adopted queues are never finished, and only an event reports failure. */
+void hl_note_wait(hl_part *part, int64_t start, hl_label label)
+{
+    if (part->muted) {
+        return;
+    }
+    const int64_t end = hl_nanoseconds();
+    part->waited_nanoseconds += end - start;
+    if (part->observer.wait != NULL) {
+        part->observer.wait(part->observer.state, start, end, label);
+    }
+}
+
+halo_status hl_host_wait(hl_part *part, cl_event event, const char *reason)
+{
+    if (event == NULL) {
+        return HALO_OK;
+    }
+    const int64_t start = hl_nanoseconds();
+    HL_TRY(HL_CALL(&part->device, clWaitForEvents, 1, &event));
+    hl_note_wait(part, start, (hl_label){"host wait", reason});
+    return HALO_OK;
+}
+
+/* This waits for a marker. clFinish need not report a failed command, and the library promises
+ * never to call it on an adopted queue. */
 halo_status hl_queue_drain(hl_queue *queue)
 {
     cl_event last = NULL;

@@ -22,7 +22,7 @@ typedef struct {
     hl_part *part;
     hl_queue_role role;
     bool adopted, out_of_order, profiled;
-    HL_LIST(cl_event) waits; /* gate the next command */
+    HL_LIST(cl_event) waits; /* the next command waits for these */
     cl_event tail;           /* the library's last command, if out of order */
 } hl_queue;
 
@@ -31,12 +31,14 @@ typedef struct {
     const char *phase, *name;
 } hl_label;
 
+/* One enqueue call in the making. */
 typedef struct {
     hl_queue *queue;
     cl_event *slot;
     cl_uint wait_count;
     const cl_event *waits;
-    cl_event *event, made;
+    cl_event *event; /* points to `made`, or is NULL if nobody needs an event */
+    cl_event made;
 } hl_command;
 
 /* The last three arguments of an enqueue call. */
@@ -44,7 +46,7 @@ typedef struct {
 
 /* Adopts `handle`, or creates a queue if it is NULL. */
 halo_status hl_queue_init(hl_queue *queue, hl_part *part, hl_queue_role role,
-                          cl_command_queue handle);
+                          cl_command_queue handle, bool profiled);
 void hl_queue_free(hl_queue *queue);
 
 /* These bracket one enqueue call. `slot` may be NULL. */
@@ -61,6 +63,8 @@ halo_status hl_command_close(hl_command *command, cl_int code, const char *call,
 
 /* Makes the queue's next command wait for `event`, which may be NULL. */
 halo_status hl_queue_wait_for(hl_queue *queue, cl_event event);
+
+/* Enqueues a marker, whose event follows all earlier commands and the pending waits. */
 halo_status hl_queue_mark(hl_queue *queue, cl_event *slot);
 halo_status hl_queue_flush(hl_queue *queue);
 
@@ -70,12 +74,19 @@ halo_status hl_queue_enter(hl_queue *queue, cl_event after);
 /* Orders the caller's next commands after the library's, or else hands over an event in `done`. */
 halo_status hl_queue_leave(hl_queue *queue, cl_event *done);
 
+/* Blocks until `event`, which may be NULL, is complete. `reason` names the wait in a trace. */
+halo_status hl_host_wait(hl_part *part, cl_event event, const char *reason);
+
+/* Counts and traces a wait of another kind, which began at `start` and ends now. */
+void hl_note_wait(hl_part *part, int64_t start, hl_label label);
+
 /* Blocks until everything enqueued is done. */
 halo_status hl_queue_drain(hl_queue *queue);
 
 /* The same for clean-up: it tries harder, and keeps the message of an earlier failure. */
 void hl_queue_settle(hl_queue *queue);
 
+/* Retains `event` and stores it in `slot`. */
 halo_status hl_event_hold(const hl_queue *queue, cl_event *slot, cl_event event);
 void hl_event_release(cl_event *slot);
 

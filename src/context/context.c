@@ -1,98 +1,9 @@
 #include "context/context.h"
 
 #include "base/sized.h"
-#include "base/system.h"
-#include "context/processes.h"
-#include "context/profile.h"
+#include "cl/program.h"
 
 #include <stdio.h>
-
-static void free_domain(hl_domain *domain)
-{
-    for (size_t i = 0; i < domain->programs.count; i++) {
-        hl_program_free(&domain->programs.items[i]);
-    }
-    free(domain->programs.items);
-    clReleaseContext(domain->handle);
-}
-
-static void free_context(halo_context *context)
-{
-    while (context->attachments != NULL) {
-        const hl_attachment *attachment = context->attachments;
-        context->attachments = attachment->next;
-        attachment->destroy(attachment->state);
-    }
-    for (uint32_t i = 0; i < context->local_count; i++) {
-        hl_part *part = &context->parts[i];
-        hl_queue *queues[] = {&part->compute, &part->upload, &part->download, &part->probe};
-        for (size_t q = 0; q < HL_COUNT(queues); q++) {
-            hl_queue_settle(queues[q]);
-        }
-    }
-    hl_profile_destroy(context);
-    for (uint32_t i = 0; i < context->local_count; i++) {
-        hl_queue_free(&context->parts[i].compute);
-        hl_queue_free(&context->parts[i].upload);
-        hl_queue_free(&context->parts[i].download);
-        hl_queue_free(&context->parts[i].probe);
-    }
-    for (uint32_t i = 0; i < context->domain_count; i++) {
-        free_domain(&context->domains[i]);
-    }
-    free(context->parts);
-    free(context->domains);
-    free(context->process_starts);
-    free(context);
-}
-
-static halo_status build_context(halo_context **made, const halo_context_desc *desc,
-                                 const halo_bridge *bridge)
-{
-    HL_TRY(HL_NEW(*made, 1));
-    halo_context *context = *made;
-    context->references = 1;
-    context->bridge = *bridge;
-    HL_TRY(HL_NEW(context->process_starts, bridge->process_count));
-    HL_TRY(hl_profile_create(context, desc));
-    return hl_create_parts(context, desc);
-}
-
-halo_status halo_context_create(halo_context **context, const halo_context_desc *desc)
-{
-    halo_context_desc given;
-    halo_bridge bridge;
-    halo_context *made = NULL;
-    if (context != NULL) {
-        *context = NULL;
-    }
-    HL_TRY(HL_READ_DESC(given, desc));
-    HL_TRY(hl_read_bridge(&bridge, given.bridge));
-    halo_status status = context != NULL ? build_context(&made, &given, &bridge)
-                                         : HL_FAIL(HALO_ERROR_ARGUMENT, "context is NULL");
-    status = hl_bridge_agree(&bridge, status, &(hl_agreement){.subject = "context"});
-    if (status == HALO_OK) {
-        status = hl_number_parts(made);
-    }
-    if (status == HALO_OK) {
-        hl_profile_name_tracks(made);
-        *context = made;
-    } else if (made != NULL) {
-        free_context(made);
-    }
-    return status;
-}
-
-void halo_context_destroy(halo_context *context)
-{
-    if (context != NULL && --context->references == 0) {
-        const halo_bridge bridge = context->bridge;
-        free_context(context);
-        if (bridge.release != NULL) {
-            bridge.release(bridge.user);
-        }
-    }
-}
 
 void hl_attach(halo_context *context, hl_attachment *attachment)
 {
@@ -143,31 +54,20 @@ halo_status halo_context_get_part(const halo_context *context, uint32_t part, ha
     return HL_WRITE_INFO(info, ours);
 }
 
-static halo_status drain_parts(halo_context *context)
+halo_status halo_context_build(halo_context *context, uint32_t part, const char *source,
+                               const char *options, cl_program *program)
 {
-    HL_TRY(hl_send_outboxes(context));
-    HL_TRY(hl_flush_parts(context));
-    for (uint32_t i = 0; i < context->local_count; i++) {
-        HL_TRY(hl_queue_drain(&context->parts[i].compute));
-    }
+    HL_REQUIRE_POINTER(program);
+    *program = NULL;
+    HL_REQUIRE_POINTER(context);
+    HL_REQUIRE_POINTER(source);
+    HL_TRY(hl_require_local_part(context, part));
+    hl_part *builder = &context->parts[part - context->first_part];
+    cl_program built = NULL;
+    HL_TRY(hl_program_get_for_user(builder, source, options, &built));
+    HL_TRY(HL_CALL(&builder->device, clRetainProgram, built));
+    *program = built;
     return HALO_OK;
-}
-
-halo_status halo_context_finish(halo_context *context)
-{
-    HL_REQUIRE_POINTER(context);
-    HL_TRY(hl_require_usable(context));
-    return hl_note_outcome(context, drain_parts(context));
-}
-
-halo_status halo_context_get_stats(halo_context *context, halo_stats *stats)
-{
-    HL_REQUIRE_POINTER(context);
-    if (context->profile != NULL) {
-        HL_TRY(halo_context_finish(context));
-        hl_profile_collect(context, true);
-    }
-    return HL_WRITE_INFO(stats, context->stats);
 }
 
 halo_status hl_require_usable(const halo_context *context)
@@ -241,23 +141,5 @@ halo_status hl_flush_parts(halo_context *context)
     for (uint32_t i = 0; i < context->local_count; i++) {
         HL_TRY(hl_queue_flush(&context->parts[i].compute));
     }
-    return HALO_OK;
-}
-
-void hl_note_wait(halo_context *context, int64_t start, hl_label label)
-{
-    const int64_t end = hl_nanoseconds();
-    context->stats.host_wait_seconds += 1e-9 * (double)(end - start);
-    hl_profile_host_span(context, start, end, label);
-}
-
-halo_status hl_host_wait(hl_part *part, cl_event event, const char *reason)
-{
-    if (event == NULL) {
-        return HALO_OK;
-    }
-    const int64_t start = hl_nanoseconds();
-    HL_TRY(HL_CALL(&part->device, clWaitForEvents, 1, &event));
-    hl_note_wait(part->context, start, (hl_label){"host wait", reason});
     return HALO_OK;
 }

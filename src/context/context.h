@@ -1,33 +1,10 @@
-/* The context and its parts. */
+/* The context's state, and what every call on it needs. */
 #ifndef LIBHALO_CONTEXT_CONTEXT_H
 #define LIBHALO_CONTEXT_CONTEXT_H
 
-#include "cl/queue.h"
+#include "cl/part.h"
 
 typedef struct hl_profile hl_profile;
-
-typedef struct {
-    char *source, *options;
-    cl_program handle;
-} hl_program;
-
-void hl_program_free(hl_program *program);
-
-/* One cl_context: the reach of buffers, programs and events. */
-typedef struct {
-    cl_context handle;
-    HL_LIST(hl_program) programs;
-} hl_domain;
-
-struct hl_part {
-    halo_context *context;
-    hl_domain *domain;
-    hl_device device;
-    uint32_t number; /* global */
-    uint32_t local;
-    hl_queue compute, upload, download;
-    hl_queue probe; /* only if profiled: stamps the arrival of messages */
-};
 
 /* A begun exchange that has yet to hand its messages to the bridge. */
 typedef struct hl_outbox {
@@ -51,8 +28,8 @@ struct halo_context {
     char failure[256];
 
     hl_part *parts;
-    hl_domain *domains;
-    uint32_t local_count, domain_count;
+    hl_opencl_context *opencl_contexts;
+    uint32_t local_count, opencl_context_count;
     uint32_t first_part, part_count;
 
     halo_bridge bridge;       /* bridge.start is NULL if there is none */
@@ -60,15 +37,12 @@ struct halo_context {
     uint64_t channels_created;
     hl_outbox *outboxes;
 
-    halo_stats stats;
-    hl_profile *profile;
+    halo_stats stats;    /* without the times, which each part keeps */
+    hl_profile *profile; /* NULL unless profiled */
     hl_attachment *attachments;
 };
 
-/* Fills context->parts and context->domains. */
-halo_status hl_create_parts(halo_context *context, const halo_context_desc *desc);
-
-/* halo_context_destroy undoes it. */
+/* Takes a hold on the context, which halo_context_destroy gives up. */
 static inline halo_context *hl_context_retain(halo_context *context)
 {
     context->references++;
@@ -91,24 +65,19 @@ static inline hl_part *hl_local_part(const halo_context *context, uint32_t part)
 halo_status hl_require_local_part(const halo_context *context, uint32_t part);
 halo_status hl_require_usable(const halo_context *context);
 
-/* Also refuses a call that needs `subject` begun while it is not, or the reverse. */
+/* Like hl_require_usable, and also refuses an end without a begin, or a second begin. */
 halo_status hl_require_turn(const halo_context *context, const char *subject, bool begun,
                             bool must_be_begun);
 
 /* Passes on the status of enqueued work; a failure fails the context for good. */
 halo_status hl_note_outcome(halo_context *context, halo_status status);
 
-/* Refuses a caller's event that cannot gate its part. `after` may be NULL. */
+/* Refuses a caller's event from another cl_context than its part's. `after` may be NULL. */
 halo_status hl_check_events(const halo_context *context, const cl_event *after);
 
 /* hl_queue_enter and hl_queue_leave on every compute queue, with arrays that may be NULL. */
 halo_status hl_enter_parts(halo_context *context, const cl_event *after);
 halo_status hl_leave_parts(halo_context *context, cl_event *done);
 halo_status hl_flush_parts(halo_context *context);
-
-halo_status hl_host_wait(hl_part *part, cl_event event, const char *reason);
-
-/* Counts and traces a wait that began at `start`. */
-void hl_note_wait(halo_context *context, int64_t start, hl_label label);
 
 #endif

@@ -1,21 +1,31 @@
-/* Giving each part a device, a cl_context and queues. */
-#include "context/context.h"
+#include "context/parts.h"
+
+#include "context/select.h"
 
 static halo_status allocate_parts(halo_context *context, uint32_t count)
 {
     HL_TRY(HL_NEW(context->parts, count));
-    HL_TRY(HL_NEW(context->domains, count));
+    HL_TRY(HL_NEW(context->opencl_contexts, count));
     context->local_count = count;
     for (uint32_t i = 0; i < count; i++) {
-        context->parts[i].context = context;
         context->parts[i].local = i;
     }
     return HALO_OK;
 }
 
-static halo_status adopt_queue(hl_part *part, cl_command_queue queue)
+static halo_status join(hl_part *part, hl_opencl_context *opencl)
 {
-    halo_context *context = part->context;
+    part->domain = opencl;
+    for (size_t i = 0; i < opencl->devices.count; i++) {
+        if (opencl->devices.items[i] == part->device.id) {
+            return HALO_OK;
+        }
+    }
+    return HL_PUSH(opencl->devices, part->device.id);
+}
+
+static halo_status adopt_queue(halo_context *context, hl_part *part, cl_command_queue queue)
+{
     cl_device_id device = NULL;
     cl_context handle = NULL;
     HL_REQUIRE(queue != NULL, "queues[%u] is NULL", part->local);
@@ -25,15 +35,14 @@ static halo_status adopt_queue(hl_part *part, cl_command_queue queue)
                    NULL));
     HL_TRY(hl_device_describe(&part->device, device));
     uint32_t d = 0;
-    while (d < context->domain_count && context->domains[d].handle != handle) {
+    while (d < context->opencl_context_count && context->opencl_contexts[d].handle != handle) {
         d++;
     }
-    if (d == context->domain_count) {
+    if (d == context->opencl_context_count) {
         HL_TRY(HL_CALL(&part->device, clRetainContext, handle));
-        context->domains[context->domain_count++].handle = handle;
+        context->opencl_contexts[context->opencl_context_count++].handle = handle;
     }
-    part->domain = &context->domains[d];
-    return HALO_OK;
+    return join(part, &context->opencl_contexts[d]);
 }
 
 static halo_status adopt_queues(halo_context *context, const halo_context_desc *desc)
@@ -43,36 +52,26 @@ static halo_status adopt_queues(halo_context *context, const halo_context_desc *
                "queues bring their own contexts: drop context_per_device");
     HL_TRY(allocate_parts(context, desc->part_count));
     for (uint32_t i = 0; i < desc->part_count; i++) {
-        HL_TRY(adopt_queue(&context->parts[i], desc->queues[i]));
+        HL_TRY(adopt_queue(context, &context->parts[i], desc->queues[i]));
     }
     return HALO_OK;
 }
 
 /* One cl_context for `first` and every later part on its device, or on any device. */
-static halo_status create_domain(hl_part *first, bool any_device)
+static halo_status create_opencl_context(halo_context *context, hl_part *first, bool any_device)
 {
-    halo_context *context = first->context;
-    hl_domain *domain = &context->domains[context->domain_count];
-    cl_device_id devices[HALO_MAX_LOCAL_PARTS];
-    cl_uint count = 0;
+    hl_opencl_context *opencl = &context->opencl_contexts[context->opencl_context_count++];
     for (hl_part *part = first; part < context->parts + context->local_count; part++) {
         if (any_device || part->device.id == first->device.id) {
-            cl_uint d = 0;
-            while (d < count && devices[d] != part->device.id) {
-                d++;
-            }
-            devices[d] = part->device.id;
-            count += d == count;
-            part->domain = domain;
+            HL_TRY(join(part, opencl));
         }
     }
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
                                                 (cl_context_properties)first->device.platform, 0};
     cl_int code = CL_SUCCESS;
-    domain->handle = clCreateContext(properties, count, devices, NULL, NULL, &code);
-    HL_TRY(hl_check(code, "clCreateContext", &first->device));
-    context->domain_count++;
-    return HALO_OK;
+    opencl->handle = clCreateContext(properties, (cl_uint)opencl->devices.count,
+                                     opencl->devices.items, NULL, NULL, &code);
+    return hl_check(code, "clCreateContext", &first->device);
 }
 
 static halo_status deal_devices(halo_context *context, const halo_context_desc *desc,
@@ -87,7 +86,7 @@ static halo_status deal_devices(halo_context *context, const halo_context_desc *
     }
     for (uint32_t i = 0; i < context->local_count; i++) {
         if (context->parts[i].domain == NULL) {
-            HL_TRY(create_domain(&context->parts[i], shared));
+            HL_TRY(create_opencl_context(context, &context->parts[i], shared));
         }
     }
     return HALO_OK;
@@ -98,7 +97,8 @@ static halo_status select_devices(halo_context *context, const halo_context_desc
     hl_device_list chosen = {0};
     halo_status status = hl_select_devices(desc->select, &chosen);
     if (status == HALO_OK) {
-        /* This process's run of the node's devices; with too few to go round, runs coincide. */
+        /* The processes of a node take consecutive shares of its devices. If there are fewer
+         * devices than processes, several processes take the same one. */
         const size_t sharers = context->bridge.node_process_count;
         const size_t first = context->bridge.node_process * chosen.count / sharers;
         const size_t end = ((size_t)context->bridge.node_process + 1) * chosen.count / sharers;
@@ -122,13 +122,8 @@ halo_status hl_create_parts(halo_context *context, const halo_context_desc *desc
     context->stats.profiled = context->profile != NULL;
     for (uint32_t i = 0; i < context->local_count; i++) {
         hl_part *part = &context->parts[i];
-        HL_TRY(hl_queue_init(&part->compute, part, HL_COMPUTE,
-                             desc->queues != NULL ? desc->queues[i] : NULL));
-        HL_TRY(hl_queue_init(&part->upload, part, HL_UPLOAD, NULL));
-        HL_TRY(hl_queue_init(&part->download, part, HL_DOWNLOAD, NULL));
-        if (context->profile != NULL) {
-            HL_TRY(hl_queue_init(&part->probe, part, HL_PROBE, NULL));
-        }
+        HL_TRY(hl_part_open_queues(part, desc->queues != NULL ? desc->queues[i] : NULL,
+                                   context->profile != NULL));
         context->stats.profiled = context->stats.profiled && part->compute.profiled;
     }
     return HALO_OK;

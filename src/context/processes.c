@@ -70,7 +70,8 @@ halo_status hl_send_outboxes(halo_context *context)
     return HALO_OK;
 }
 
-/* A sum to which only the one failed process contributes carries its message to all. */
+/* Tells every process why one failed. That one contributes its message to a sum, and the others
+ * contribute zeros, so the sum is the message. */
 static halo_status learn_cause(const halo_bridge *bridge, halo_status status)
 {
     uint64_t words[64] = {0};

@@ -4,12 +4,13 @@
 
 #include "context/context.h"
 
+/* What the processes compare at the end of a collective call. */
 typedef struct {
     const char *subject;
     uint64_t hash; /* must be the same everywhere */
-    uint64_t
-        balance; /* must sum to zero: a link's sender adds its hash, the receiver subtracts it */
-    uint64_t shared; /* becomes process 0's */
+    /* Must sum to zero: a link's sender adds the link's hash, and its receiver subtracts it. */
+    uint64_t balance;
+    uint64_t shared; /* is replaced by process 0's value */
 } hl_agreement;
 
 /* With no bridge given, it describes a lone process. */
@@ -17,7 +18,8 @@ halo_status hl_read_bridge(halo_bridge *ours, const halo_bridge *bridge);
 halo_status hl_number_parts(halo_context *context);
 uint32_t hl_process_of(const halo_context *context, uint32_t part);
 
-/* Every wait on another process comes after this, which rules out deadlock. */
+/* Hands the messages of all begun exchanges to the bridge. Call it before anything that blocks:
+ * then no two processes can each wait for a message that the other has yet to send. */
 halo_status hl_send_outboxes(halo_context *context);
 
 halo_status hl_compare_with_others(const halo_bridge *bridge, halo_status status,

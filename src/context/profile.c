@@ -12,7 +12,7 @@ enum {
     COLLECT_EVERY = 1024
 };
 enum {
-    LAST,
+    LAST, /* the command's event, or that of the probe which ends an exchange */
     PACKED,
     IDLE,
     EVENTS_PER_RECORD
@@ -27,129 +27,28 @@ typedef struct {
     char name[128];
 } record;
 
-struct hl_profile {
+/* What is measured on one part. Times are in nanoseconds. */
+typedef struct {
     hl_trace *trace;
-    HL_LIST(record) records;
-    int64_t clock_offsets[HALO_MAX_LOCAL_PARTS]; /* host minus device; 0 until known */
-    cl_mem probe_targets[HALO_MAX_LOCAL_PARTS];
+    HL_LIST(record) records; /* oldest first; their events may be incomplete */
+    int64_t clock_offset;    /* host minus device; 0 until known */
+    int64_t hidden, exposed;
+    bool lacks_times; /* the driver did not time some exchange */
+    cl_mem probe_target;
+} recorder;
+
+struct hl_profile {
+    hl_trace *trace; /* NULL if only the times are wanted */
+    recorder recorders[HALO_MAX_LOCAL_PARTS];
 };
-
-halo_status hl_profile_create(halo_context *context, const halo_context_desc *desc)
-{
-    const char *path = desc->trace_path != NULL ? desc->trace_path : hl_environment("HALO_TRACE");
-    if (path == NULL && !desc->profile) {
-        return HALO_OK;
-    }
-    HL_TRY(HL_NEW(context->profile, 1));
-    return path != NULL ? hl_trace_open(&context->profile->trace, path, context->bridge.process)
-                        : HALO_OK;
-}
-
-static hl_trace *trace_of(const halo_context *context)
-{
-    return context->profile != NULL ? context->profile->trace : NULL;
-}
 
 static uint32_t track_of(uint32_t local_part, hl_queue_role role)
 {
     return HOST_TRACK + 1 + local_part * HL_QUEUE_ROLES + role;
 }
 
-void hl_profile_name_tracks(halo_context *context)
-{
-    static const char *const roles[] = {"compute", "upload", "download"};
-    hl_trace *trace = trace_of(context);
-    if (trace == NULL) {
-        return;
-    }
-    hl_trace_name_track(trace, HOST_TRACK, "host");
-    for (uint32_t i = 0; i < context->local_count; i++) {
-        const hl_part *part = &context->parts[i];
-        for (hl_queue_role role = HL_COMPUTE; role < HL_PROBE; role++) {
-            char name[sizeof part->device.name + 32];
-            snprintf(name, sizeof name, "part %u %s (%s)", part->number, roles[role],
-                     part->device.name);
-            hl_trace_name_track(trace, track_of(i, role), name);
-        }
-    }
-}
-
-void hl_profile_destroy(halo_context *context)
-{
-    if (context->profile != NULL) {
-        hl_profile_collect(context, true);
-        for (uint32_t i = 0; i < context->local_count; i++) {
-            hl_buffer_release(&context->profile->probe_targets[i]);
-        }
-        hl_trace_close(context->profile->trace);
-        free(context->profile->records.items);
-        free(context->profile);
-        context->profile = NULL;
-    }
-}
-
-bool hl_profile_traces(const hl_queue *queue)
-{
-    return queue->profiled && trace_of(queue->part->context) != NULL;
-}
-
-static halo_status new_record(const hl_queue *queue, record **added)
-{
-    halo_context *context = queue->part->context;
-    hl_profile *profile = context->profile;
-    if (profile->records.count % COLLECT_EVERY == COLLECT_EVERY - 1) {
-        hl_profile_collect(context, false);
-    }
-    HL_TRY(HL_PUSH(profile->records, (record){.queue = queue, .enqueued_at = hl_nanoseconds()}));
-    *added = &profile->records.items[profile->records.count - 1];
-    return HALO_OK;
-}
-
-halo_status hl_profile_command(hl_queue *queue, cl_event event, hl_label label)
-{
-    record *added = NULL;
-    HL_TRY(new_record(queue, &added));
-    added->phase = label.phase;
-    snprintf(added->name, sizeof added->name, "%s", label.name != NULL ? label.name : "");
-    return hl_event_hold(queue, &added->events[LAST], event);
-}
-
-/* A write, because NVIDIA's driver gives no time to a marker that only waits. */
-static halo_status enqueue_probe(hl_part *part, cl_event *slot)
-{
-    static const cl_uint word = 0;
-    cl_mem *target = &part->context->profile->probe_targets[part->local];
-    if (*target == NULL) {
-        cl_int code = CL_SUCCESS;
-        *target = clCreateBuffer(part->domain->handle, CL_MEM_READ_WRITE, sizeof word, NULL, &code);
-        HL_TRY(hl_check(code, "clCreateBuffer", &part->device));
-    }
-    hl_command command;
-    return HL_ENQUEUE(command, &part->probe, slot, (hl_label){0}, clEnqueueWriteBuffer, *target,
-                      CL_FALSE, 0, sizeof word, &word);
-}
-
-halo_status hl_profile_exchange(hl_part *part, cl_event packed, cl_event idle)
-{
-    record *added = NULL;
-    HL_TRY(new_record(&part->probe, &added));
-    HL_TRY(hl_event_hold(&part->probe, &added->events[PACKED], packed));
-    HL_TRY(hl_event_hold(&part->probe, &added->events[IDLE], idle));
-    for (size_t i = 0; i < part->compute.waits.count; i++) {
-        HL_TRY(hl_queue_wait_for(&part->probe, part->compute.waits.items[i]));
-    }
-    return enqueue_probe(part, &added->events[LAST]);
-}
-
-void hl_profile_host_span(halo_context *context, int64_t start, int64_t end, hl_label label)
-{
-    if (trace_of(context) != NULL) {
-        hl_trace_span(trace_of(context), HOST_TRACK, start, end, label);
-    }
-}
-
 /* 0 if the driver has no such time. */
-static int64_t stamp(cl_event event, cl_profiling_info which)
+static int64_t time_of(cl_event event, cl_profiling_info which)
 {
     cl_ulong time = 0;
     return event != NULL &&
@@ -158,34 +57,34 @@ static int64_t stamp(cl_event event, cl_profiling_info which)
                : 0;
 }
 
-static void count_exchange(halo_stats *stats, const record *exchange)
+static void count_exchange(recorder *log, const record *exchange)
 {
-    const int64_t packed = stamp(exchange->events[PACKED], CL_PROFILING_COMMAND_END);
-    const int64_t idle = stamp(exchange->events[IDLE], CL_PROFILING_COMMAND_END);
-    const int64_t arrived = stamp(exchange->events[LAST], CL_PROFILING_COMMAND_START);
+    const int64_t packed = time_of(exchange->events[PACKED], CL_PROFILING_COMMAND_END);
+    const int64_t idle = time_of(exchange->events[IDLE], CL_PROFILING_COMMAND_END);
+    const int64_t arrived = time_of(exchange->events[LAST], CL_PROFILING_COMMAND_START);
     if (packed == 0 || idle == 0 || arrived == 0) {
-        stats->profiled = false;
+        log->lacks_times = true;
         return;
     }
-    stats->hidden_seconds += 1e-9 * (double)hl_max(hl_min(idle, arrived) - packed, 0);
-    stats->exposed_seconds += 1e-9 * (double)hl_max(arrived - idle, 0);
+    log->hidden += hl_max(hl_min(idle, arrived) - packed, 0);
+    log->exposed += hl_max(arrived - idle, 0);
 }
 
-static void trace_command(hl_profile *profile, const record *command)
+static void trace_command(recorder *log, const record *command)
 {
     const uint32_t part = command->queue->part->local;
-    const int64_t start = stamp(command->events[LAST], CL_PROFILING_COMMAND_START);
-    const int64_t end = stamp(command->events[LAST], CL_PROFILING_COMMAND_END);
+    const int64_t start = time_of(command->events[LAST], CL_PROFILING_COMMAND_START);
+    const int64_t end = time_of(command->events[LAST], CL_PROFILING_COMMAND_END);
     if (start == 0 || end == 0) {
         return;
     }
-    int64_t *offset = &profile->clock_offsets[part];
+    int64_t *offset = &log->clock_offset;
     if (*offset == 0) {
-        const int64_t queued = stamp(command->events[LAST], CL_PROFILING_COMMAND_QUEUED);
+        const int64_t queued = time_of(command->events[LAST], CL_PROFILING_COMMAND_QUEUED);
         *offset = command->enqueued_at - (queued != 0 ? queued : start);
     }
-    hl_trace_span(profile->trace, track_of(part, command->queue->role), start + *offset,
-                  end + *offset, (hl_label){command->phase, command->name});
+    hl_trace_span(log->trace, track_of(part, command->queue->role), start + *offset, end + *offset,
+                  (hl_label){command->phase, command->name});
 }
 
 static bool is_over(const record *entry, bool wait)
@@ -205,23 +104,133 @@ static bool is_over(const record *entry, bool wait)
     return true;
 }
 
-void hl_profile_collect(halo_context *context, bool wait)
+/* Takes in the oldest records as far as they are complete, or waits for all of them. */
+static void collect(recorder *log, bool wait)
 {
-    hl_profile *profile = context->profile;
-    record *records = profile->records.items;
+    record *records = log->records.items;
     size_t done = 0;
-    for (; done < profile->records.count && is_over(&records[done], wait); done++) {
+    for (; done < log->records.count && is_over(&records[done], wait); done++) {
         if (records[done].events[PACKED] != NULL) {
-            count_exchange(&context->stats, &records[done]);
+            count_exchange(log, &records[done]);
         } else {
-            trace_command(profile, &records[done]);
+            trace_command(log, &records[done]);
         }
         for (int i = 0; i < EVENTS_PER_RECORD; i++) {
             hl_event_release(&records[done].events[i]);
         }
     }
     if (done > 0) {
-        profile->records.count -= done;
-        memmove(records, records + done, profile->records.count * sizeof *records);
+        log->records.count -= done;
+        memmove(records, records + done, log->records.count * sizeof *records);
     }
+}
+
+static halo_status new_record(recorder *log, const hl_queue *queue, record **added)
+{
+    const int64_t now = hl_nanoseconds();
+    if (log->records.count % COLLECT_EVERY == COLLECT_EVERY - 1) {
+        collect(log, false);
+    }
+    HL_TRY(HL_PUSH(log->records, (record){.queue = queue, .enqueued_at = now}));
+    *added = &log->records.items[log->records.count - 1];
+    return HALO_OK;
+}
+
+static halo_status observe_command(void *log, const hl_queue *queue, cl_event event, hl_label label)
+{
+    record *added = NULL;
+    HL_TRY(new_record(log, queue, &added));
+    added->phase = label.phase;
+    snprintf(added->name, sizeof added->name, "%s", label.name != NULL ? label.name : "");
+    return hl_event_hold(queue, &added->events[LAST], event);
+}
+
+static void observe_wait(void *log, int64_t start, int64_t end, hl_label label)
+{
+    hl_trace_span(((recorder *)log)->trace, HOST_TRACK, start, end, label);
+}
+
+/* The probe is a small write, since some drivers do not time a marker that only waits. */
+static halo_status enqueue_probe(hl_part *part, cl_mem *target, cl_event *slot)
+{
+    static const cl_uint word = 0;
+    if (*target == NULL) {
+        cl_int code = CL_SUCCESS;
+        *target = clCreateBuffer(part->domain->handle, CL_MEM_READ_WRITE, sizeof word, NULL, &code);
+        HL_TRY(hl_check(code, "clCreateBuffer", &part->device));
+    }
+    hl_command command;
+    return HL_ENQUEUE(command, &part->probe, slot, (hl_label){0}, clEnqueueWriteBuffer, *target,
+                      CL_FALSE, 0, sizeof word, &word);
+}
+
+halo_status hl_profile_exchange(hl_profile *profile, hl_part *part, cl_event packed, cl_event idle)
+{
+    recorder *log = &profile->recorders[part->local];
+    record *added = NULL;
+    HL_TRY(new_record(log, &part->probe, &added));
+    HL_TRY(hl_event_hold(&part->probe, &added->events[PACKED], packed));
+    HL_TRY(hl_event_hold(&part->probe, &added->events[IDLE], idle));
+    for (size_t i = 0; i < part->compute.waits.count; i++) {
+        HL_TRY(hl_queue_wait_for(&part->probe, part->compute.waits.items[i]));
+    }
+    return enqueue_probe(part, &log->probe_target, &added->events[LAST]);
+}
+
+void hl_profile_add_times(halo_context *context, halo_stats *stats)
+{
+    for (uint32_t i = 0; i < context->local_count; i++) {
+        recorder *log = &context->profile->recorders[i];
+        collect(log, true);
+        stats->hidden_seconds += 1e-9 * (double)log->hidden;
+        stats->exposed_seconds += 1e-9 * (double)log->exposed;
+        stats->profiled = stats->profiled && !log->lacks_times;
+    }
+}
+
+halo_status hl_profile_create(halo_context *context, const halo_context_desc *desc)
+{
+    const char *path = desc->trace_path != NULL ? desc->trace_path : hl_environment("HALO_TRACE");
+    if (path == NULL && !desc->profile) {
+        return HALO_OK;
+    }
+    HL_TRY(HL_NEW(context->profile, 1));
+    return path != NULL ? hl_trace_open(&context->profile->trace, path, context->bridge.process)
+                        : HALO_OK;
+}
+
+void hl_profile_start(halo_context *context)
+{
+    static const char *const roles[] = {"compute", "upload", "download"};
+    hl_profile *profile = context->profile;
+    if (profile == NULL || profile->trace == NULL) {
+        return;
+    }
+    hl_trace_name_track(profile->trace, HOST_TRACK, "host");
+    for (uint32_t i = 0; i < context->local_count; i++) {
+        hl_part *part = &context->parts[i];
+        profile->recorders[i].trace = profile->trace;
+        part->observer = (hl_observer){observe_command, observe_wait, &profile->recorders[i]};
+        for (hl_queue_role role = HL_COMPUTE; role < HL_PROBE; role++) {
+            char name[sizeof part->device.name + 32];
+            snprintf(name, sizeof name, "part %u %s (%s)", part->number, roles[role],
+                     part->device.name);
+            hl_trace_name_track(profile->trace, track_of(i, role), name);
+        }
+    }
+}
+
+void hl_profile_destroy(halo_context *context)
+{
+    if (context->profile == NULL) {
+        return;
+    }
+    for (uint32_t i = 0; i < context->local_count; i++) {
+        recorder *log = &context->profile->recorders[i];
+        collect(log, true);
+        hl_buffer_release(&log->probe_target);
+        free(log->records.items);
+    }
+    hl_trace_close(context->profile->trace);
+    free(context->profile);
 }

@@ -1,6 +1,7 @@
-/* Listing devices, and choosing among them. */
+#include "context/select.h"
+
 #include "base/system.h"
-#include "cl/device.h"
+#include "cl/quirks.h"
 
 enum {
     MOST_PLATFORMS = 64,
@@ -14,7 +15,8 @@ static halo_status query_all(hl_device_list *all)
     cl_int code = clGetPlatformIDs(MOST_PLATFORMS, platforms, &platform_count);
     if (code == PLATFORM_NOT_FOUND || (code == CL_SUCCESS && platform_count == 0)) {
         return HL_FAIL(HALO_ERROR_NO_DEVICE,
-                       "no OpenCL platform found: install your GPU's OpenCL driver, or PoCL");
+                       "no OpenCL platform found: install your GPU's OpenCL driver, or %s",
+                       hl_suggested_cpu_driver);
     }
     HL_TRY(hl_check(code, "clGetPlatformIDs", NULL));
     for (cl_uint p = 0; p < platform_count && p < MOST_PLATFORMS; p++) {
@@ -33,7 +35,7 @@ static halo_status query_all(hl_device_list *all)
                           : HL_FAIL(HALO_ERROR_NO_DEVICE, "no OpenCL platform has a device");
 }
 
-/* While PoCL sets up its devices for one thread, it tells any other that there are none. */
+/* A driver that is setting up its devices for one thread may tell another that there are none. */
 static halo_status list_all(hl_device_list *all)
 {
     hl_lock_process();

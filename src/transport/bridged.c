@@ -1,4 +1,8 @@
-/* Staging whose middle is the caller's: messages leave and arrive through the halo_bridge. */
+/* Links to other processes. The sender reads a message into pinned memory, the halo_bridge carries
+ * it, and the receiver writes it to its device.
+ *
+ * A send only enqueues the reads and posts the receives. Handing the messages to the bridge means
+ * waiting for the reads, so that is put off until the host is about to block anyway. */
 #include "base/arithmetic.h"
 #include "base/system.h"
 #include "transport/staging.h"
@@ -83,7 +87,7 @@ static halo_status for_each_end(const hl_route *route, bool outgoing, end_action
     return HALO_OK;
 }
 
-/* The host memory is the bridge's only once the device is done with it. */
+/* The bridge may have the pinned memory only once the device's read or write of it is complete. */
 static halo_status start_message(const hl_route *route, external_end *end)
 {
     const halo_bridge *bridge = &route->channel->context->bridge;
@@ -100,7 +104,7 @@ static halo_status await_message(const hl_route *route, external_end *end)
     halo_context *context = route->channel->context;
     const int64_t start = hl_nanoseconds();
     HL_TRY(context->bridge.wait(context->bridge.user, &end->message));
-    hl_note_wait(context, start,
+    hl_note_wait(end->piece.part, start,
                  (hl_label){"MPI or bridge", end->message.outgoing ? "send" : "receive"});
     return HALO_OK;
 }
@@ -122,7 +126,7 @@ static halo_status take_in_message(const hl_route *route, external_end *end)
     return hl_queue_wait_for(&end->piece.part->compute, end->piece.done);
 }
 
-/* Reads first: waiting for the previous writes must not hold them up. */
+/* Posting a receive waits for the last exchange's write, so the reads are enqueued before that. */
 static halo_status send(hl_route *route)
 {
     HL_TRY(for_each_end(route, true, read_message));
@@ -166,6 +170,7 @@ static void destroy(hl_route *route)
 
 const hl_transport hl_bridged = {
     .name = "bridge",
+    .uses_bridge = true,
     .create = create,
     .send = send,
     .hand_over = hand_over,

@@ -19,9 +19,14 @@ static int compare_by_target(const void *left, const void *right)
     return compare_by_source(left, right);
 }
 
-static halo_status read_links(hl_channel *channel, const halo_link *links, size_t count)
+halo_status hl_channel_read_links(hl_channel *channel, halo_context *context,
+                                  const halo_link *links, size_t count,
+                                  const hl_channel_options *options)
 {
-    const halo_context *context = channel->context;
+    *channel = (hl_channel){.context = context, .options = *options};
+    HL_TRY(HL_NEW(channel->linked, context->local_count));
+    HL_TRY(HL_NEW(channel->ready, context->local_count));
+    HL_TRY(HL_NEW(channel->idle, context->local_count));
     HL_REQUIRE_LIMIT("links", count, HALO_MAX_LINKS);
     HL_TRY(HL_NEW(channel->links, count));
     channel->link_count = count;
@@ -80,10 +85,10 @@ static halo_status describe(hl_channel *channel)
     HL_TRY(hl_text_append(&channel->description, "%s", ""));
     for (size_t i = 0; i < channel->link_count; i++) {
         const hl_link *link = &channel->links[i];
-        const bool resident = link->transport == &hl_mapped && link->source->device.has_nv_buffers;
+        const char *remark = link->transport->remark != NULL ? link->transport->remark(link) : "";
         HL_TRY(hl_text_append(&channel->description, "part %u to %u: %" PRIu64 " bytes, %s%s: %s\n",
-                              link->from, link->to, link->bytes, link->transport->name,
-                              resident ? " (host-resident)" : "", link->reason));
+                              link->from, link->to, link->bytes, link->transport->name, remark,
+                              link->reason));
     }
     channel->info.description = channel->description.items;
     channel->info.transport = channel->route_count == 0   ? "none"
@@ -92,25 +97,15 @@ static halo_status describe(hl_channel *channel)
     return HALO_OK;
 }
 
-halo_status hl_channel_init(hl_channel *channel, halo_context *context, const halo_link *links,
-                            size_t count, const hl_channel_options *options)
+halo_status hl_channel_connect(hl_channel *channel)
 {
-    /* The bridge comes last, so that the others are under way before its receive blocks. */
-    static const hl_transport *const order[HL_TRANSPORT_COUNT] = {&hl_migrate, &hl_copy, &hl_staged,
-                                                                  &hl_mapped, &hl_bridged};
-    *channel = (hl_channel){.context = context, .options = *options};
-    HL_TRY(HL_NEW(channel->linked, context->local_count));
-    HL_TRY(HL_NEW(channel->ready, context->local_count));
-    HL_TRY(HL_NEW(channel->idle, context->local_count));
-    HL_TRY(read_links(channel, links, count));
-    HL_TRY(hl_choose_transports(channel));
-    for (size_t t = 0; t < HL_COUNT(order); t++) {
+    for (const hl_transport *const *transport = hl_transports; *transport != NULL; transport++) {
         size_t i = 0;
-        while (i < count && channel->links[i].transport != order[t]) {
+        while (i < channel->link_count && channel->links[i].transport != *transport) {
             i++;
         }
-        if (i < count) {
-            HL_TRY(create_route(channel, order[t]));
+        if (i < channel->link_count) {
+            HL_TRY(create_route(channel, *transport));
         }
     }
     return describe(channel);
@@ -170,29 +165,6 @@ uint64_t hl_channel_balance(const hl_channel *channel)
     return balance;
 }
 
-halo_status hl_channel_add_buffer(hl_channel *channel, hl_part *part, uint64_t bytes,
-                                  hl_placement placement, cl_mem *buffer)
-{
-    HL_TRY(HL_PUSH(channel->buffers, NULL));
-    cl_mem *owned = &channel->buffers.items[channel->buffers.count - 1];
-    HL_TRY(hl_buffer_create(part, bytes, placement, owned));
-    channel->info.buffer_bytes += bytes;
-    *buffer = *owned;
-    return HALO_OK;
-}
-
-halo_status hl_route_add_buffers(hl_route *route, hl_placement placement)
-{
-    for (size_t i = 0; i < route->count; i++) {
-        hl_link *link = route->by_source[i];
-        HL_TRY(hl_channel_add_buffer(route->channel, link->source, link->bytes, placement,
-                                     &link->out.buffer));
-        HL_TRY(hl_channel_add_buffer(route->channel, link->target, link->bytes, placement,
-                                     &link->in.buffer));
-    }
-    return HALO_OK;
-}
-
 static halo_status hand_over(void *owner)
 {
     hl_route *route = owner;
@@ -229,7 +201,7 @@ halo_status hl_channel_send(hl_channel *channel)
 halo_status hl_channel_receive(hl_channel *channel)
 {
     halo_context *context = channel->context;
-    const bool timed = context->profile != NULL && context->stats.profiled;
+    const bool timed = context->stats.profiled;
     for (uint32_t i = 0; timed && i < context->local_count; i++) {
         if (channel->linked[i]) {
             HL_TRY(hl_queue_mark(&context->parts[i].compute, &channel->idle[i]));
@@ -243,7 +215,8 @@ halo_status hl_channel_receive(hl_channel *channel)
     }
     for (uint32_t i = 0; i < context->local_count; i++) {
         if (timed && channel->linked[i]) {
-            HL_TRY(hl_profile_exchange(&context->parts[i], channel->ready[i], channel->idle[i]));
+            HL_TRY(hl_profile_exchange(context->profile, &context->parts[i], channel->ready[i],
+                                       channel->idle[i]));
         }
         hl_event_release(&channel->ready[i]);
     }

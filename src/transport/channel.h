@@ -1,8 +1,9 @@
-/* Links, and the table of transports that move them.
+/* A channel is a set of links, each of which a transport moves.
  *
- * One exchange is a send and a receive. Before the send, a part may set its `ready` event, or else
- * the send marks its queue: its outgoing buffers are full and its incoming ones free.
- * After receive, the compute queues wait for the reverse: incoming full, outgoing free. */
+ * One exchange is a send and a receive. It starts from each part's `ready` event, which says that
+ * the part's outgoing buffers are full and that it has finished with its incoming ones. The caller
+ * may set that event, and otherwise the send enqueues a marker for it. After the receive, each
+ * compute queue waits until its incoming buffers are full and its outgoing ones are free again. */
 #ifndef LIBHALO_TRANSPORT_CHANNEL_H
 #define LIBHALO_TRANSPORT_CHANNEL_H
 
@@ -39,28 +40,31 @@ typedef struct {
 struct hl_transport {
     const char *name;
     bool needs_one_context;
-    bool (*goes_through_host)(const hl_link *link); /* NULL: never */
+    bool uses_bridge; /* it serves the links to other processes, and is never measured */
+    bool (*goes_through_host)(const hl_link *link); /* NULL means never */
+    const char *(*remark)(const hl_link *link);     /* optional: follows the name in descriptions */
     halo_status (*create)(hl_route *route);
     halo_status (*send)(hl_route *route);
     halo_status (*hand_over)(hl_route *route); /* optional: gives messages to the bridge */
     halo_status (*receive)(hl_route *route);
-    void (*destroy)(hl_route *route); /* only if it has state; the transfers are over */
+    void (*destroy)(hl_route *route); /* called if it has state, after the last transfer */
 };
-
-extern const hl_transport hl_migrate, hl_staged, hl_mapped, hl_copy, hl_bridged;
 
 enum {
-    HL_TRANSPORT_COUNT = 5
+    HL_MOST_TRANSPORTS = 8
 };
 
+/* All transports, in the order in which a channel serves them. NULL follows the last. */
+extern const hl_transport *const hl_transports[HL_MOST_TRANSPORTS + 1];
+
 typedef struct {
-    const hl_transport *transport; /* NULL: by measurement */
+    const hl_transport *transport; /* NULL to choose by measurement */
     /* The channel serves a plan, so users never see its buffers: links may lie at offsets in shared
      * buffers, and messages to other processes end with the channel's stamp. */
     bool may_pack;
     bool through_host;   /* measure only transports that go through host memory */
     uint64_t work_bytes; /* memory traffic of the work that a part overlaps with the exchange */
-    uint64_t number;
+    uint64_t number;     /* the same in every process */
     const char *name;
 } hl_channel_options;
 
@@ -69,23 +73,35 @@ struct hl_channel {
     hl_channel_options options;
     hl_link *links;
     size_t link_count;
-    hl_route routes[HL_TRANSPORT_COUNT];
+    hl_route routes[HL_MOST_TRANSPORTS];
     size_t route_count;
     HL_LIST(cl_mem) buffers;
-    bool *linked;    /* per local part */
+    bool *linked;    /* per local part: whether a link ends there */
     cl_event *ready; /* per local part */
-    cl_event *idle;  /* per local part, if profiled */
-    bool used, blocks_host;
+    cl_event *idle;  /* per local part, if profiled: it has run out of other work */
+    bool used;
+    bool blocks_host; /* a receive waits on the host */
     uint64_t stamp; /* a hash of the call that is sending; the other processes must have the same */
     hl_outbox outbox;
     halo_exchange_info info;
     hl_text description;
 };
 
-/* Local to this process. Free the channel even if this fails. */
+/* Reads the links, chooses their transports, and connects them. It involves no other process.
+ * Free the channel even if this fails. */
 halo_status hl_channel_init(hl_channel *channel, halo_context *context, const halo_link *links,
                             size_t count, const hl_channel_options *options);
 void hl_channel_free(hl_channel *channel);
+
+/* The first and last steps of hl_channel_init. Between them, every link must get a transport. */
+halo_status hl_channel_read_links(hl_channel *channel, halo_context *context,
+                                  const halo_link *links, size_t count,
+                                  const hl_channel_options *options);
+halo_status hl_channel_connect(hl_channel *channel);
+
+/* `name` is as for halo_channel_desc.transport; "auto" gives NULL. */
+halo_status hl_find_transport(const halo_context *context, const char *name,
+                              const hl_transport **transport);
 
 /* This process's term of hl_agreement.balance. */
 uint64_t hl_channel_balance(const hl_channel *channel);
@@ -93,41 +109,10 @@ uint64_t hl_channel_balance(const hl_channel *channel);
 halo_status hl_channel_send(hl_channel *channel);
 halo_status hl_channel_receive(hl_channel *channel);
 
-/* For transports: a buffer that the channel owns and counts. */
-halo_status hl_channel_add_buffer(hl_channel *channel, hl_part *part, uint64_t bytes,
-                                  hl_placement placement, cl_mem *buffer);
-
-/* For transports: a buffer of its own at each end of each link. */
-halo_status hl_route_add_buffers(hl_route *route, hl_placement placement);
-
-/* For transports: makes `queue` wait for a part's `ready` event. */
-static inline halo_status hl_wait_until_ready(const hl_route *route, hl_queue *queue,
-                                              const hl_part *part)
-{
-    return hl_queue_wait_for(queue, route->channel->ready[part->local]);
-}
-
-/* Holds each end of a link until the other has filled its buffer and read the last one. */
-static inline halo_status hl_wait_for_each_other(const hl_route *route, const hl_link *link)
-{
-    if (link->source == link->target) {
-        return HALO_OK;
-    }
-    HL_TRY(hl_wait_until_ready(route, &link->target->compute, link->source));
-    return hl_wait_until_ready(route, &link->source->compute, link->target);
-}
-
 static inline bool hl_link_in_one_context(const hl_link *link)
 {
     return link->source != NULL && link->target != NULL &&
            link->source->domain == link->target->domain;
 }
-
-/* `name` is as for halo_channel_desc.transport; "auto" gives NULL. */
-halo_status hl_find_transport(const halo_context *context, const char *name,
-                              const hl_transport **transport);
-
-/* Sets every link's transport and reason. */
-halo_status hl_choose_transports(hl_channel *channel);
 
 #endif

@@ -1,4 +1,4 @@
-/* Which transport serves which link. */
+/* Making a channel: which transport serves which link. */
 #include "base/arithmetic.h"
 #include "base/system.h"
 #include "transport/trial.h"
@@ -12,12 +12,11 @@ enum {
     LEAST_WORK_CLASS = 20
 };
 
-static const hl_transport *const measurable[] = {&hl_migrate, &hl_staged, &hl_mapped, &hl_copy};
-
+/* The result of one trial, and the situation that it holds for. */
 typedef struct {
     const hl_part *source, *target;
     bool through_host;
-    int64_t message_class, work_class; /* powers of two */
+    int64_t message_class, work_class; /* the logarithms of the sizes */
     const hl_transport *winner;
     char times[sizeof((hl_link){0}).reason - 32];
 } choice;
@@ -28,38 +27,12 @@ typedef struct {
     HL_LIST(choice) choices;
 } choice_cache;
 
-halo_status hl_find_transport(const halo_context *context, const char *name,
-                              const hl_transport **transport)
-{
-    const char *origin = name != NULL ? "the transport" : "HALO_TRANSPORT";
-    name = name != NULL ? name : hl_environment(origin);
-    *transport = NULL;
-    if (name == NULL || strcmp(name, "auto") == 0) {
-        return HALO_OK;
-    }
-    if (strcmp(name, hl_bridged.name) == 0) {
-        *transport = &hl_bridged;
-        return context->bridge.start != NULL
-                   ? HALO_OK
-                   : HL_FAIL(HALO_ERROR_UNSUPPORTED,
-                             "transport bridge needs a context with a bridge");
-    }
-    for (size_t i = 0; i < HL_COUNT(measurable); i++) {
-        if (strcmp(name, measurable[i]->name) == 0) {
-            *transport = measurable[i];
-            return HALO_OK;
-        }
-    }
-    return HL_FAIL(HALO_ERROR_ARGUMENT,
-                   "%s is \"%s\"; it must be auto, migrate, staged, mapped, copy or bridge", origin,
-                   name);
-}
-
 static bool can_serve(const hl_transport *transport, const hl_link *link)
 {
     return !transport->needs_one_context || hl_link_in_one_context(link);
 }
 
+/* A code for what two parts share: being one part, a device, a cl_context. */
 static int closeness(const hl_part *a, const hl_part *b)
 {
     return 4 * (a == b) + 2 * (a->device.id == b->device.id) + (a->domain == b->domain);
@@ -84,20 +57,21 @@ static int64_t distance(const choice *a, const choice *b)
     return llabs(a->message_class - b->message_class) + llabs(a->work_class - b->work_class);
 }
 
-static halo_status measure(const hl_link *link, uint64_t work_bytes, choice *result)
+static halo_status measure(halo_context *context, const hl_link *link, uint64_t work_bytes,
+                           choice *result)
 {
-    const hl_transport *candidates[HL_COUNT(measurable)];
-    int64_t times[HL_COUNT(measurable)] = {0};
+    const hl_transport *candidates[HL_MOST_TRANSPORTS];
+    int64_t times[HL_MOST_TRANSPORTS] = {0};
     size_t count = 0;
-    for (size_t i = 0; i < HL_COUNT(measurable); i++) {
-        const hl_transport *transport = measurable[i];
-        if (can_serve(transport, link) &&
+    for (size_t i = 0; hl_transports[i] != NULL; i++) {
+        const hl_transport *transport = hl_transports[i];
+        if (!transport->uses_bridge && can_serve(transport, link) &&
             (!result->through_host ||
              (transport->goes_through_host != NULL && transport->goes_through_host(link)))) {
             candidates[count++] = transport;
         }
     }
-    HL_TRY(hl_time_transports(link, work_bytes, candidates, count, times));
+    HL_TRY(hl_time_transports(context, link, work_bytes, candidates, count, times));
     snprintf(result->times, sizeof result->times, "%" PRId64 " bytes: ", hl_trial_bytes(link));
     int64_t best = INT64_MAX;
     for (size_t i = 0; i < count; i++) {
@@ -154,7 +128,7 @@ static halo_status choose_by_measurement(const hl_channel *channel, hl_link *lin
         }
     }
     if (nearest == NULL || (distance(nearest, &wanted) > 0 && hl_nanoseconds() < deadline)) {
-        HL_TRY(measure(link, work, &wanted));
+        HL_TRY(measure(channel->context, link, work, &wanted));
         HL_TRY(HL_PUSH(cache->choices, wanted));
         nearest = &wanted;
     }
@@ -164,6 +138,16 @@ static halo_status choose_by_measurement(const hl_channel *channel, hl_link *lin
     return HALO_OK;
 }
 
+static const hl_transport *bridge_transport(void)
+{
+    const hl_transport *const *transport = hl_transports;
+    while (!(*transport)->uses_bridge) {
+        transport++;
+    }
+    return *transport;
+}
+
+/* Leaves the link's transport NULL if it is to be measured. */
 static halo_status choose_by_rule(const hl_channel *channel, hl_link *link)
 {
     const hl_transport *forced = channel->options.transport;
@@ -174,12 +158,12 @@ static halo_status choose_by_rule(const hl_channel *channel, hl_link *link)
                        "share a cl_context",
                        forced->name, link->from, link->to);
     }
-    link->transport = external ? &hl_bridged : forced;
+    link->transport = external ? bridge_transport() : forced;
     snprintf(link->reason, sizeof link->reason, "%s", external ? "another process" : "forced");
     return HALO_OK;
 }
 
-halo_status hl_choose_transports(hl_channel *channel)
+static halo_status choose_transports(hl_channel *channel)
 {
     const int64_t deadline = hl_nanoseconds() + BUDGET_NANOSECONDS;
     for (size_t i = 0; i < channel->link_count; i++) {
@@ -195,4 +179,12 @@ halo_status hl_choose_transports(hl_channel *channel)
         }
     }
     return HALO_OK;
+}
+
+halo_status hl_channel_init(hl_channel *channel, halo_context *context, const halo_link *links,
+                            size_t count, const hl_channel_options *options)
+{
+    HL_TRY(hl_channel_read_links(channel, context, links, count, options));
+    HL_TRY(choose_transports(channel));
+    return hl_channel_connect(channel);
 }

@@ -1,5 +1,5 @@
 /* A buffer at each end of a link, and a copy between them on the consumer's upload queue. */
-#include "transport/channel.h"
+#include "transport/route.h"
 
 static halo_status create(hl_route *route)
 {

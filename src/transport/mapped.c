@@ -1,6 +1,6 @@
 /* Kernels use buffers in host memory. Within a cl_context a link's two buffers just take turns,
  * with no command at all. Across contexts the host maps both and copies. */
-#include "transport/channel.h"
+#include "transport/route.h"
 
 typedef struct {
     unsigned char *memory; /* while mapped */
@@ -15,8 +15,14 @@ static bool goes_through_host(const hl_link *link)
 {
     const hl_device *source = &link->source->device;
     const hl_device *target = &link->target->device;
-    return !hl_link_in_one_context(link) || ((source->has_nv_buffers || source->unified_memory) &&
-                                             (target->has_nv_buffers || target->unified_memory));
+    return !hl_link_in_one_context(link) ||
+           ((source->has_host_resident_buffers || source->unified_memory) &&
+            (target->has_host_resident_buffers || target->unified_memory));
+}
+
+static const char *remark(const hl_link *link)
+{
+    return link->source->device.has_host_resident_buffers ? " (host-resident)" : "";
 }
 
 static halo_status create(hl_route *route)
@@ -67,6 +73,14 @@ static halo_status unmap(hl_queue *queue, cl_mem buffer, mapping *mapped)
     return hl_queue_wait_for(&queue->part->compute, mapped->last);
 }
 
+static halo_status await_map(const hl_route *route, hl_part *part, const mapping *mapped)
+{
+    if (part->device.may_skip_wait_lists) {
+        HL_TRY(hl_host_wait(part, route->channel->ready[part->local], "pack"));
+    }
+    return hl_host_wait(part, mapped->last, "map");
+}
+
 static halo_status receive(hl_route *route)
 {
     link_state *links = route->state;
@@ -76,12 +90,8 @@ static halo_status receive(hl_route *route)
             HL_TRY(hl_wait_for_each_other(route, link));
             continue;
         }
-        /* On NVIDIA's driver, the map of a host-resident buffer is complete before its wait list
-         * is. */
-        HL_TRY(hl_host_wait(link->source, route->channel->ready[link->source->local], "pack"));
-        HL_TRY(hl_host_wait(link->target, route->channel->ready[link->target->local], "pack"));
-        HL_TRY(hl_host_wait(link->source, links[i].out.last, "map"));
-        HL_TRY(hl_host_wait(link->target, links[i].in.last, "map"));
+        HL_TRY(await_map(route, link->source, &links[i].out));
+        HL_TRY(await_map(route, link->target, &links[i].in));
         memcpy(links[i].in.memory, links[i].out.memory, (size_t)link->bytes);
         HL_TRY(unmap(&link->target->upload, link->in.buffer, &links[i].in));
         HL_TRY(unmap(&link->source->download, link->out.buffer, &links[i].out));
@@ -104,6 +114,7 @@ static void destroy(hl_route *route)
 const hl_transport hl_mapped = {
     .name = "mapped",
     .goes_through_host = goes_through_host,
+    .remark = remark,
     .create = create,
     .send = send,
     .receive = receive,

@@ -1,12 +1,21 @@
-/* Buffers change devices by migration. Each link has two in turn: while one is filled, the other
- * is read. A link and its twin, which runs the other way, hand each other the buffers they have
- * read, so that none travels empty. A link with no twin takes its own back. */
-#include "transport/channel.h"
+/* Buffers change devices by migration.
+ *
+ * Each link holds two buffers: the producer fills `out` while the consumer reads `in`. A send
+ * migrates `out` to the consumer, where it becomes the new `in`. The old `in` has been read by then
+ * and is *spent*, but it lies on the consumer's device, and the producer needs a new `out`.
+ *
+ * Most links have a *twin*: a link of the same size between the same parts, the other way. The
+ * twin's spent buffer already lies on this link's producer, so the two links trade spent buffers,
+ * and every migration carries a message. A link with no twin migrates its own spent buffer back,
+ * with its contents declared undefined.
+ *
+ * All the buffers that go to one part move in one call, since commands are what costs time. */
+#include "transport/route.h"
 
 typedef struct {
     hl_link *twin;
     cl_mem spent;
-    cl_event arrived, returned; /* on the last link of a migrate call */
+    cl_event arrived, returned; /* set only for the last link of each migrate call */
 } link_state;
 
 typedef struct {
@@ -19,7 +28,9 @@ static link_state *state_of(const hl_route *route, const hl_link *link)
     return &((migrate_state *)route->state)->links[link - route->channel->links];
 }
 
-/* The links into a part, in order, meet the links out of it, in order. */
+/* by_source is sorted by (from, to, index) and by_target by (to, from, index). A link's key in the
+ * first list is its twin's key in the second, so one pass through both, as in a merge, finds all
+ * the pairs. */
 static void pair_twins(const hl_route *route)
 {
     size_t back = 0;
@@ -52,6 +63,7 @@ static halo_status create(hl_route *route)
     return hl_route_add_buffers(route, HL_ON_DEVICE);
 }
 
+/* Whether the link needs no migration, and its driver must not be given one. */
 static bool stays_put(const hl_link *link)
 {
     return link->source->device.id == link->target->device.id &&
@@ -117,9 +129,9 @@ static halo_status receive(hl_route *route)
         const hl_link *link = route->by_source[i];
         HL_TRY(hl_queue_wait_for(&link->target->compute, state_of(route, link)->arrived));
         HL_TRY(hl_queue_wait_for(&link->source->compute, state_of(route, link)->returned));
-        /* On NVIDIA's driver, a migration that moves nothing is complete before its wait list is.
-         */
-        HL_TRY(hl_wait_for_each_other(route, link));
+        if (stays_put(link) || link->target->device.may_skip_wait_lists) {
+            HL_TRY(hl_wait_for_each_other(route, link));
+        }
     }
     return HALO_OK;
 }

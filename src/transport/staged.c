@@ -1,10 +1,23 @@
-/* A read into pinned memory, and a write from there. Events order the two within a cl_context;
- * across contexts the host waits in their place. */
+/* A read into pinned memory, and a write from there.
+ *
+ * A part's outgoing messages lie one after another in one buffer, if the channel allows. `create`
+ * cuts them into *pieces*: a large message into several, so that writing one overlaps reading the
+ * next, while small neighbours share one read. Each piece of each message has its own write.
+ *
+ * An exchange keeps this order:
+ * 1. A read waits for its part's ready event, and for the last exchange's writes from its memory.
+ * 2. A write waits for its part's ready event, and for the read that brings its bytes.
+ * 3. A compute queue waits for its part's last read and last writes.
+ *
+ * Within a cl_context, events do the waiting and the send enqueues everything. Events cannot cross
+ * contexts, so there the host waits, and the writes are put off until the receive. A part's writes
+ * thus form up to two groups. Its upload queue runs in order, so only the last write of a group
+ * needs an event. That write is the group's *fence*: to wait for any write, wait for its fence. */
 #include "base/arithmetic.h"
 #include "transport/staging.h"
 
-/* Cutting what a part sends into pieces lets a write overlap the next read. But each piece costs
- * the host two commands, and that one thread feeds all the parts. */
+/* Each piece costs the host two commands, and one thread feeds all the parts. So the more parts
+ * there are, the larger a piece must be to pay for itself. */
 enum {
     PIECE_BYTES_PER_PART = 512 << 10,
     MOST_PIECES = 4
@@ -12,8 +25,8 @@ enum {
 
 typedef struct {
     hl_piece piece;
-    size_t read;  /* brings its bytes */
-    size_t fence; /* the last of the writes enqueued with it on its queue; only that has an event */
+    size_t read;  /* the index of the read that brings its bytes */
+    size_t fence; /* the index of the last write of its group */
     bool crosses_contexts;
 } upload;
 
@@ -42,6 +55,7 @@ static halo_status add_link(staged_state *state, const hl_channel *channel, cons
         const uint64_t end = link->out.offset + at + size;
         hl_piece *last =
             state->reads.count > 0 ? &state->reads.items[state->reads.count - 1] : NULL;
+        /* Extend the last read over this piece, unless that would make it too long. */
         if (last != NULL && last->buffer == link->out.buffer &&
             end - last->offset < (uint64_t)piece_bytes * 3 / 2) {
             last->bytes = end - last->offset;
@@ -84,6 +98,7 @@ static halo_status create(hl_route *route)
     for (size_t i = 0; i < route->count; i++) {
         HL_TRY(add_link(state, channel, route->by_source[i], piece_bytes));
     }
+    /* Sorting brings each group together. Going backwards then meets its fence first. */
     HL_SORT(state->writes, compare_writes);
     upload *writes = state->writes.items;
     for (size_t i = state->writes.count; i-- > 0;) {

@@ -7,6 +7,7 @@ static hl_part *part_at(const hl_link *link, bool outgoing)
     return outgoing ? link->source : link->target;
 }
 
+/* Lays the ends of `links`, which are all on one part, into one new buffer. */
 static halo_status place_run(hl_staging *staging, hl_route *route, hl_link *const *links,
                              size_t count, bool outgoing, bool pin)
 {
@@ -15,7 +16,7 @@ static halo_status place_run(hl_staging *staging, hl_route *route, hl_link *cons
     uint64_t bytes = 0;
     for (size_t i = 0; i < count; i++) {
         hl_link_end *end = outgoing ? &links[i]->out : &links[i]->in;
-        /* Padding beyond what a message's own size calls for would only be dead weight. */
+        /* A message needs no wider alignment than the widest word that divides its size. */
         end->offset = (uint64_t)hl_round_up((int64_t)bytes, hl_alignment_of(links[i]->bytes));
         bytes = end->offset + links[i]->bytes;
     }

@@ -2,7 +2,7 @@
 #ifndef LIBHALO_TRANSPORT_STAGING_H
 #define LIBHALO_TRANSPORT_STAGING_H
 
-#include "transport/channel.h"
+#include "transport/route.h"
 
 /* One read or write. */
 typedef struct {
@@ -11,7 +11,7 @@ typedef struct {
     uint64_t offset, bytes;
     unsigned char *host;
     cl_event done;
-    bool follows_another; /* on its queue, which has then waited for the part already */
+    bool follows_another; /* an earlier piece on its queue has waited for the ready event */
 } hl_piece;
 
 typedef struct {
@@ -25,7 +25,7 @@ typedef struct {
 halo_status hl_staging_init(hl_staging *staging, hl_route *route, bool pin_incoming);
 void hl_staging_free(hl_staging *staging);
 
-/* Both wait until the piece's part is ready. A write sets `done` only `with_event`. */
+/* Both commands wait for the part's ready event. A write sets `done` only if `with_event`. */
 halo_status hl_piece_read(const hl_route *route, hl_piece *piece);
 halo_status hl_piece_write(const hl_route *route, hl_piece *piece, bool with_event);
 

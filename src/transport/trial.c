@@ -20,6 +20,7 @@ typedef struct {
 static const size_caps cpu_caps = {512 << 10, 4 << 20, 2 << 20};
 static const size_caps gpu_caps = {8 << 20, INT64_C(2) << 30, 64 << 20};
 
+/* One end of the link on trial. */
 typedef struct {
     hl_kernel kernel;
     cl_mem scratch[2];
@@ -46,7 +47,8 @@ static halo_status stream(const trial *state, player *on, cl_mem from, cl_mem to
     return hl_kernel_launch(&on->kernel, &range, (hl_label){0}, slot);
 }
 
-/* Player p sends on link p, and receives on the other, if there is one. */
+/* Packs, sends, works, receives and unpacks. Player p sends on link p. It receives on the other
+ * link, or on the same one if it plays alone. */
 static halo_status step(trial *state)
 {
     hl_channel *channel = &state->channel;
@@ -82,13 +84,17 @@ static halo_status time_batch(trial *state, int64_t steps, int64_t *per_step)
     return HALO_OK;
 }
 
-static halo_status time_transport(trial *state, const hl_link *link, const hl_transport *transport,
-                                  int64_t *best)
+static halo_status time_transport(trial *state, halo_context *context, const hl_link *link,
+                                  const hl_transport *transport, int64_t *best)
 {
     const uint64_t bytes = (uint64_t)state->message_words * WORD;
     const halo_link links[] = {{link->from, link->to, bytes}, {link->to, link->from, bytes}};
-    HL_TRY(hl_channel_init(&state->channel, link->source->context, links, state->count,
-                           &(hl_channel_options){.transport = transport}));
+    HL_TRY(hl_channel_read_links(&state->channel, context, links, state->count,
+                                 &(hl_channel_options){0}));
+    for (uint32_t p = 0; p < state->count; p++) {
+        state->channel.links[p].transport = transport;
+    }
+    HL_TRY(hl_channel_connect(&state->channel));
     /* Two steps touch both of a link's buffers; the next two tell how long a batch should be. */
     HL_TRY(time_batch(state, 2, best));
     HL_TRY(time_batch(state, 2, best));
@@ -135,15 +141,14 @@ static trial size_trial(const hl_link *link, uint64_t work_bytes)
     return state;
 }
 
-halo_status hl_time_transports(const hl_link *link, uint64_t work_bytes,
+halo_status hl_time_transports(halo_context *context, const hl_link *link, uint64_t work_bytes,
                                const hl_transport *const *candidates, size_t count,
                                int64_t *nanoseconds)
 {
     /* The trial is no part of the user's run, so it leaves no mark on the counters or the trace. */
-    halo_context *context = link->source->context;
     const halo_stats stats = context->stats;
-    hl_profile *profile = context->profile;
-    context->profile = NULL;
+    context->stats.profiled = false;
+    link->source->muted = link->target->muted = true;
 
     trial state = size_trial(link, work_bytes);
     halo_status status = HALO_OK;
@@ -151,7 +156,7 @@ halo_status hl_time_transports(const hl_link *link, uint64_t work_bytes,
         status = prepare_player(&state, &state.players[p], p == 0 ? link->source : link->target);
     }
     for (size_t i = 0; status == HALO_OK && i < count; i++) {
-        status = time_transport(&state, link, candidates[i], &nanoseconds[i]);
+        status = time_transport(&state, context, link, candidates[i], &nanoseconds[i]);
         hl_channel_free(&state.channel);
     }
     for (uint32_t p = 0; p < state.count; p++) {
@@ -159,7 +164,7 @@ halo_status hl_time_transports(const hl_link *link, uint64_t work_bytes,
         hl_buffer_release(&state.players[p].scratch[0]);
         hl_buffer_release(&state.players[p].scratch[1]);
     }
-    context->profile = profile;
+    link->source->muted = link->target->muted = false;
     context->stats = stats;
     return status;
 }

@@ -5,7 +5,7 @@
 #include "transport/channel.h"
 
 /* Times a whole step between the link's parts, with work to overlap, under each candidate. */
-halo_status hl_time_transports(const hl_link *link, uint64_t work_bytes,
+halo_status hl_time_transports(halo_context *context, const hl_link *link, uint64_t work_bytes,
                                const hl_transport *const *candidates, size_t count,
                                int64_t *nanoseconds);
 

@@ -1,0 +1,27 @@
+#include "cl/part.h"
+
+halo_status hl_part_open_queues(hl_part *part, cl_command_queue compute, bool profiled)
+{
+    HL_TRY(hl_queue_init(&part->compute, part, HL_COMPUTE, compute, profiled));
+    HL_TRY(hl_queue_init(&part->upload, part, HL_UPLOAD, NULL, profiled));
+    HL_TRY(hl_queue_init(&part->download, part, HL_DOWNLOAD, NULL, profiled));
+    return profiled ? hl_queue_init(&part->probe, part, HL_PROBE, NULL, true) : HALO_OK;
+}
+
+static void for_each_queue(hl_part *part, void (*act)(hl_queue *queue))
+{
+    act(&part->compute);
+    act(&part->upload);
+    act(&part->download);
+    act(&part->probe);
+}
+
+void hl_part_settle(hl_part *part)
+{
+    for_each_queue(part, hl_queue_settle);
+}
+
+void hl_part_free_queues(hl_part *part)
+{
+    for_each_queue(part, hl_queue_free);
+}

@@ -1,0 +1,46 @@
+/* A part: one device with its queues. Parts share nothing here but their hl_opencl_context. */
+#ifndef LIBHALO_CL_PART_H
+#define LIBHALO_CL_PART_H
+
+#include "cl/queue.h"
+
+typedef struct {
+    char *source, *options;
+    cl_program handle;
+} hl_program;
+
+/* A cl_context and the programs built in it. Buffers and events work only within one. */
+typedef struct {
+    cl_context handle;
+    hl_device_list devices; /* those of its parts, each once */
+    HL_LIST(hl_program) programs;
+} hl_opencl_context;
+
+/* Is told what a part does, for a timeline. The functions are both set or both NULL. */
+typedef struct {
+    halo_status (*command)(void *state, const hl_queue *queue, cl_event event, hl_label label);
+    void (*wait)(void *state, int64_t start, int64_t end, hl_label label);
+    void *state;
+} hl_observer;
+
+struct hl_part {
+    hl_opencl_context *domain;
+    hl_device device;
+    uint32_t number; /* among the parts of all processes */
+    uint32_t local;  /* among the parts of this process */
+    hl_queue compute, upload, download;
+    hl_queue probe; /* exists only if profiled, to time the arrival of messages */
+
+    hl_observer observer;
+    int64_t waited_nanoseconds; /* how long the host has waited for this part */
+    bool muted;                 /* while set, nothing is observed and no wait is counted */
+};
+
+/* The part must have its device and cl_context. It adopts `compute` unless that is NULL. */
+halo_status hl_part_open_queues(hl_part *part, cl_command_queue compute, bool profiled);
+
+/* For clean-up: waits until all its queues are idle. */
+void hl_part_settle(hl_part *part);
+void hl_part_free_queues(hl_part *part);
+
+#endif

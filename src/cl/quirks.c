@@ -1,0 +1,46 @@
+/* Two driver faults have no flag, because the way round each is the only way that the code takes:
+ * - NVIDIA's driver gives no profiling times to a marker that only waits, so context/profile.c
+ *   times a small write.
+ * - While PoCL sets up its devices for one thread, it tells any other that there are none, so
+ *   context/select.c lists devices under a lock. */
+#include "cl/quirks.h"
+
+const char hl_suggested_cpu_driver[] = "PoCL";
+
+void hl_set_quirks(hl_device *device, const hl_device_texts *texts)
+{
+    /* NVIDIA's driver mirrors CL_MEM_ALLOC_HOST_PTR buffers on the device. Only this extension
+     * keeps a buffer in host memory. */
+    device->has_host_resident_buffers = hl_lists_word(texts->extensions, "cl_nv_create_buffer");
+
+    /* PoCL before 6 may abort if a kernel is launched wider than ever before, along x or y, while
+     * another queue runs it. */
+    device->needs_constant_width = hl_is_cpu(device) && hl_lists_word(texts->version, "PoCL") &&
+                                   strtol(texts->driver, NULL, 10) < 6;
+
+    /* On NVIDIA's driver, a migration with nothing to move crashes if a user event holds it up. */
+    device->needs_real_migrations = hl_lists_word(texts->version, "CUDA");
+
+    /* On NVIDIA's driver, such a migration and the map of a host-resident buffer are complete at
+     * once, whatever their wait lists. The fault corrupts data in silence and the precaution is
+     * cheap, so no driver is trusted. */
+    device->may_skip_wait_lists = true;
+
+    /* On an out-of-order queue, PoCL lets a barrier with a wait list supersede the barrier before
+     * it. No driver is trusted here either, for the same reason. */
+    device->may_skip_barriers = true;
+}
+
+halo_status hl_create_host_resident_buffer(const hl_device *device, cl_context context,
+                                           size_t bytes, cl_mem *buffer)
+{
+    /* These come from cl_nv_create_buffer, which the Khronos headers lack. */
+    const cl_bitfield location_host = 1;
+    cl_mem(CL_API_CALL * create)(cl_context, cl_mem_flags, cl_bitfield, size_t, void *, cl_int *);
+    hl_find_extension(device, "clCreateBufferNV", &create);
+    cl_int code = CL_INVALID_OPERATION;
+    if (create != NULL) {
+        *buffer = create(context, CL_MEM_READ_WRITE, location_host, bytes, NULL, &code);
+    }
+    return hl_check(code, "clCreateBufferNV", device);
+}

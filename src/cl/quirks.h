@@ -1,0 +1,20 @@
+/* What is particular to one driver. No other part of the core names a vendor. */
+#ifndef LIBHALO_CL_QUIRKS_H
+#define LIBHALO_CL_QUIRKS_H
+
+#include "cl/device.h"
+
+typedef struct {
+    char *name, *extensions, *version, *driver;
+} hl_device_texts;
+
+void hl_set_quirks(hl_device *device, const hl_device_texts *texts);
+
+/* Only for a device that has_host_resident_buffers. */
+halo_status hl_create_host_resident_buffer(const hl_device *device, cl_context context,
+                                           size_t bytes, cl_mem *buffer);
+
+/* What to install on a machine that has no OpenCL driver and no GPU. */
+extern const char hl_suggested_cpu_driver[];
+
+#endif

@@ -1,0 +1,24 @@
+#include "transport/route.h"
+
+halo_status hl_channel_add_buffer(hl_channel *channel, hl_part *part, uint64_t bytes,
+                                  hl_placement placement, cl_mem *buffer)
+{
+    HL_TRY(HL_PUSH(channel->buffers, NULL));
+    cl_mem *owned = &channel->buffers.items[channel->buffers.count - 1];
+    HL_TRY(hl_buffer_create(part, bytes, placement, owned));
+    channel->info.buffer_bytes += bytes;
+    *buffer = *owned;
+    return HALO_OK;
+}
+
+halo_status hl_route_add_buffers(hl_route *route, hl_placement placement)
+{
+    for (size_t i = 0; i < route->count; i++) {
+        hl_link *link = route->by_source[i];
+        HL_TRY(hl_channel_add_buffer(route->channel, link->source, link->bytes, placement,
+                                     &link->out.buffer));
+        HL_TRY(hl_channel_add_buffer(route->channel, link->target, link->bytes, placement,
+                                     &link->in.buffer));
+    }
+    return HALO_OK;
+}

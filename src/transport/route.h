@@ -1,0 +1,31 @@
+/* What transports use to serve a route. */
+#ifndef LIBHALO_TRANSPORT_ROUTE_H
+#define LIBHALO_TRANSPORT_ROUTE_H
+
+#include "transport/channel.h"
+
+/* Creates a buffer that the channel owns and counts. */
+halo_status hl_channel_add_buffer(hl_channel *channel, hl_part *part, uint64_t bytes,
+                                  hl_placement placement, cl_mem *buffer);
+
+/* Gives each end of each link a buffer of its own. */
+halo_status hl_route_add_buffers(hl_route *route, hl_placement placement);
+
+/* Makes `queue` wait for a part's `ready` event. */
+static inline halo_status hl_wait_until_ready(const hl_route *route, hl_queue *queue,
+                                              const hl_part *part)
+{
+    return hl_queue_wait_for(queue, route->channel->ready[part->local]);
+}
+
+/* Makes the compute queue at each end of a link wait until the other end is ready. */
+static inline halo_status hl_wait_for_each_other(const hl_route *route, const hl_link *link)
+{
+    if (link->source == link->target) {
+        return HALO_OK;
+    }
+    HL_TRY(hl_wait_until_ready(route, &link->target->compute, link->source));
+    return hl_wait_until_ready(route, &link->source->compute, link->target);
+}
+
+#endif
