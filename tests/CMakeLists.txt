@@ -86,3 +86,8 @@ add_subdirectory(geometry)
 add_subdirectory(context)
 add_subdirectory(transport)
 add_subdirectory(exchange)
+
+get_directory_property(folders DIRECTORY ../src DEFINITION folders)
+add_test(NAME layers COMMAND "${CMAKE_COMMAND}" "-DNM=${CMAKE_NM}" "-DFOLDERS=${folders}"
+  "-DSOURCE=${PROJECT_SOURCE_DIR}/src" "-DOBJECTS=$<TARGET_OBJECTS:halo_objects>"
+  -P "${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake")
