@@ -9,6 +9,8 @@
 
 enum {
     LEAST_GREATEST_TAG = 32767, /* What every MPI offers. */
+    /* As 1.0 released it. A caller's descriptor may lack all later members. */
+    SMALLEST_DESC = offsetof(halo_context_desc, bridge) + sizeof(halo_bridge *),
     LARGEST_DESC = 4096
 };
 
@@ -51,9 +53,10 @@ static halo_status copy_desc(any_desc *copy, const halo_context_desc *desc)
     if (desc == NULL) {
         return HALO_OK;
     }
-    if (desc->struct_size < sizeof *desc || desc->struct_size > LARGEST_DESC) {
-        return hl_mpi_fail(HALO_ERROR_ARGUMENT, "desc->struct_size is %zu, not %zu",
-                           desc->struct_size, sizeof *desc);
+    if (desc->struct_size < SMALLEST_DESC || desc->struct_size > LARGEST_DESC) {
+        return hl_mpi_fail(HALO_ERROR_ARGUMENT,
+                           "desc->struct_size is %zu; set it to the struct's sizeof",
+                           desc->struct_size);
     }
     if (desc->bridge != NULL) {
         return halo_set_error(HALO_ERROR_ARGUMENT, "desc->bridge must be NULL: MPI is the bridge");
