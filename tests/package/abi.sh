@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # abi.sh [--update]: compares the libraries' functions, public structs and enums with the baseline
-# in abi/, or rewrites the baseline.
+# in abi/, or rewrites the baseline. It never records one that breaks the last.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 [[ $# -eq 0 || $* == --update ]] || {
@@ -23,10 +23,13 @@ for library in libhalo libhalo_mpi; do
         --exported-interfaces-only --no-corpus-path --no-comp-dir-path --no-show-locs \
         --no-architecture --no-elf-needed --no-parameter-names --type-id-style hash \
         --out-file $build/$library.abi $build/lib/$library.so
-    if [ $# -eq 1 ]; then
+    if ! awk -f tests/package/abi_grew.awk $baseline $build/$library.abi; then
+        echo "$library breaks programs that were built against its baseline."
+        status=1
+    elif [ $# -eq 1 ]; then
         cp $build/$library.abi $baseline
     elif ! abidiff --harmless --leaf-changes-only $baseline $build/$library.abi; then
-        echo "$library differs from its baseline. If it only grew, run: $0 --update"
+        echo "$library has grown. To record that, run: $0 --update"
         status=1
     fi
 done
