@@ -1,11 +1,26 @@
-# check.sh builds these from outside; here they get the warnings and sanitizers of all tests.
-add_executable(frozen_client consumer/client.c)
-halo_configure_target(frozen_client)
-target_link_libraries(frozen_client PRIVATE halo::halo)
+# The frozen clients, compiled against the 1.0 headers and run on today's shared libraries.
+# check.sh builds client.c and mpi_client.c against today's headers too.
+function(add_frozen_client target source library)
+  add_executable(${target} consumer/${source})
+  halo_configure_target(${target})
+  target_compile_definitions(${target} PRIVATE _DEFAULT_SOURCE ${ARGN})
+  target_include_directories(${target} BEFORE PRIVATE release_1_0)
+  target_link_libraries(${target} PRIVATE ${library})
+endfunction()
+
+add_frozen_client(frozen_client client.c halo::halo)
+add_frozen_client(frozen_sizes_client sizes_client.c halo::halo)
 halo_add_checked_test(frozen_client frozen_client 1)
+halo_add_checked_test(frozen_sizes_client frozen_sizes_client 2)
+halo_add_test(NAME frozen_files COMMAND "${CMAKE_COMMAND}" -P
+  "${CMAKE_CURRENT_SOURCE_DIR}/check_frozen.cmake")
 
 if(TARGET halo::mpi)
-  add_executable(frozen_mpi_client consumer/mpi_client.c)
-  halo_configure_target(frozen_mpi_client)
-  target_link_libraries(frozen_mpi_client PRIVATE halo::mpi)
+  add_frozen_client(frozen_mpi_client mpi_client.c halo::mpi)
+  add_frozen_client(frozen_mpi_sizes_client sizes_client.c halo::mpi WITH_MPI)
+  # An MPI program on its own needs no launcher, daemon or network. Open MPI leaks.
+  foreach(client frozen_mpi_client frozen_mpi_sizes_client)
+    halo_add_test(NAME ${client} COMMAND ${client} LABELS mpi ENVIRONMENT LSAN_OPTIONS=detect_leaks=0
+      OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=self)
+  endforeach()
 endif()

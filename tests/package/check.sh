@@ -133,13 +133,34 @@ check_bare() {
     refused "built without MPI" -DCMAKE_PREFIX_PATH="$work/bare-prefix" -DWITH_MPI=ON
 }
 
+# A later release may add a member to any sized struct. The frozen clients must run on it, also with
+# one of the two libraries left as it is today.
+check_growth() {
+    mkdir grown
+    cp -R "$root"/{CMakeLists.txt,LICENSE,include,src,tests} grown
+    for header in "$root"/include/halo/*.h; do
+        awk '/ struct_size;/ { sized = 1 }
+             /^}/ && sized { print "    uint64_t grown[2];"; sized = 0 }
+             { print }' "$header" >"grown/include/halo/${header##*/}"
+    done
+    diff <(grep -c ' struct_size;' grown/include/halo/*.h) <(grep -c ' grown\[' grown/include/halo/*.h)
+    cmake -S grown -B grown/build -DCMAKE_BUILD_TYPE=None -DHALO_BUILD_TOOLS=OFF \
+        -DHALO_BUILD_EXAMPLES=OFF
+    cmake --build grown/build --target frozen_{,sizes_,mpi_,mpi_sizes_}client
+    ctest --test-dir grown/build --output-on-failure --no-tests=error -R '^frozen'
+    for library in libhalo libhalo_mpi; do
+        LD_PRELOAD=$libdir/$library.so.1 LD_LIBRARY_PATH=$work/grown/build/lib \
+            grown/build/bin/frozen_mpi_sizes_client
+    done
+}
+
 cp -R "$root/tests/package/consumer" consumer
 cmake --install "$build" --prefix "$work/installed" >/dev/null
 mv installed "$prefix"
 libdir=$(dirname "$(find "$prefix" -name libhalo.so)")
 
 checks=("${@:2}")
-[ $# -gt 1 ] || checks=(symbols relocation find_package pkg_config subproject packages bare)
+[ $# -gt 1 ] || checks=(symbols relocation find_package pkg_config subproject packages bare growth)
 failed=0
 # A failure ends its check alone. In a condition, the check would run without `set -e`.
 set +e
