@@ -1,0 +1,27 @@
+# Models of GPU drivers over PoCL. driver.h describes them.
+
+# halo_add_driver_test(NAME name DRIVER words COMMAND ... [ENVIRONMENT ...]) runs a command with
+# HALO_TEST_DRIVER=words. A fault fails it. A program that includes "driver.h" links test_driver.
+function(halo_add_driver_test)
+  cmake_parse_arguments(PARSE_ARGV 0 test "" "NAME;DRIVER" "COMMAND;ENVIRONMENT")
+  halo_add_test(NAME ${test_NAME} COMMAND ${test_COMMAND} LABELS drivers
+    ENVIRONMENT "OPENCL_LAYERS=$<TARGET_FILE:test_driver>" "HALO_TEST_DRIVER=${test_DRIVER}"
+      HALO_DEVICES= ${test_ENVIRONMENT})
+  set_tests_properties(${test_NAME} PROPERTIES FAIL_REGULAR_EXPRESSION "driver model: fault on")
+endfunction()
+
+find_package(Threads REQUIRED)
+add_library(test_driver SHARED buffers.c commands.c devices.c kernels.c layer.c order.c)
+halo_configure_target(test_driver)
+target_compile_definitions(test_driver PRIVATE _POSIX_C_SOURCE=200809L)
+target_include_directories(test_driver INTERFACE .)
+target_include_directories(test_driver SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
+target_link_libraries(test_driver PRIVATE Threads::Threads)
+set_target_properties(test_driver PROPERTIES C_VISIBILITY_PRESET hidden)
+
+halo_add_test_program(test_driver_models test_models.c)
+target_link_libraries(test_driver_models PRIVATE test_driver)
+foreach(driver intel amd nvidia old-rusticl)
+  halo_add_driver_test(NAME driver_model.${driver} DRIVER ${driver},quiet
+    COMMAND test_driver_models)
+endforeach()
