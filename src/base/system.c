@@ -1,4 +1,4 @@
-/* The core's only use of POSIX, for what C11 lacks. */
+/* POSIX, for what C11 lacks. In the core, only this file and output.c use it. */
 /* NOLINTNEXTLINE(bugprone-reserved-identifier): the standard's own name */
 #define _POSIX_C_SOURCE 200809L
 

@@ -67,7 +67,12 @@ halo_status halo_context_create(halo_context **context, const halo_context_desc 
 
 void halo_context_destroy(halo_context *context)
 {
-    if (context != NULL && --context->references == 0) {
+    if (context == NULL) {
+        return;
+    }
+    /* Whatever else holds the context may never be destroyed. */
+    hl_flush_trace(context);
+    if (--context->references == 0) {
         const halo_bridge bridge = context->bridge;
         free_context(context);
         if (bridge.release != NULL) {
@@ -86,11 +91,17 @@ static halo_status drain_parts(halo_context *context)
     return HALO_OK;
 }
 
+static halo_status finish(halo_context *context)
+{
+    HL_TRY(hl_require_usable(context));
+    return hl_note_outcome(context, drain_parts(context));
+}
+
 halo_status halo_context_finish(halo_context *context)
 {
     HL_REQUIRE_POINTER(context);
-    HL_TRY(hl_require_usable(context));
-    return hl_note_outcome(context, drain_parts(context));
+    HL_TRY(finish(context));
+    return hl_publish_trace(context);
 }
 
 halo_status halo_context_get_stats(halo_context *context, halo_stats *stats)
@@ -98,11 +109,12 @@ halo_status halo_context_get_stats(halo_context *context, halo_stats *stats)
     HL_REQUIRE_POINTER(context);
     halo_stats ours = context->stats;
     if (context->profile != NULL) {
-        HL_TRY(halo_context_finish(context));
+        HL_TRY(finish(context));
         hl_profile_add_times(context, &ours);
     }
     for (uint32_t i = 0; i < context->local_count; i++) {
         ours.host_wait_seconds += 1e-9 * (double)context->parts[i].waited_nanoseconds;
     }
-    return HL_WRITE_INFO(stats, ours);
+    HL_TRY(HL_WRITE_INFO(stats, ours));
+    return hl_publish_trace(context);
 }

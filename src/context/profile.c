@@ -188,6 +188,27 @@ void hl_profile_add_times(halo_context *context, halo_stats *stats)
     }
 }
 
+static bool is_traced(const halo_context *context)
+{
+    return context->profile != NULL && context->profile->trace != NULL;
+}
+
+void hl_flush_trace(halo_context *context)
+{
+    if (is_traced(context)) {
+        for (uint32_t i = 0; i < context->local_count; i++) {
+            collect(&context->profile->recorders[i], true);
+        }
+        hl_trace_flush(context->profile->trace);
+    }
+}
+
+halo_status hl_publish_trace(halo_context *context)
+{
+    hl_flush_trace(context);
+    return is_traced(context) ? hl_trace_report(context->profile->trace) : HALO_OK;
+}
+
 halo_status hl_profile_create(halo_context *context, const halo_context_desc *desc)
 {
     const char *path = desc->trace_path != NULL ? desc->trace_path : hl_environment("HALO_TRACE");
@@ -195,15 +216,16 @@ halo_status hl_profile_create(halo_context *context, const halo_context_desc *de
         return HALO_OK;
     }
     HL_TRY(HL_NEW(context->profile, 1));
-    return path != NULL ? hl_trace_open(&context->profile->trace, path, context->bridge.process)
-                        : HALO_OK;
+    return path != NULL && path[0] != '\0'
+               ? hl_trace_open(&context->profile->trace, path, context->bridge.process)
+               : HALO_OK;
 }
 
 void hl_profile_start(halo_context *context)
 {
     static const char *const roles[] = {"compute", "upload", "download"};
     hl_profile *profile = context->profile;
-    if (profile == NULL || profile->trace == NULL) {
+    if (!is_traced(context)) {
         return;
     }
     hl_trace_name_track(profile->trace, HOST_TRACK, "host");

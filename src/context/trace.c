@@ -1,61 +1,94 @@
 #include "context/trace.h"
 
 #include "base/arithmetic.h"
+#include "base/output.h"
 #include "base/system.h"
 
-#include <errno.h>
+#include <stdarg.h>
 #include <stdio.h>
 
-struct hl_trace {
-    FILE *file;
-    hl_text path, draft_path;
-    uint32_t process;
-    int64_t epoch;
-    bool has_tracks;
+enum {
+    BUFFER_BYTES = 256 << 10,
+    MOST_EVENT_BYTES = 4096 /* names have at most 300 bytes, and escaping makes six of one */
 };
 
-static halo_status open_draft(hl_trace *trace, const char *path)
+struct hl_trace {
+    hl_text path;
+    hl_output output;
+    int error; /* of the write that failed */
+    bool reported;
+    uint32_t process;
+    int64_t epoch;
+    size_t used;
+    char buffer[BUFFER_BYTES]; /* whole events that have yet to be written */
+};
+
+static void put(hl_trace *trace, const char *format, ...) HL_PRINTF(2);
+
+static void put(hl_trace *trace, const char *format, ...)
+{
+    const size_t room = sizeof trace->buffer - trace->used;
+    va_list arguments;
+    va_start(arguments, format);
+    const int length = vsnprintf(trace->buffer + trace->used, room, format, arguments);
+    va_end(arguments);
+    trace->used += (size_t)hl_clamp(length, 0, (int64_t)room - 1);
+}
+
+void hl_trace_flush(hl_trace *trace)
+{
+    if (trace->error == 0 && trace->used > 0) {
+        trace->error = hl_output_append(&trace->output, trace->buffer, trace->used);
+    }
+    trace->used = 0;
+}
+
+halo_status hl_trace_report(hl_trace *trace)
+{
+    if (trace->error == 0 || trace->reported) {
+        return HALO_OK;
+    }
+    trace->reported = true;
+    return HL_FAIL(HALO_ERROR_ARGUMENT, "cannot write the trace \"%s\": %s", trace->path.items,
+                   strerror(trace->error));
+}
+
+static halo_status open_output(hl_trace *trace, const char *path)
 {
     HL_TRY(hl_text_append(&trace->path, "%s", path));
     if (trace->process > 0) {
         HL_TRY(hl_text_append(&trace->path, ".%u", trace->process));
     }
-    HL_TRY(hl_text_append(&trace->draft_path, "%s.%" PRIx64 ".part", trace->path.items,
-                          hl_hash((uint64_t)trace->epoch, (uintptr_t)trace)));
-    trace->file = fopen(trace->draft_path.items, "w");
-    HL_REQUIRE(trace->file != NULL, "cannot write the trace \"%s\": %s", trace->path.items,
-               strerror(errno));
-    fprintf(trace->file,
-            "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n"
-            "{\"ph\":\"M\",\"pid\":%u,\"name\":\"process_name\",\"args\":{\"name\":\"libhalo\"}}",
-            trace->process + 1);
-    return HALO_OK;
+    trace->error = hl_output_open(&trace->output, trace->path.items);
+    /* A stream gets its ending only if the context is destroyed. So it takes the format's other
+     * form, a bare array, whose closing bracket is optional. */
+    const bool bare = trace->output.is_stream;
+    trace->output.ending = bare ? "\n]\n" : "\n]}\n";
+    put(trace,
+        "%s[\n{\"ph\":\"M\",\"pid\":%u,\"name\":\"process_name\",\"args\":{\"name\":\"libhalo\"}}",
+        bare ? "" : "{\"displayTimeUnit\":\"ns\",\"traceEvents\":", trace->process + 1);
+    if (bare) {
+        hl_trace_flush(trace);
+    }
+    return hl_trace_report(trace);
 }
 
 halo_status hl_trace_open(hl_trace **trace, const char *path, uint32_t process)
 {
     HL_TRY(HL_NEW(*trace, 1));
+    (*trace)->output.descriptor = -1;
     (*trace)->process = process;
     (*trace)->epoch = hl_nanoseconds();
-    return open_draft(*trace, path);
+    return open_output(*trace, path);
 }
 
 void hl_trace_close(hl_trace *trace)
 {
-    if (trace == NULL) {
-        return;
+    if (trace != NULL) {
+        hl_output_close(&trace->output);
+        free(trace->path.items);
+        free(trace);
     }
-    if (trace->file != NULL) {
-        fputs("\n]}\n", trace->file);
-        const bool worth_keeping = trace->has_tracks && !ferror(trace->file);
-        if (fclose(trace->file) != 0 || !worth_keeping ||
-            rename(trace->draft_path.items, trace->path.items) != 0) {
-            remove(trace->draft_path.items);
-        }
-    }
-    free(trace->path.items);
-    free(trace->draft_path.items);
-    free(trace);
 }
 
 /* The length of the well-formed multi-byte UTF-8 sequence at `text`, or 0. */
@@ -78,47 +111,53 @@ static size_t sequence_length(const unsigned char *text)
                                                                                          : 0;
 }
 
-static void write_escaped(FILE *file, const char *text)
+static void put_escaped(hl_trace *trace, const char *text)
 {
     for (const unsigned char *at = (const unsigned char *)text; *at != '\0'; at++) {
         const size_t length = sequence_length(at);
         if (length > 0) {
-            fwrite(at, 1, length, file);
+            put(trace, "%.*s", (int)length, (const char *)at);
             at += length - 1;
         } else if (*at < 0x20 || *at == '"' || *at == '\\' || *at >= 0x80) {
-            fprintf(file, "\\u%04x", *at >= 0x80 ? 0xfffdU : *at);
+            put(trace, "\\u%04x", *at >= 0x80 ? 0xfffdU : *at);
         } else {
-            fputc(*at, file);
+            put(trace, "%c", *at);
         }
     }
 }
 
-void hl_trace_name_track(hl_trace *trace, uint32_t track, const char *name)
+static void begin_event(hl_trace *trace, char type, uint32_t track)
 {
-    fprintf(trace->file,
-            ",\n{\"ph\":\"M\",\"pid\":%u,\"tid\":%u,\"name\":\"thread_name\",\"args\":{\"name\":\"",
-            trace->process + 1, track + 1);
-    write_escaped(trace->file, name);
-    fputs("\"}}", trace->file);
-    trace->has_tracks = true;
+    if (trace->used + MOST_EVENT_BYTES > sizeof trace->buffer) {
+        hl_trace_flush(trace);
+    }
+    put(trace, ",\n{\"ph\":\"%c\",\"pid\":%u,\"tid\":%u", type, trace->process + 1, track + 1);
 }
 
-/* Integers only: a locale could turn the point of "%f" into a comma. */
-static void write_microseconds(FILE *file, const char *key, int64_t nanoseconds)
+void hl_trace_name_track(hl_trace *trace, uint32_t track, const char *name)
+{
+    begin_event(trace, 'M', track);
+    put(trace, ",\"name\":\"thread_name\",\"args\":{\"name\":\"");
+    put_escaped(trace, name);
+    put(trace, "\"}}");
+}
+
+/* It prints integers only, since a locale could turn the point of "%f" into a comma. */
+static void put_microseconds(hl_trace *trace, const char *key, int64_t nanoseconds)
 {
     nanoseconds = hl_max(nanoseconds, 0);
-    fprintf(file, ",\"%s\":%" PRId64 ".%03d", key, nanoseconds / 1000, (int)(nanoseconds % 1000));
+    put(trace, ",\"%s\":%" PRId64 ".%03d", key, nanoseconds / 1000, (int)(nanoseconds % 1000));
 }
 
 void hl_trace_span(hl_trace *trace, uint32_t track, int64_t start, int64_t end, hl_label label)
 {
-    fprintf(trace->file, ",\n{\"ph\":\"X\",\"pid\":%u,\"tid\":%u", trace->process + 1, track + 1);
-    write_microseconds(trace->file, "ts", start - trace->epoch);
-    write_microseconds(trace->file, "dur", end - start);
-    fprintf(trace->file, ",\"cat\":\"%s\",\"name\":\"%s", label.phase, label.phase);
+    begin_event(trace, 'X', track);
+    put_microseconds(trace, "ts", start - trace->epoch);
+    put_microseconds(trace, "dur", end - start);
+    put(trace, ",\"cat\":\"%s\",\"name\":\"%s", label.phase, label.phase);
     if (label.name != NULL && label.name[0] != '\0') {
-        fputs(": ", trace->file);
-        write_escaped(trace->file, label.name);
+        put(trace, ": ");
+        put_escaped(trace, label.name);
     }
-    fputs("\"}", trace->file);
+    put(trace, "\"}");
 }

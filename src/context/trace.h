@@ -6,8 +6,16 @@
 
 typedef struct hl_trace hl_trace;
 
-/* The file appears under its name only when complete, so it is never left half written. */
+/* Close the trace even if this fails. */
 halo_status hl_trace_open(hl_trace **trace, const char *path, uint32_t process);
+
+/* Writes the events so far, and leaves a whole trace. A failed write ends the trace. */
+void hl_trace_flush(hl_trace *trace);
+
+/* Fails once after a failed write. */
+halo_status hl_trace_report(hl_trace *trace);
+
+/* It does not flush, so a context that failed to start replaces no file. */
 void hl_trace_close(hl_trace *trace);
 
 void hl_trace_name_track(hl_trace *trace, uint32_t track, const char *name);

@@ -1,6 +1,7 @@
 /* Scatter and gather. A kernel turns any layout into the host's, a bounded chunk at a time. */
 #include "cl/buffer.h"
 #include "context/processes.h"
+#include "context/profile.h"
 #include "field/batch.h"
 
 enum {
@@ -127,5 +128,6 @@ halo_status halo_field_write(halo_field *field, const halo_box *box, const void 
 
 halo_status halo_field_read(halo_field *field, const halo_box *box, void *values)
 {
-    return serve(&(request){.field = field, .target = values}, box);
+    HL_TRY(serve(&(request){.field = field, .target = values}, box));
+    return hl_publish_trace(field->grid->context);
 }

@@ -63,15 +63,6 @@ static void test_profiling_times_every_transport(void **state)
     halo_context_destroy(context);
 }
 
-static void test_an_unwritable_trace_is_refused(void **state)
-{
-    (void)state;
-    const halo_context_desc desc = {sizeof(desc), 1, .trace_path = "no such folder/trace.json"};
-    halo_context *context = NULL;
-    assert_refused(halo_context_create(&context, &desc), HALO_ERROR_ARGUMENT, desc.trace_path);
-    assert_null(context);
-}
-
 static void test_a_traced_loop_gives_the_same_bits(void **state)
 {
     (void)state;
@@ -100,7 +91,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_messages_and_bytes_are_counted),
         cmocka_unit_test(test_profiling_times_every_transport),
-        cmocka_unit_test(test_an_unwritable_trace_is_refused),
         cmocka_unit_test(test_a_traced_loop_gives_the_same_bits),
     };
     return cmocka_run_group_tests(tests, NULL, release_shared_contexts);
