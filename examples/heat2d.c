@@ -1,5 +1,6 @@
 /* Heat spreads from a glowing spiral, on all your devices at once. Writes heat2d.png. */
 #include "example.h"
+#include "output.h"
 #include "picture.h"
 
 #include <halo/halo.h>
@@ -36,6 +37,8 @@ static void draw_spiral(void)
 
 int main(void)
 {
+    example_check_output("heat2d.png");
+
     /* All GPUs, else the CPU devices. Each gets a block of the grid. */
     halo_context *context;
     halo_grid *grid;

@@ -1,6 +1,6 @@
-add_library(example_common STATIC example.c)
+add_library(example_common STATIC example.c output.c)
 halo_configure_target(example_common)
-target_compile_definitions(example_common PRIVATE _POSIX_C_SOURCE=200809L)
+target_compile_definitions(example_common PRIVATE _XOPEN_SOURCE=700 _FILE_OFFSET_BITS=64)
 target_include_directories(example_common PUBLIC .)
 target_link_libraries(example_common PUBLIC halo::halo $<$<BOOL:${UNIX}>:m>)
 

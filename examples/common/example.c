@@ -1,9 +1,13 @@
 #include "example.h"
 
+#include "output.h"
+
+#include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 static void (*failure_handler)(const char *message);
@@ -20,12 +24,25 @@ void example_fail(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
+    example_drop_output();
     fflush(stdout);
+    clearerr(stdout); /* One error is enough. */
     if (failure_handler != NULL) {
         failure_handler(message);
     }
     fprintf(stderr, "error: %s\n", message);
     exit(EXIT_FAILURE);
+}
+
+/* Runs as any example ends, since exit() does not tell that printed text was lost. */
+__attribute__((destructor)) static void check_stdout(void)
+{
+    const bool flushed = fflush(stdout) == 0;
+    if (ferror(stdout)) {
+        fprintf(stderr, "error: cannot write to standard output: %s\n",
+                flushed ? "some text was lost" : strerror(errno));
+        _Exit(EXIT_FAILURE);
+    }
 }
 
 void example_check(halo_status status)
@@ -129,5 +146,7 @@ void example_print_layout(const halo_context *context, const halo_grid *grid)
     if (parts.local_part_count > MOST_LISTED) {
         printf("  and %" PRIu32 " more\n", parts.local_part_count - MOST_LISTED);
     }
-    fflush(stdout);
+    if (fflush(stdout) != 0) {
+        example_fail("cannot write to standard output: %s", strerror(errno));
+    }
 }

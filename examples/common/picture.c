@@ -1,6 +1,7 @@
 #include "picture.h"
 
 #include "example.h"
+#include "output.h"
 
 #include <stdio.h>
 
@@ -78,11 +79,16 @@ void example_write_picture(const char *path, const float *values, uint64_t width
                        .height = (png_uint_32)height,
                        .format = PNG_FORMAT_RGB};
     const png_int_32 upwards = -3 * (png_int_32)width;
-    const int written = png_image_write_to_file(&image, path, 0, pixels, upwards, NULL);
-    free(pixels);
-    if (!written) {
+    png_alloc_size_t bytes = PNG_IMAGE_PNG_SIZE_MAX(image);
+    void *png = example_allocate(bytes, 1);
+    if (!png_image_write_to_memory(&image, png, &bytes, 0, pixels, upwards, NULL)) {
         example_fail("cannot write %s: %s", path, image.message);
     }
+    example_begin_output(path);
+    example_write_output(png, bytes, 0);
+    example_end_output();
+    free(png);
+    free(pixels);
     printf("wrote %s\n", path);
 }
 

@@ -1,4 +1,4 @@
-add_library(heat_solver STATIC files.c options.c output.c report.c solver.c)
+add_library(heat_solver STATIC files.c options.c report.c solver.c)
 halo_embed_kernels(heat_solver diffuse.cl)
 target_compile_definitions(heat_solver PRIVATE _XOPEN_SOURCE=700 _FILE_OFFSET_BITS=64)
 target_link_libraries(heat_solver PUBLIC example_picture)

@@ -1,5 +1,6 @@
 /* Moves the state between the devices and files. */
 #include "heat.h"
+#include "output.h"
 #include "picture.h"
 
 #include <errno.h>
@@ -19,7 +20,7 @@ enum {
 
 typedef struct chunk {
     const heat_solver *solver;
-    int file;
+    int input;
     halo_box box;
     char *values;
 } chunk;
@@ -46,12 +47,12 @@ static void visit_block(chunk *piece, const halo_box *block, void (*visit)(const
 }
 
 /* Cuts this process's blocks into chunks, and visits each. */
-static void visit_chunks(const heat_solver *solver, int file, void (*visit)(const chunk *piece))
+static void visit_chunks(const heat_solver *solver, int input, void (*visit)(const chunk *piece))
 {
     halo_context_info parts = {.struct_size = sizeof parts};
     CHECK(halo_context_get_info(solver->context, &parts));
     chunk piece = {.solver = solver,
-                   .file = file,
+                   .input = input,
                    .values = example_allocate(CHUNK_CELLS, solver->options.value_bytes)};
     for (uint32_t part = 0; part < parts.local_part_count; part++) {
         halo_block_info block = {.struct_size = sizeof block};
@@ -61,20 +62,16 @@ static void visit_chunks(const heat_solver *solver, int file, void (*visit)(cons
     free(piece.values);
 }
 
-static void transfer(const chunk *piece, char *data, size_t bytes, off_t offset, bool writes)
+static void read_input(const chunk *piece, char *data, size_t bytes, uint64_t offset)
 {
-    const heat_options *options = &piece->solver->options;
-    while (bytes > 0) {
-        const ssize_t moved = writes ? pwrite(piece->file, data, bytes, offset)
-                                     : pread(piece->file, data, bytes, offset);
+    for (size_t done = 0; done < bytes;) {
+        const ssize_t moved =
+            pread(piece->input, data + done, bytes - done, (off_t)(offset + done));
         if (moved <= 0) {
-            example_fail("cannot %s '%s': %s", writes ? "write" : "read",
-                         writes ? options->output : options->input,
+            example_fail("cannot read '%s': %s", piece->solver->options.input,
                          moved < 0 ? strerror(errno) : "it ends early");
         }
-        data += moved;
-        offset += moved;
-        bytes -= (size_t)moved;
+        done += (size_t)moved;
     }
 }
 
@@ -90,8 +87,12 @@ static void transfer_rows(const chunk *piece, bool writes)
         const uint64_t z = (uint64_t)box->origin[2] + row / box->size[1];
         const uint64_t cell =
             (z * options->size[1] + y) * options->size[0] + (uint64_t)box->origin[0];
-        transfer(piece, piece->values + row * row_bytes, rows_at_once * row_bytes,
-                 (off_t)(cell * options->value_bytes), writes);
+        char *data = piece->values + row * row_bytes;
+        if (writes) {
+            example_write_output(data, rows_at_once * row_bytes, cell * options->value_bytes);
+        } else {
+            read_input(piece, data, rows_at_once * row_bytes, cell * options->value_bytes);
+        }
     }
 }
 
@@ -105,6 +106,28 @@ static void write_chunk(const chunk *piece)
 {
     CHECK(halo_field_read(piece->solver->u, &piece->box, piece->values));
     transfer_rows(piece, true);
+}
+
+/* Collective. Each process leaves zeros where it owns nothing, so the sum of the bits is the box.
+ * Free the result. */
+static void *gather(const heat_solver *solver, const halo_box *box)
+{
+    const uint64_t cells = box->size[0] * box->size[1] * box->size[2];
+    const uint64_t words = (cells * solver->options.value_bytes + 7) / 8;
+    void *values = example_allocate(words, sizeof(uint64_t));
+    CHECK(halo_field_read(solver->u, box, values));
+    solver->team->sum(values, (uint32_t)words);
+    return values;
+}
+
+static void stream_chunk(const chunk *piece)
+{
+    chunk whole = *piece;
+    whole.values = gather(piece->solver, &piece->box);
+    if (piece->solver->team->process == 0) {
+        transfer_rows(&whole, true);
+    }
+    free(whole.values);
 }
 
 /* One axis's factor of the default state: a parabola, negative on every other chequer. */
@@ -179,11 +202,11 @@ void heat_check_files(const heat_solver *solver)
         close(open_input(options));
     }
     if (options->output != NULL) {
-        heat_check_output(options->output, solver->team->process);
+        example_check_output(options->output);
     }
     if (options->picture != NULL) {
         check_picture(options);
-        heat_check_output(options->picture, solver->team->process);
+        example_check_output(options->picture);
     }
 }
 
@@ -198,11 +221,29 @@ void heat_load(const heat_solver *solver)
     close(file);
 }
 
+/* All processes write their own blocks into one draft. A FIFO or a device takes its bytes in order,
+ * so there the first process writes them all. */
 void heat_save(const heat_solver *solver)
 {
-    const int file = heat_begin_output(solver->team, solver->options.output);
-    visit_chunks(solver, file, write_chunk);
-    heat_end_output(solver->team, solver->options.output, file);
+    const heat_team *team = solver->team;
+    const heat_options *options = &solver->options;
+    uint64_t draft = team->process == 0 ? example_begin_output(options->output) : 0;
+    team->sum(&draft, 1);
+    if (draft == 0) {
+        const halo_box all = {.size = {options->size[0], options->size[1], options->size[2]}};
+        visit_block(&(chunk){.solver = solver}, &all, stream_chunk);
+    } else if (team->process == 0) {
+        visit_chunks(solver, -1, write_chunk);
+    } else {
+        example_join_output(options->output, draft);
+        visit_chunks(solver, -1, write_chunk);
+        example_end_output();
+    }
+    uint64_t barrier = 0;
+    team->sum(&barrier, 1);
+    if (team->process == 0) {
+        example_end_output();
+    }
 }
 
 void heat_draw(const heat_solver *solver)
@@ -211,11 +252,7 @@ void heat_draw(const heat_solver *solver)
     const halo_box middle = {.origin = {0, 0, (int64_t)(options->size[2] / 2)},
                              .size = {options->size[0], options->size[1], 1}};
     const uint64_t cells = middle.size[0] * middle.size[1];
-    const uint64_t words = (cells * options->value_bytes + 7) / 8;
-    void *plane = example_allocate(words, sizeof(uint64_t));
-    /* Each process leaves zeros where it owns nothing, so the sum of the bits is the plane. */
-    CHECK(halo_field_read(solver->u, &middle, plane));
-    solver->team->sum(plane, (uint32_t)words);
+    void *plane = gather(solver, &middle);
 
     if (solver->team->process == 0) {
         const uint64_t height = picture_height(options);

@@ -46,16 +46,11 @@ heat_options heat_parse_options(int argc, char **argv);
 void heat_print_help(const char *program);
 uint64_t heat_cell_count(const heat_options *options);
 
-/* files.c. Each process handles its own blocks only, a few rows at a time. */
+/* files.c. The state passes through the host a few rows at a time. */
 void heat_check_files(const heat_solver *solver);
 void heat_load(const heat_solver *solver);
 void heat_save(const heat_solver *solver);
 void heat_draw(const heat_solver *solver);
-
-/* output.c: replaces a file only once the new one is whole. The last two are collective. */
-void heat_check_output(const char *path, uint32_t process);
-int heat_begin_output(const heat_team *team, const char *path);
-void heat_end_output(const heat_team *team, const char *path, int file);
 
 /* report.c */
 void heat_print_progress(uint64_t done, uint64_t steps);

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 
 #define HEAT "\"$BIN/heat\""
+#define HEAT2D "\"$BIN/heat2d\""
 #define CHECKED "\"$CHECK\""
 
 typedef struct problem {

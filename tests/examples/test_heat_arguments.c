@@ -54,18 +54,6 @@ static void bad_arguments_get_one_line_and_lose_nothing(void **state)
     expect_no_text(".part");
 }
 
-static void a_failed_write_keeps_the_old_output(void **state)
-{
-    (void)state;
-    write_file("old", "kept", 4);
-    /* The limit leaves room for the files that a driver writes as it compiles. */
-    expect_exit(1, "trap '' XFSZ; ulimit -f 16384; " HEAT
-                   " --size 256x256x80 --parts 1 --steps 0 --output old");
-    expect_text("cannot write 'old': File too large");
-    expect_exit(0, "test $(cat old) = kept && ls");
-    expect_no_text(".part");
-}
-
 static void help_needs_no_other_flag(void **state)
 {
     (void)state;
@@ -78,7 +66,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bad_arguments_get_one_line_and_lose_nothing),
-        cmocka_unit_test(a_failed_write_keeps_the_old_output),
         cmocka_unit_test(help_needs_no_other_flag),
     };
     return cmocka_run_group_tests(tests, enter_scratch_folder, leave_scratch_folder);

@@ -42,12 +42,35 @@ static void a_failure_is_told_once_and_ends_all_ranks(void **state)
     expect_text("error on rank 1: cannot read 'absent'");
 }
 
+static void ranks_write_through_links_and_fifos(void **state)
+{
+    (void)state;
+    const char *run = " --size 9x7x5 --split 3x2 --steps 0 --output";
+    expect_exit(0, HEAT "%s plain && ln -s linked link && mkfifo fifo", run);
+    expect_exit(0, ON(3) "%s link && test -L link && cmp plain linked", run);
+    expect_exit(0, "timeout 60 cat fifo >piped & " ON(3) "%s fifo && wait && cmp plain piped", run);
+}
+
+static void a_rank_that_cannot_write_leaves_the_old_file_and_no_draft(void **state)
+{
+    (void)state;
+    const char *run = HEAT_MPI " --size 256x256x80 --split 1x1x2 --steps 0 --output old";
+    write_file("old", "kept", 4);
+    expect_exit(1, "\"$MPIEXEC\" -n 1 %s : -n 1 sh -c 'ulimit -f 16384; exec \"$@\"' sh %s", run,
+                run);
+    expect_text("error on rank 1: cannot write 'old': File too large");
+    expect_exit(0, "test $(cat old) = kept && ls");
+    expect_no_text(".part");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_matches_heat_on_one_to_four_ranks),
         cmocka_unit_test(shuffled_ranks_are_clean_and_the_same),
         cmocka_unit_test(a_failure_is_told_once_and_ends_all_ranks),
+        cmocka_unit_test(ranks_write_through_links_and_fifos),
+        cmocka_unit_test(a_rank_that_cannot_write_leaves_the_old_file_and_no_draft),
     };
     return cmocka_run_group_tests(tests, enter_scratch_folder, leave_scratch_folder);
 }

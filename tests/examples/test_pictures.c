@@ -1,7 +1,5 @@
 #include "reference.h"
 
-#define HEAT2D "\"$BIN/heat2d\""
-
 #ifdef HAS_PNG
 
 #include <png.h>
