@@ -16,7 +16,7 @@ void heat_print_help(const char *program)
          "  --type f32|f64        precision (default f32)\n"
          "  --stencil star|box    neighbours along the axes only, or all around (default star)\n"
          "  --radius R            how far the neighbours reach (default 1)\n"
-         "  --periodic xyz        the axes that wrap round (default none)\n"
+         "  --periodic xyz        the axes that wrap round; repeat it to add more (default none)\n"
          "\n"
          "How to run it; none of these changes a bit of the result:\n"
          "  --parts N             blocks, of all processes together (default one per device)\n"
@@ -32,6 +32,7 @@ void heat_print_help(const char *program)
          "  --picture FILE.png    a picture of the last state; in 3D, of the middle plane\n"
          "  --stats               print messages, bytes and transfer times; slows the run\n"
          "\n"
+         "Of any other repeated option, the last counts.\n"
          "HALO_DEVICES chooses the devices: gpu, cpu, or indices such as 0,1.");
 }
 
@@ -76,8 +77,21 @@ static const struct option flags[FLAG_COUNT + 1] = {
     {"help", no_argument, NULL, HELP},
 };
 
-/* Stores each given flag's value, or "" if it takes none. */
-static void read_flags(int argc, char **argv, const char *given[FLAG_COUNT])
+enum {
+    NO_AXIS = 3
+};
+
+/* For each axis, and then for letters that are none, notes a --periodic that names it. */
+static void note_axes(const char *text, const char *naming[NO_AXIS + 1])
+{
+    for (const char *letter = text; *letter != '\0'; letter++) {
+        naming[*letter >= 'x' && *letter <= 'z' ? *letter - 'x' : NO_AXIS] = text;
+    }
+}
+
+/* Stores each given flag's last value, or "" if it takes none. */
+static void read_flags(int argc, char **argv, const char *given[FLAG_COUNT],
+                       const char *periodic[NO_AXIS + 1])
 {
     for (;;) {
         const char *word = argv[optind];
@@ -92,6 +106,9 @@ static void read_flags(int argc, char **argv, const char *given[FLAG_COUNT])
             example_fail("unknown argument '%s'; try --help", word);
         }
         given[flag == 'h' ? HELP : flag] = optarg != NULL ? optarg : "";
+        if (flag == PERIODIC) {
+            note_axes(given[PERIODIC], periodic);
+        }
     }
 }
 
@@ -143,15 +160,15 @@ static void parse_split(heat_options *options, const char *text)
     options->parts = (uint32_t)parts;
 }
 
-static void parse_periodic(heat_options *options, const char *text)
+static void parse_periodic(heat_options *options, const char *const naming[NO_AXIS + 1])
 {
-    for (const char *letter = text; *letter != '\0'; letter++) {
-        const int axis = *letter - 'x';
-        if (axis < 0 || axis >= (int)options->dimensions) {
+    for (uint32_t axis = 0; axis <= NO_AXIS; axis++) {
+        if (axis < options->dimensions) {
+            options->periodic[axis] = naming[axis] != NULL;
+        } else if (naming[axis] != NULL) {
             example_fail("--periodic needs letters from '%.*s', not '%s'", (int)options->dimensions,
-                         "xyz", text);
+                         "xyz", naming[axis]);
         }
-        options->periodic[axis] = true;
     }
 }
 
@@ -171,15 +188,13 @@ static void parse_grid(heat_options *options, const char *const given[FLAG_COUNT
     if (given[SPLIT] != NULL) {
         parse_split(options, given[SPLIT]);
     }
-    if (given[PERIODIC] != NULL) {
-        parse_periodic(options, given[PERIODIC]);
-    }
 }
 
 heat_options heat_parse_options(int argc, char **argv)
 {
     const char *given[FLAG_COUNT] = {NULL};
-    read_flags(argc, argv, given);
+    const char *periodic[NO_AXIS + 1] = {NULL};
+    read_flags(argc, argv, given, periodic);
     if (given[HELP] != NULL) {
         return (heat_options){.help = true};
     }
@@ -200,6 +215,7 @@ heat_options heat_parse_options(int argc, char **argv)
         example_fail("--radius times --exchange-every must be at most %d", HALO_MAX_GHOST_WIDTH);
     }
     parse_grid(&options, given);
+    parse_periodic(&options, periodic);
     return options;
 }
 

@@ -18,6 +18,7 @@ static const struct {
     {"--steps 1 --size 3 --parts 4", "more parts (4) than cells (3)"},
     {"--steps 1 --size 8x8 --split 1x1x2", "more axes than --size"},
     {"--steps 1 --size 8x8 --periodic z", "letters from 'xy'"},
+    {"--steps 1 --size 8x8 --periodic w --periodic x", "letters from 'xy', not 'w'"},
     {"--steps 1 --size 2000000 --picture p.png", "--picture"},
     {"--size 8 --steps -1", "not '-1'"},
     {"--size 8 --steps 1e3", "not '1e3'"},
@@ -54,6 +55,15 @@ static void bad_arguments_get_one_line_and_lose_nothing(void **state)
     expect_no_text(".part");
 }
 
+static void repeated_axes_add_up_and_of_other_options_the_last_counts(void **state)
+{
+    (void)state;
+    expect_exit(0, HEAT " " VALID "--periodic xz --output both");
+    expect_exit(0, HEAT " " VALID "--periodic z --output last && ! cmp both last");
+    expect_exit(0, HEAT " --steps 5 " VALID "--periodic x --periodic z --output repeated");
+    expect_exit(0, "cmp both repeated");
+}
+
 static void help_needs_no_other_flag(void **state)
 {
     (void)state;
@@ -66,6 +76,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bad_arguments_get_one_line_and_lose_nothing),
+        cmocka_unit_test(repeated_axes_add_up_and_of_other_options_the_last_counts),
         cmocka_unit_test(help_needs_no_other_flag),
     };
     return cmocka_run_group_tests(tests, enter_scratch_folder, leave_scratch_folder);
