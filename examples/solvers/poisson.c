@@ -9,7 +9,6 @@
 #include <stdlib.h>
 
 enum {
-    MOST_DEVICES = 64,
     GROUP_SIDE = 8
 };
 
@@ -55,37 +54,61 @@ static double at_cell(double (*function)(double, double), uint64_t cell, uint64_
     return function(((double)x + 0.5) / (double)size, ((double)y + 0.5) / (double)size);
 }
 
-/* The devices of the first platform with a GPU, else of the first with any device. */
-static cl_uint find_devices(cl_device_id *devices)
+/* Asks the library which device it would give each part, so that HALO_DEVICES counts here too.
+ * A solver with a choice of its own needs none of this. Returns the number of parts. */
+static uint32_t choose_devices(uint32_t parts, cl_device_id *devices)
 {
-    cl_platform_id platforms[16];
-    cl_uint platform_count = 0, count = 0;
-    const cl_device_type types[] = {CL_DEVICE_TYPE_GPU, CL_DEVICE_TYPE_ALL};
-    if (clGetPlatformIDs(COUNT_OF(platforms), platforms, &platform_count) == CL_SUCCESS) {
-        for (uint32_t type = 0; type < COUNT_OF(types); type++) {
-            for (cl_uint i = 0; i < platform_count && i < COUNT_OF(platforms); i++) {
-                if (clGetDeviceIDs(platforms[i], types[type], MOST_DEVICES, devices, &count) ==
-                    CL_SUCCESS) {
-                    return count < MOST_DEVICES ? count : MOST_DEVICES;
-                }
-            }
-        }
+    const halo_context_desc wanted = {.struct_size = sizeof wanted, .part_count = parts};
+    halo_context_info info = {.struct_size = sizeof info};
+    halo_context *context;
+    CHECK(halo_context_create(&context, &wanted));
+    CHECK(halo_context_get_info(context, &info));
+    for (uint32_t part = 0; part < info.part_count; part++) {
+        halo_part_info chosen = {.struct_size = sizeof chosen};
+        CHECK(halo_context_get_part(context, part, &chosen));
+        devices[part] = chosen.device;
     }
-    example_fail("there is no OpenCL device");
+    halo_context_destroy(context);
+    return info.part_count;
+}
+
+static cl_platform_id platform_of(cl_device_id device)
+{
+    cl_platform_id platform;
+    CHECK_CL(clGetDeviceInfo(device, CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL));
+    return platform;
+}
+
+/* Parts may share a device, which the context then lists once. */
+static cl_context create_context(const cl_device_id *devices, uint32_t parts)
+{
+    cl_device_id distinct[HALO_MAX_LOCAL_PARTS];
+    cl_uint count = 0;
+    for (uint32_t part = 0; part < parts; part++) {
+        if (platform_of(devices[part]) != platform_of(devices[0])) {
+            example_fail("poisson has one cl_context, so HALO_DEVICES must keep to one platform");
+        }
+        cl_uint place = 0;
+        while (place < count && distinct[place] != devices[part]) {
+            place++;
+        }
+        distinct[place] = devices[part];
+        count += place == count;
+    }
+    cl_int error;
+    cl_context context = clCreateContext(NULL, count, distinct, NULL, NULL, &error);
+    example_check_cl(error, "clCreateContext");
+    return context;
 }
 
 static void open_machine(machine *on, uint32_t parts)
 {
-    cl_device_id devices[MOST_DEVICES];
-    cl_uint device_count = find_devices(devices);
-    on->parts = parts > 0 ? parts : device_count;
-    device_count = on->parts < device_count ? on->parts : device_count;
+    cl_device_id devices[HALO_MAX_LOCAL_PARTS];
+    on->parts = choose_devices(parts, devices);
+    on->context = create_context(devices, on->parts);
     cl_int error;
-    on->context = clCreateContext(NULL, device_count, devices, NULL, NULL, &error);
-    example_check_cl(error, "clCreateContext");
     for (uint32_t part = 0; part < on->parts; part++) {
-        on->queues[part] =
-            clCreateCommandQueue(on->context, devices[part % device_count], 0, &error);
+        on->queues[part] = clCreateCommandQueue(on->context, devices[part], 0, &error);
         example_check_cl(error, "clCreateCommandQueue");
     }
     const char *text = poisson_cl;

@@ -116,6 +116,16 @@ static void poisson_refuses_bad_splits(void **state)
     expect_refusal("--split 1024x1024", "more than 1024 parts");
 }
 
+static void poisson_follows_halo_devices(void **state)
+{
+    (void)state;
+    expect_exit(0, "HALO_DEVICES=0,0,0 \"$SOLVER\" --size 7");
+    expect_text("part 2: ");
+    expect_no_text("part 3: ");
+    expect_exit(1, "HALO_DEVICES=999 \"$SOLVER\"");
+    expect_text("HALO_DEVICES names device 999");
+}
+
 static void mesh_agrees(void **state)
 {
     (void)state;
@@ -144,6 +154,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(fdtd_agrees),
         cmocka_unit_test(poisson_agrees),
         cmocka_unit_test(poisson_refuses_bad_splits),
+        cmocka_unit_test(poisson_follows_halo_devices),
         cmocka_unit_test(mesh_agrees),
         cmocka_unit_test(mesh_agrees_with_a_node_per_part),
     };
