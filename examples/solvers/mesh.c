@@ -10,6 +10,7 @@
 #include <stdlib.h>
 
 #define RESISTANCE 16 /* Stable, since no node has more than 8 edges. */
+#define STEPS_AHEAD 8 /* The most that the host enqueues before the devices catch up. */
 #define TEXT(value) #value
 #define DEFINE(name) "-D" #name "=" TEXT(name)
 
@@ -261,7 +262,19 @@ static void launch(const piece *p, cl_kernel kernel)
     CHECK_CL(clEnqueueNDRangeKernel(p->queue, kernel, 1, NULL, &items, &group, 0, NULL, NULL));
 }
 
-static void step(const solver *s)
+/* Waits for each part's event, if it has one, and releases it. */
+static void catch_up(const solver *s, cl_event *done)
+{
+    for (uint32_t part = 0; part < s->parts; part++) {
+        if (done[part] != NULL) {
+            CHECK_CL(clWaitForEvents(1, &done[part]));
+            CHECK_CL(clReleaseEvent(done[part]));
+        }
+    }
+}
+
+/* Stores an event per part in `done`. */
+static void step(const solver *s, cl_event *done)
 {
     CHECK(halo_plan_begin(s->fetch, NULL, NULL, NULL));
     CHECK(halo_plan_end(s->fetch, NULL, NULL));
@@ -269,7 +282,7 @@ static void step(const solver *s)
         launch(&s->pieces[part], s->pieces[part].gather);
     }
     CHECK(halo_plan_begin(s->give_back, NULL, NULL, NULL));
-    CHECK(halo_plan_end(s->give_back, NULL, NULL));
+    CHECK(halo_plan_end(s->give_back, NULL, done));
     for (uint32_t part = 0; part < s->parts; part++) {
         launch(&s->pieces[part], s->pieces[part].apply);
     }
@@ -298,9 +311,15 @@ static void simulate(const solver *s, const mesh *m, uint64_t steps)
         first_total += expected[node];
     }
     CHECK(halo_field_write(s->heat, NULL, expected));
+    /* Begin and end never wait, and every command that the host is ahead by takes memory. */
+    cl_event done[STEPS_AHEAD][HALO_MAX_LOCAL_PARTS] = {{NULL}};
     for (uint64_t i = 0; i < steps; i++) {
-        step(s);
+        catch_up(s, done[i % STEPS_AHEAD]);
+        step(s, done[i % STEPS_AHEAD]);
         step_in_one_part(m, expected);
+    }
+    for (int i = 0; i < STEPS_AHEAD; i++) {
+        catch_up(s, done[i]);
     }
     halo_scalar total;
     CHECK(halo_field_reduce(s->heat, HALO_OP_SUM, NULL, 0, &total));
