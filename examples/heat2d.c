@@ -65,7 +65,8 @@ int main(void)
                                       .name = "diffuse",
                                       .args = args,
                                       .arg_count = 2};
-    CHECK(halo_loop_create(&loop, grid, NULL));
+    const halo_loop_desc checked = {.struct_size = sizeof checked, .strict = true};
+    CHECK(halo_loop_create(&loop, grid, &checked));
     CHECK(halo_loop_add_exchange(loop, plan, &u));
     CHECK(halo_loop_add_kernel(loop, &diffuse));
     CHECK(halo_loop_add_swap(loop, u, next));

@@ -91,7 +91,8 @@ static void record_step(heat_solver *solver)
     const halo_loop_desc desc = {.struct_size = sizeof desc,
                                  .no_overlap = solver->options.no_overlap,
                                  .replay = solver->options.replay,
-                                 .exchange_every = solver->options.exchange_every};
+                                 .exchange_every = solver->options.exchange_every,
+                                 .strict = true};
     CHECK(halo_loop_create(&solver->loop, solver->grid, &desc));
     CHECK(halo_loop_add_exchange(solver->loop, solver->plan, &solver->u));
     add_stencil(solver);

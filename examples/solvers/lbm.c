@@ -62,8 +62,9 @@ static halo_plan *plan_streaming(halo_field *populations, const char *transport)
 
 static void create_fields(lattice *flow, bool half)
 {
+    /* The kernels move populations as bits, so they see a float as a uint. */
     const halo_field_desc populations = {.struct_size = sizeof populations,
-                                         .type = half ? HALO_FLOAT16 : HALO_FLOAT32,
+                                         .type = half ? HALO_FLOAT16 : HALO_UINT32,
                                          .components = DIRECTIONS,
                                          .ghost = {{1, 1}, {1, 1}, {1, 1}}};
     const halo_field_desc samples = {
@@ -103,7 +104,8 @@ static halo_loop *record_step(const lattice *flow, halo_plan *plan, const halo_l
 static void run_once(const lattice *flow, const char *name, const halo_arg *args, uint32_t count)
 {
     halo_loop *loop;
-    CHECK(halo_loop_create(&loop, flow->grid, NULL));
+    const halo_loop_desc checked = {.struct_size = sizeof checked, .strict = true};
+    CHECK(halo_loop_create(&loop, flow->grid, &checked));
     add_kernel(loop, flow, name, args, count);
     CHECK(halo_loop_run(loop, 1));
     halo_loop_destroy(loop);
@@ -175,7 +177,7 @@ int main(int argc, char **argv)
 {
     uint64_t size = 64, steps = 100;
     const char *storage = "float";
-    halo_loop_desc schedule = {.struct_size = sizeof schedule};
+    halo_loop_desc schedule = {.struct_size = sizeof schedule, .strict = true};
     const solver_option options[] = {
         {"--size", "cells per side", .count = &size, .low = 16, .high = 4096},
         {"--steps", "steps to time", .count = &steps, .low = 1, .high = UINT32_MAX},

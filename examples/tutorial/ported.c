@@ -51,7 +51,8 @@ double wave_ported(float *height, const float *speed2, float damping)
 
     halo_plan *plan = plan_exchange(u);
     halo_loop *loop;
-    CHECK(halo_loop_create(&loop, grid, NULL));
+    const halo_loop_desc checked = {.struct_size = sizeof checked, .strict = true};
+    CHECK(halo_loop_create(&loop, grid, &checked));
     CHECK(halo_loop_add_exchange(loop, plan, NULL));
     CHECK(halo_loop_add_kernel(loop, &wave));
     CHECK(halo_loop_add_swap(loop, u, other));
