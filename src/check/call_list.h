@@ -84,6 +84,7 @@
     X(clCreateBufferNV)                                                                            \
     X(clCreateCommandBufferKHR)                                                                    \
     X(clEnqueueCommandBufferKHR)                                                                   \
+    X(clEnqueueCopyBufferP2PAMD)                                                                   \
     X(clFinalizeCommandBufferKHR)                                                                  \
     X(clReleaseCommandBufferKHR)                                                                   \
     X(clRetainCommandBufferKHR)

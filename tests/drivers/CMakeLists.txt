@@ -7,7 +7,8 @@ function(halo_add_driver_test)
   halo_add_test(NAME ${test_NAME} COMMAND ${test_COMMAND} LABELS drivers
     ENVIRONMENT "OPENCL_LAYERS=$<TARGET_FILE:test_driver>" "HALO_TEST_DRIVER=${test_DRIVER}"
       HALO_DEVICES= ${test_ENVIRONMENT})
-  set_tests_properties(${test_NAME} PROPERTIES FAIL_REGULAR_EXPRESSION "driver model: fault on")
+  set_tests_properties(${test_NAME} PROPERTIES FAIL_REGULAR_EXPRESSION "driver model: fault on"
+    SKIP_REGULAR_EXPRESSION "driver model: skipped")
 endfunction()
 
 find_package(Threads REQUIRED)
@@ -25,3 +26,9 @@ foreach(driver intel amd nvidia old-rusticl)
   halo_add_driver_test(NAME driver_model.${driver} DRIVER ${driver},quiet
     COMMAND test_driver_models)
 endforeach()
+
+if(TARGET halo-check AND TARGET heat AND TARGET lbm)
+  halo_add_driver_test(NAME check_traffic DRIVER amd COMMAND test_check_traffic
+    ENVIRONMENT "CHECK=$<TARGET_FILE:halo-check>" "SCENARIO=$<TARGET_FILE:check-scenario>"
+      "BIN=$<TARGET_FILE_DIR:heat>")
+endif()

@@ -8,6 +8,8 @@ cl_mem buffer_created(cl_mem handle, Origin origin, cl_mem_flags flags, size_t s
         Buffer *buffer = buffer_add(handle, origin, NULL, 0, size);
         buffer->read_only = (flags & CL_MEM_READ_ONLY) != 0;
         buffer->host_memory = (flags & CL_MEM_USE_HOST_PTR) != 0 ? host : NULL;
+        buffer->has_first_contents = host != NULL;
+        buffer->host_resident = (flags & MEM_HOST_RESIDENT) != 0;
         model_unlock();
     }
     return handle;
@@ -57,10 +59,12 @@ cl_int clReleaseMemObject(cl_mem handle)
     return FORWARD(clReleaseMemObject)(handle);
 }
 
-static void add_map(Uses *uses, Buffer *buffer, Region bytes, bool writes, const void *pointer)
+static void add_map(Uses *uses, Buffer *buffer, Region bytes, cl_map_flags flags,
+                    const void *pointer)
 {
     static uint64_t created;
-    Use *use = uses_add_buffer(uses, buffer, bytes, writes);
+    Use *use = uses_add_buffer(uses, buffer, bytes, flags != CL_MAP_READ);
+    use->discards = flags == CL_MAP_WRITE_INVALIDATE_REGION;
     use->access.role = ROLE_MAP;
     use->mapping = ++created;
     const Mapping mapping = {.id = use->mapping, .pointer = pointer, .access = use->access};
@@ -73,7 +77,7 @@ static void add_unmap(Uses *uses, Buffer *buffer, const void *pointer)
         Mapping *mapping = &buffer->parent->mappings.items[i];
         if (!mapping->ending && mapping->pointer == pointer &&
             mapping->access.buffer == buffer->origin.number) {
-            Use use = {buffer_hold(buffer), mapping->access, mapping->id};
+            Use use = {.buffer = buffer_hold(buffer), mapping->access, mapping->id};
             use.access.role = ROLE_UNMAP;
             ARRAY_PUSH(*uses, use);
             mapping->ending = true;
@@ -94,7 +98,7 @@ void *clEnqueueMapBuffer(cl_command_queue queue, cl_mem handle, cl_bool blocking
     Uses *uses = enqueue_accepted(&call, status);
     Buffer *buffer = uses != NULL ? buffer_find(handle) : NULL;
     if (buffer != NULL) {
-        add_map(uses, buffer, region_run(offset, size), flags != CL_MAP_READ, pointer);
+        add_map(uses, buffer, region_run(offset, size), flags, pointer);
     }
     enqueue_end(&call);
     if (error != NULL) {
@@ -136,7 +140,12 @@ cl_int clEnqueueMigrateMemObjects(cl_command_queue queue, cl_uint count, const c
                                                                              flags, call.wait_count,
                                                                              call.waits, event));
     for (cl_uint i = 0; uses != NULL && i < count; i++) {
-        uses_add_handle(uses, handles[i], NULL, true);
+        Buffer *buffer = buffer_find(handles[i]);
+        if (buffer != NULL) {
+            Use *use = uses_add_buffer(uses, buffer, buffer_whole(buffer), true);
+            use->discards = (flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) != 0;
+            use->to_host = (flags & CL_MIGRATE_MEM_OBJECT_HOST) != 0;
+        }
     }
     return enqueue_end(&call);
 }

@@ -114,14 +114,25 @@ Command *event_command(cl_event handle);
 /* The command whose completion callback this thread is in, or NULL. */
 Command *callback_command(void);
 
+/* CL_MEM_FORCE_HOST_MEMORY_INTEL, which older headers lack. */
+enum {
+    MEM_HOST_RESIDENT = 1 << 20
+};
+
 /* buffers.c: without the lock. Returns the handle, which may be NULL. */
 cl_mem buffer_created(cl_mem handle, Origin origin, cl_mem_flags flags, size_t size, void *host);
+
+/* transfers.c: the checker's version of clEnqueueCopyBufferP2PAMD. */
+cl_int copy_between_peers(cl_command_queue queue, cl_mem from, cl_mem to, size_t from_offset,
+                          size_t to_offset, size_t size, cl_uint wait_count, const cl_event *waits,
+                          cl_event *event);
 
 /* kernels.c: with the lock. */
 void kernel_add_uses(Uses *uses, cl_kernel handle);
 
 /* extensions.c: without the lock. */
 cl_platform_id device_platform(cl_device_id device);
+cl_platform_id context_platform(cl_context context);
 Function extension_function(cl_platform_id platform, Call call);
 
 /* command_buffers.c: the checker's version of one of these calls, or NULL. */

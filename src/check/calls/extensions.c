@@ -45,7 +45,7 @@ Function extension_function(cl_platform_id platform, Call call)
     return function;
 }
 
-static cl_platform_id context_platform(cl_context context)
+cl_platform_id context_platform(cl_context context)
 {
     size_t size = 0;
     if (REAL(clGetContextInfo)(context, CL_CONTEXT_DEVICES, 0, NULL, &size) != CL_SUCCESS ||
@@ -65,6 +65,8 @@ static cl_mem create_buffer_nv(cl_context context, cl_mem_flags flags, cl_bitfie
     const Function real = extension_function(context_platform(context), CALL_clCreateBufferNV);
     cl_mem handle =
         ((__typeof__(&create_buffer_nv))real)(context, flags, nvidia_flags, size, host, error);
+    const cl_bitfield location_host = 1;
+    flags |= (nvidia_flags & location_host) != 0 ? MEM_HOST_RESIDENT : 0;
     return buffer_created(handle, ORIGIN(clCreateBufferNV), flags, size, host);
 }
 
@@ -91,9 +93,10 @@ static void *substitute(cl_platform_id platform, const char *name, void *address
         if (strcmp(name, call_name(call)) != 0) {
             continue;
         }
-        const Symbol wrapper = {.function = call == CALL_clCreateBufferNV
-                                                ? (Function)create_buffer_nv
-                                                : command_buffer_wrapper(call)};
+        const Symbol wrapper = {
+            .function = call == CALL_clCreateBufferNV            ? (Function)create_buffer_nv
+                        : call == CALL_clEnqueueCopyBufferP2PAMD ? (Function)copy_between_peers
+                                                                 : command_buffer_wrapper(call)};
         if (wrapper.function == NULL) {
             return loader_wrapper(name);
         }

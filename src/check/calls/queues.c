@@ -52,6 +52,7 @@ static Queue *add_queue(cl_command_queue handle)
     Queue *queue = allocate(sizeof *queue);
     *queue = (Queue){.references = 1,
                      .device = describe_device(device),
+                     .device_handle = device,
                      .context = context,
                      .out_of_order = (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0};
     if ((properties & CL_QUEUE_ON_DEVICE) != 0) {

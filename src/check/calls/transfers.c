@@ -77,6 +77,21 @@ cl_int clEnqueueCopyBuffer(cl_command_queue queue, cl_mem from, cl_mem to, size_
                         (Side){to, NULL, RUN(to_offset, size)});
 }
 
+cl_int copy_between_peers(cl_command_queue queue, cl_mem from, cl_mem to, size_t from_offset,
+                          size_t to_offset, size_t size, cl_uint wait_count, const cl_event *waits,
+                          cl_event *event)
+{
+    Enqueue call =
+        enqueue_begin(ORIGIN(clEnqueueCopyBufferP2PAMD), queue, 0, wait_count, waits, event);
+    const Function real = extension_function(
+        call.command != NULL ? context_platform(call.command->queue->context) : NULL,
+        CALL_clEnqueueCopyBufferP2PAMD);
+    const cl_int status = ((__typeof__(&copy_between_peers))real)(
+        queue, from, to, from_offset, to_offset, size, call.wait_count, call.waits, event);
+    return end_transfer(&call, status, (Side){from, NULL, RUN(from_offset, size)},
+                        (Side){to, NULL, RUN(to_offset, size)});
+}
+
 cl_int clEnqueueReadBufferRect(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
                                const size_t *origin, const size_t *host_origin,
                                const size_t *extent, size_t row, size_t slice, size_t host_row,

@@ -21,5 +21,6 @@ typedef enum {
 
 Verdict summary_print(const Report *report, bool still_running);
 void summary_print_stats(const Report *report);
+void summary_print_traffic(const Report *report);
 
 #endif

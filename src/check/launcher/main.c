@@ -21,6 +21,7 @@ static const char usage[] =
     "  --shuffle SEED  delay commands at random, within what their events allow, and\n"
     "                  overwrite buffers migrated with CONTENT_UNDEFINED\n"
     "  --stats         print how often each OpenCL function was called\n"
+    "  --traffic       print the bytes that would move if each device had its own memory\n"
     "  --help          print this text\n"
     "  --version       print the version\n\n"
     "Exit status: 1 on findings, 125 if nothing could be checked, otherwise the program's own.\n";
@@ -28,6 +29,7 @@ static const char usage[] =
 typedef struct {
     bool shuffle;
     bool stats;
+    bool traffic;
     uint64_t seed;
     char *const *program;
 } Options;
@@ -52,11 +54,10 @@ static uint64_t parse_seed(const char *text)
 
 static Options parse_options(int count, char **arguments)
 {
-    static const struct option known[] = {{"shuffle", required_argument, NULL, 'r'},
-                                          {"stats", no_argument, NULL, 's'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {"version", no_argument, NULL, 'v'},
-                                          {NULL, 0, NULL, 0}};
+    static const struct option known[] = {
+        {"shuffle", required_argument, NULL, 'r'}, {"stats", no_argument, NULL, 's'},
+        {"traffic", no_argument, NULL, 't'},       {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},       {NULL, 0, NULL, 0}};
     Options options = {0};
     for (int option = 0; (option = getopt_long(count, arguments, "+h", known, NULL)) != -1;) {
         switch (option) {
@@ -66,6 +67,9 @@ static Options parse_options(int count, char **arguments)
             break;
         case 's':
             options.stats = true;
+            break;
+        case 't':
+            options.traffic = true;
             break;
         case 'h':
             fputs(usage, stdout);
@@ -126,6 +130,9 @@ static int conclude(const Options *options, const ReportFile *file, int wait_sta
     if (options->stats) {
         summary_print_stats(file->report);
     }
+    if (options->traffic && file->report->processes != 0) {
+        summary_print_traffic(file->report);
+    }
     /* Each watched process holds a shared lock for as long as it lives. */
     const bool running = flock(file->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
     const Verdict verdict = summary_print(file->report, running);
@@ -144,6 +151,7 @@ int main(int count, char **arguments)
         return EXIT_NOT_CHECKED;
     }
     file.report->shuffle = options.shuffle;
+    file.report->counts_traffic = options.traffic;
     file.report->seed = options.seed;
     int wait_status = 0;
     const int failure = environment_prepare(file.path) ? child_run(options.program, &wait_status)

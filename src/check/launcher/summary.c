@@ -3,6 +3,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+enum {
+    MOVERS_SHOWN = 3
+};
+
 static const char *plural(uint64_t count, const char *ending)
 {
     return count == 1 ? "" : ending;
@@ -34,6 +38,43 @@ void summary_print_stats(const Report *report)
         if (count != 0) {
             fprintf(stderr, "%s %" PRIu64 "\n", call_name(call), count);
         }
+    }
+}
+
+static void print_largest(const EntryList *list)
+{
+    bool shown[LIST_CAPACITY] = {false};
+    for (int rank = 0; rank < MOVERS_SHOWN; rank++) {
+        size_t largest = 0;
+        uint64_t bytes = 0;
+        for (size_t i = 0; i < LIST_CAPACITY; i++) {
+            if (!shown[i] && list->entries[i].bytes > bytes) {
+                largest = i;
+                bytes = list->entries[i].bytes;
+            }
+        }
+        if (bytes != 0) {
+            const uint64_t count = list->entries[largest].count;
+            fprintf(stderr, "halo-check: %" PRIu64 " bytes in %" PRIu64 " move%s, %.*s\n", bytes,
+                    count, plural(count, "s"), ENTRY_TEXT_SIZE, list->entries[largest].text);
+            shown[largest] = true;
+        }
+    }
+    const uint64_t overflow = list->overflow;
+    if (overflow != 0) {
+        fprintf(stderr, "halo-check: %" PRIu64 " more moves are in the totals, but not ranked\n",
+                overflow);
+    }
+}
+
+void summary_print_traffic(const Report *report)
+{
+    print_largest(&report->implicit_moves);
+    print_largest(&report->other_moves);
+    fputs("halo-check: bytes that would move if each device had its own memory\n", stderr);
+    for (Flow flow = 0; flow < FLOW_COUNT; flow++) {
+        const uint64_t bytes = report->traffic[flow];
+        fprintf(stderr, "  %-30s%" PRIu64 "\n", flow_name(flow), bytes);
     }
 }
 

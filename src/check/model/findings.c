@@ -1,4 +1,4 @@
-/* The wording of findings. Those that differ only in numbers and places fold into the first. */
+/* The wording of findings and moves. Those that differ only in numbers fold into the first. */
 #include "model.h"
 
 #include <dlfcn.h>
@@ -22,7 +22,7 @@ __attribute__((format(printf, 2, 3))) static void say(char *text, const char *fo
 /* Returns the text to go on with, or NULL for a repeat. */
 static char *open_finding(const char *title, uint64_t key)
 {
-    char *text = session_entry(&session_report()->findings, key_add(key, title));
+    char *text = session_entry(&session_report()->findings, key_add(key, title), 0);
     if (text != NULL) {
         say(text, "%s, in %s (process %ld)", title, program_invocation_short_name, (long)getpid());
     }
@@ -49,6 +49,13 @@ static void say_site(char *text, const Origin *origin)
         say(text, "\n    called from %.300s 0x%" PRIxPTR, file.dli_fname,
             (uintptr_t)origin->site - 1 - (uintptr_t)loaded->l_addr);
     }
+}
+
+static void say_buffer(char *text, const Buffer *buffer)
+{
+    say(text, "\n  buffer %" PRIu64 ": %zu bytes, made by %s", buffer->origin.number, buffer->size,
+        call_name(buffer->origin.call));
+    say_site(text, &buffer->origin);
 }
 
 static void say_command(char *text, const Origin *origin)
@@ -156,10 +163,34 @@ void finding_leaked_buffer(const Buffer *buffer)
 {
     char *text = open_finding("leaked buffer", key_add_origin(0, &buffer->origin));
     if (text != NULL) {
-        say(text, "\n  buffer %" PRIu64 ": %zu bytes, made by %s", buffer->origin.number,
-            buffer->size, call_name(buffer->origin.call));
-        say_site(text, &buffer->origin);
+        say_buffer(text, buffer);
         say(text, "\n  fix: call clReleaseMemObject; references left: %zu",
             buffer->object.retained);
     }
+}
+
+void finding_move(const Use *use, Flow flow, uint64_t bytes)
+{
+    const Buffer *parent = use->buffer->parent;
+    const bool implicit = flow == FLOW_IMPLICIT_BETWEEN || flow == FLOW_IMPLICIT_FROM_HOST;
+    /* Buffers of one size and site fold. Only a site's place in its page is alike in every process.
+     */
+    const uint64_t site = (uintptr_t)parent->origin.site % 4096;
+    uint64_t key =
+        key_add_access(key_add(parent->size * 4096 + site, flow_name(flow)), &use->access);
+    key = implicit ? key_add_origin(key, &parent->placed_by) : key;
+    Report *report = session_report();
+    char *text =
+        session_entry(implicit ? &report->implicit_moves : &report->other_moves, key, bytes);
+    if (text == NULL) {
+        return;
+    }
+    say(text, "%s, in %s (process %ld)", flow_name(flow), program_invocation_short_name,
+        (long)getpid());
+    say_buffer(text, parent);
+    if (implicit && parent->placed_by.number != 0) {
+        say_command(text, &parent->placed_by);
+        say(text, "\n    wrote or moved it last");
+    }
+    say_access(text, &use->access);
 }

@@ -45,6 +45,12 @@ typedef struct {
     bool ending;    /* its unmap has been enqueued */
 } Mapping;
 
+/* Bytes of a buffer that are valid in the same memories: see traffic.c. */
+typedef struct {
+    size_t start, end;
+    uint64_t valid;
+} Span;
+
 typedef struct Buffer {
     Object object;
     size_t references;
@@ -56,12 +62,17 @@ typedef struct Buffer {
     const void *host_memory; /* of CL_MEM_USE_HOST_PTR */
     History history;
     ARRAY(Mapping) mappings;
+    bool host_resident, has_first_contents;
+    ARRAY(Span) spans;
+    Origin placed_by; /* the last command that wrote or migrated it */
 } Buffer;
 
 typedef struct {
     Buffer *buffer; /* NULL for host memory */
     Access access;
     uint64_t mapping; /* for ROLE_MAP and ROLE_UNMAP */
+    bool discards;    /* a map or migration that does not need the contents */
+    bool to_host;     /* a migration to the host */
 } Use;
 
 typedef ARRAY(Use) Uses;
@@ -71,6 +82,7 @@ typedef struct Queue {
     size_t references;
     uint64_t number;
     const char *device;
+    const void *device_handle;
     void *context;
     bool out_of_order;
     uint64_t enqueued, flushed;
@@ -148,6 +160,11 @@ void hazards_check(Command *command);
 
 void hazards_forget_buffer(const Buffer *parent);
 
+/* traffic.c */
+
+/* Counts what a command moves. It must have been through hazards_check. */
+void traffic_count(const Command *command);
+
 /* findings.c */
 
 void finding_race(const Access *earlier, const Access *later);
@@ -155,5 +172,6 @@ void finding_mapped(const Access *map, const Access *use);
 void finding_unflushed(const Origin *awaited, const Origin *waiter);
 void finding_leaked_event(const Event *event);
 void finding_leaked_buffer(const Buffer *buffer);
+void finding_move(const Use *use, Flow flow, uint64_t bytes);
 
 #endif

@@ -35,6 +35,7 @@ void buffer_drop(Buffer *buffer)
         }
         free(buffer->history.items);
         free(buffer->mappings.items);
+        free(buffer->spans.items);
         free(buffer);
         buffer = parent;
     }

@@ -100,6 +100,7 @@ static bool try_to_settle(Command *command)
     }
     command->settled = true;
     hazards_check(command);
+    traffic_count(command);
     uses_free(&command->uses);
     if (command->queue->out_of_order) {
         clock_join(&command->queue->settled, &command->clock);

@@ -20,7 +20,7 @@ static size_t row_start(const Region *region, size_t row, size_t slice)
     return region->start + row * region->row_pitch + slice * region->slice_pitch;
 }
 
-static size_t size(const Region *region)
+size_t region_size(const Region *region)
 {
     return region->width * region->rows * region->slices;
 }
@@ -47,7 +47,7 @@ static size_t next_byte(const Region *region, size_t from)
 
 bool regions_overlap(const Region *a, const Region *b)
 {
-    if (size(a) == 0 || size(b) == 0) {
+    if (region_size(a) == 0 || region_size(b) == 0) {
         return false;
     }
     /* Each leaps to the other's next byte until they meet. */
@@ -64,7 +64,7 @@ bool regions_overlap(const Region *a, const Region *b)
 
 bool region_covers(const Region *outer, const Region *inner)
 {
-    if (region_end(outer) - outer->start != size(outer)) {
+    if (region_end(outer) - outer->start != region_size(outer)) {
         return memcmp(outer, inner, sizeof *outer) == 0;
     }
     return outer->start <= inner->start && region_end(inner) <= region_end(outer);

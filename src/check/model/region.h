@@ -17,6 +17,8 @@ Region region_run(size_t start, size_t size);
 Region region_rect(const size_t *origin, const size_t *extent, size_t row_pitch,
                    size_t slice_pitch);
 
+size_t region_size(const Region *region);
+
 /* One past the last byte. */
 size_t region_end(const Region *region);
 

@@ -74,7 +74,7 @@ uint64_t key_add(uint64_t key, const char *text)
     return (key + 1) * fnv_prime;
 }
 
-char *session_entry(EntryList *list, uint64_t key)
+char *session_entry(EntryList *list, uint64_t key, uint64_t bytes)
 {
     key |= UINT64_C(1) << 63;
     for (Entry *entry = list->entries; entry < list->entries + LIST_CAPACITY; entry++) {
@@ -82,6 +82,7 @@ char *session_entry(EntryList *list, uint64_t key)
         const bool first = atomic_compare_exchange_strong(&entry->key, &found, key);
         if (first || found == key) {
             entry->count++;
+            entry->bytes += bytes;
             return first ? entry->text : NULL;
         }
     }
@@ -91,7 +92,7 @@ char *session_entry(EntryList *list, uint64_t key)
 
 void session_unwatched(const char *what)
 {
-    char *text = session_entry(&session_report()->unwatched, key_add(0, what));
+    char *text = session_entry(&session_report()->unwatched, key_add(0, what), 0);
     if (text != NULL) {
         snprintf(text, ENTRY_TEXT_SIZE, "%s", what);
     }

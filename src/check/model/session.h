@@ -14,7 +14,7 @@ void session_count(Call call);
 void session_unwatched(const char *what);
 
 /* Counts an occurrence. Returns the text to fill in if it is the first, otherwise NULL. */
-char *session_entry(EntryList *list, uint64_t key);
+char *session_entry(EntryList *list, uint64_t key, uint64_t bytes);
 
 /* Folds a text, which may be NULL, into a key. */
 uint64_t key_add(uint64_t key, const char *text);

@@ -68,7 +68,7 @@ static void many_arguments(void)
     download(second, faulty ? shared : other, host, BYTES, NULL);
 }
 
-static void fetch(const char *name, void *function)
+void fetch(const char *name, void *function)
 {
     void *address = clGetExtensionFunctionAddressForPlatform(platform, name);
     if (address == NULL) {

@@ -226,7 +226,7 @@ static void tear_down(void)
 int main(int count, char **arguments)
 {
     const Scenario *const lists[] = {order_scenarios, memory_scenarios, kernel_scenarios,
-                                     run_scenarios};
+                                     run_scenarios, traffic_scenarios};
     faulty = count > 2 && strcmp(arguments[2], "faulty") == 0;
     for (size_t i = 0; count > 1 && i < sizeof lists / sizeof *lists; i++) {
         for (const Scenario *scenario = lists[i]; scenario->name != NULL; scenario++) {

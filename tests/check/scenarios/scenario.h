@@ -18,7 +18,8 @@ typedef struct {
 } Scenario;
 
 /* Each ends with a NULL name. */
-extern const Scenario order_scenarios[], memory_scenarios[], kernel_scenarios[], run_scenarios[];
+extern const Scenario order_scenarios[], memory_scenarios[], kernel_scenarios[], run_scenarios[],
+    traffic_scenarios[];
 
 extern bool faulty;
 extern cl_platform_id platform;
@@ -51,6 +52,9 @@ cl_event marker(cl_command_queue queue, cl_event after);
 cl_event migrate(cl_command_queue queue, cl_mem buffer, cl_mem_migration_flags flags,
                  cl_event after);
 cl_event unmap(cl_command_queue queue, cl_mem buffer, void *pointer, cl_event after);
+
+/* Stores the address of one of the platform's extension functions, or skips the scenario. */
+void fetch(const char *name, void *function);
 
 /* Waits for the mapping. */
 void *map(cl_command_queue queue, cl_mem buffer, cl_map_flags flags);
