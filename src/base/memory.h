@@ -31,6 +31,12 @@ void hl_sort(void *items, size_t count, size_t size, int (*compare)(const void *
         size_t count, capacity;                                                                    \
     }
 
+/* Points `item` at each item in turn. The list must not grow meanwhile. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a type and the name to declare */
+#define HL_EACH(type, item, list)                                                                  \
+    for (type *item = (list).items; item != NULL && item < (list).items + (list).count; item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 #define HL_RESERVE(list, total)                                                                    \
     (hl_reserve(&(list).items, &(list).capacity, total, sizeof *(list).items) ? HALO_OK            \
                                                                               : HALO_ERROR_MEMORY)

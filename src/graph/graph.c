@@ -1,0 +1,215 @@
+#include "graph/graph.h"
+
+#include "graph/lower.h"
+#include "graph/overlap.h"
+
+typedef struct {
+    const hl_step *step;
+    const hl_validity *validity;
+    hl_graph *graph;
+    size_t leading_end; /* the exchanges before this stage lead */
+    HL_LIST(uint32_t) buffers;
+} builder;
+
+/* A node for a stage whose operands bear their names just before stage `position`. Its buffers
+ * last until the next call. */
+static halo_status model_of(builder *state, const hl_stage *stage, size_t position, hl_node *model)
+{
+    state->buffers.count = 0;
+    HL_EACH (const hl_use, use, stage->uses) {
+        HL_TRY(HL_PUSH(state->buffers, hl_name_at_start(state->step, position, use->operand)));
+    }
+    *model = (hl_node){.stage = stage, .buffers = state->buffers.items};
+    return HALO_OK;
+}
+
+/* Such an exchange reads only owned points and writes only ghosts. */
+static bool is_plain(const hl_stage *stage)
+{
+    return !stage->exchange.reverse && !stage->exchange.explicit_copies && !stage->exchange.poison;
+}
+
+/* Whether an exchange may be in flight together with all of nodes[first] to nodes[end - 1]. */
+static bool can_join(const hl_stage *stage, const hl_nodes *nodes, size_t first, size_t end)
+{
+    for (size_t n = first; n < end; n++) {
+        const hl_stage *other = nodes->items[n].stage;
+        if (!is_plain(stage) || !is_plain(other) || stage->exchange.plan == other->exchange.plan) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Exchanges that follow each other travel together: the send goes before the receives that end
+ * the list. That needs their sends to be in the list too. */
+static halo_status add_send(hl_nodes *nodes, const hl_step *step, hl_node model)
+{
+    size_t first = nodes->count;
+    while (first > 0 && nodes->items[first - 1].kind == HL_RECEIVE) {
+        first--;
+    }
+    const bool joins = first > 0 && can_join(model.stage, nodes, first, nodes->count);
+    model.kind = HL_SEND;
+    return hl_lower_exchange(nodes, joins ? first : nodes->count, step, model);
+}
+
+static halo_status append(hl_nodes *nodes, const hl_step *step, hl_node model, hl_node_kind kind)
+{
+    model.kind = kind;
+    return kind != HL_FILL || hl_stage_fills(model.stage)
+               ? hl_lower_exchange(nodes, nodes->count, step, model)
+               : HALO_OK;
+}
+
+/* With deep halos, all that is left of the user's exchange is its fills. */
+static halo_status add_exchange(hl_nodes *nodes, const hl_step *step, hl_node model)
+{
+    if (hl_is_deep(step) && model.stage != &step->opening_exchange) {
+        return append(nodes, step, model, HL_FILL);
+    }
+    HL_TRY(add_send(nodes, step, model));
+    return append(nodes, step, model, HL_RECEIVE);
+}
+
+/* Between rounds, a catch-up only fills again: in a block thinner than its ghosts, a mirror fill
+ * copied from ghosts that were stale by then, and those have just arrived. It must not undo what a
+ * boundary kernel did after it. */
+static halo_status add_catch_ups(builder *state, hl_nodes *nodes, bool between_rounds)
+{
+    const hl_step *step = state->step;
+    HL_EACH (const hl_catch_up, catch_up, state->validity->catch_ups) {
+        hl_node model;
+        if (between_rounds && catch_up->overwritten) {
+            continue;
+        }
+        HL_TRY(model_of(state, &step->stages.items[catch_up->stage], 0, &model));
+        for (size_t s = catch_up->stage; s < (size_t)catch_up->steps_back * step->stages.count;
+             s++) {
+            HL_EACH (uint32_t, name, state->buffers) {
+                *name = hl_name_across(&step->stages.items[s % step->stages.count], *name);
+            }
+        }
+        HL_TRY(add_exchange(nodes, step, model));
+    }
+    return HALO_OK;
+}
+
+static halo_status add_opening(builder *state)
+{
+    const hl_step *step = state->step;
+    if (step->opening_exchange.uses.count > 0) {
+        hl_node model;
+        HL_TRY(model_of(state, &step->opening_exchange, 0, &model));
+        HL_TRY(add_exchange(&state->graph->opening, step, model));
+    }
+    return add_catch_ups(state, &state->graph->opening, false);
+}
+
+static halo_status add_leading_sends(builder *state)
+{
+    const hl_step *step = state->step;
+    hl_nodes *sends = &state->graph->leading_sends;
+    hl_node model;
+    if (step->round_exchange.uses.count > 0) {
+        HL_TRY(model_of(state, &step->round_exchange, 0, &model));
+        return add_send(sends, step, model);
+    }
+    for (; !hl_is_deep(step) && state->leading_end < step->stages.count; state->leading_end++) {
+        const hl_stage *stage = &step->stages.items[state->leading_end];
+        if (stage->kind == HL_KERNEL ||
+            (stage->kind == HL_EXCHANGE && !can_join(stage, sends, 0, sends->count))) {
+            break;
+        }
+        HL_TRY(model_of(state, stage, state->leading_end, &model));
+        HL_TRY(stage->kind == HL_EXCHANGE ? add_send(sends, step, model) : HALO_OK);
+    }
+    return HALO_OK;
+}
+
+static halo_status add_step(builder *state, hl_nodes *nodes, size_t phase)
+{
+    const hl_step *step = state->step;
+    if (phase == 0 && state->graph->leading_sends.count > 0) {
+        HL_EACH (const hl_node, send, state->graph->leading_sends) {
+            HL_TRY(append(nodes, step, *send, HL_RECEIVE));
+        }
+        HL_TRY(hl_is_deep(step) ? add_catch_ups(state, nodes, true) : HALO_OK);
+    }
+    for (size_t s = state->leading_end; s < step->stages.count; s++) {
+        const hl_stage *stage = &step->stages.items[s];
+        const int64_t rim = state->validity->rims[phase * step->stages.count + s];
+        hl_node model;
+        HL_TRY(model_of(state, stage, s, &model));
+        HL_TRY(stage->kind == HL_KERNEL     ? hl_lower_kernel(nodes, step, model, rim)
+               : stage->kind == HL_EXCHANGE ? add_exchange(nodes, step, model)
+                                            : HALO_OK);
+    }
+    return HALO_OK;
+}
+
+static halo_status add_onward(builder *state)
+{
+    const hl_step *step = state->step;
+    hl_graph *graph = state->graph;
+    HL_EACH (const hl_node, send, graph->leading_sends) {
+        /* A run that ended with this exchange could have changed points that the user reads. */
+        const hl_exchange_facts *exchange = &send->stage->exchange;
+        if (step->runs_continue && (exchange->reverse || exchange->explicit_copies)) {
+            return HALO_OK;
+        }
+    }
+    HL_TRY(add_step(state, &graph->onward, step->round_steps - 1));
+    HL_EACH (const hl_node, send, graph->leading_sends) {
+        hl_node model = *send;
+        state->buffers.count = 0;
+        for (size_t u = 0; u < send->stage->uses.count; u++) {
+            HL_TRY(HL_PUSH(state->buffers,
+                           hl_name_at_start(step, step->stages.count, send->buffers[u])));
+        }
+        model.buffers = state->buffers.items;
+        HL_TRY(add_send(&graph->onward, step, model));
+    }
+    return hl_overlap(&graph->onward, step, true, &graph->uses_onward);
+}
+
+static halo_status build(builder *state)
+{
+    const hl_step *step = state->step;
+    hl_graph *graph = state->graph;
+    HL_TRY(HL_NEW(graph->steps, step->round_steps));
+    HL_TRY(add_opening(state));
+    HL_TRY(add_leading_sends(state));
+    HL_TRY(graph->leading_sends.count > 0 && !step->no_overlap ? add_onward(state) : HALO_OK);
+    /* Without deep halos, steps[0] serves where no step before it has hidden anything. */
+    const bool start_is_hidden =
+        hl_is_deep(step) && graph->uses_onward && !step->round_exchange.exchange.slow;
+    for (size_t phase = 0; phase < step->round_steps; phase++) {
+        bool ignored = false;
+        HL_TRY(add_step(state, &graph->steps[phase], phase));
+        HL_TRY(step->no_overlap
+                   ? HALO_OK
+                   : hl_overlap(&graph->steps[phase], step, start_is_hidden, &ignored));
+    }
+    return HALO_OK;
+}
+
+halo_status hl_graph_build(hl_graph *graph, const hl_step *step, const hl_validity *validity)
+{
+    *graph = (hl_graph){0};
+    builder state = {.step = step, .validity = validity, .graph = graph};
+    const halo_status status = build(&state);
+    free(state.buffers.items);
+    return status;
+}
+
+void hl_graph_free(hl_graph *graph, const hl_step *step)
+{
+    for (size_t phase = 0; graph->steps != NULL && phase < step->round_steps; phase++) {
+        hl_free_nodes(&graph->steps[phase]);
+    }
+    free(graph->steps);
+    hl_free_nodes(&graph->opening);
+    hl_free_nodes(&graph->leading_sends);
+    hl_free_nodes(&graph->onward);
+}

@@ -1,0 +1,244 @@
+#include "graph/lower.h"
+
+typedef HL_LIST(hl_share) share_list;
+
+typedef struct {
+    const hl_step *step;
+    const hl_stage *kernel;
+    share_list regions; /* of one part, in global indices */
+    hl_box_list gap_points, rest;
+} lowering;
+
+static const hl_box everywhere = {{-HL_FAR, -HL_FAR, -HL_FAR}, {HL_FAR, HL_FAR, HL_FAR}};
+
+/* Opens a box towards the given sides, where it reaches the side of `within`. */
+static hl_box open_sides(hl_box box, const hl_box *within, uint32_t sides)
+{
+    const bool empty = hl_box_volume(&box) == 0;
+    HL_EACH_AXIS (axis) {
+        if (!empty && (sides & hl_side_bit(axis, 0)) != 0 && box.low[axis] <= within->low[axis]) {
+            box.low[axis] = -HL_FAR;
+        }
+        if (!empty && (sides & hl_side_bit(axis, 1)) != 0 && box.high[axis] >= within->high[axis]) {
+            box.high[axis] = HL_FAR;
+        }
+    }
+    return box;
+}
+
+/* The sides beyond which a block has no neighbour: physical ones, and those of absent axes. */
+static uint32_t outer_sides(const hl_partition *partition, const hl_box *block)
+{
+    return hl_partition_physical_sides(partition, block) |
+           (HALO_ALL_SIDES << 2 * partition->dimensions & HALO_ALL_SIDES);
+}
+
+/* The points that a part owns, and `rim` layers of its neighbours'. */
+static hl_box points_with_rim(const hl_step *step, const bool staggered[3], uint32_t part,
+                              int64_t rim)
+{
+    const hl_partition *partition = step->partition;
+    const hl_box block = hl_step_block(step, part);
+    const hl_box points = hl_partition_points(partition, staggered);
+    hl_box box = hl_partition_owned(partition, &block, staggered);
+    HL_EACH_AXIS (axis) {
+        const int64_t low = block.low[axis] - rim;
+        const int64_t high = hl_max(block.high[axis] + rim, box.high[axis]);
+        box.low[axis] = partition->periodic[axis] ? low : hl_max(low, 0);
+        box.high[axis] = partition->periodic[axis] ? high : hl_min(high, points.high[axis]);
+    }
+    return box;
+}
+
+static halo_status add_regions(share_list *regions, const hl_box_list *boxes, uint32_t gap_owners)
+{
+    HL_EACH (const hl_box, box, *boxes) {
+        HL_TRY(HL_PUSH(*regions, (hl_share){.cells.box = *box, .gap_owners = gap_owners}));
+    }
+    return HALO_OK;
+}
+
+/* Adds the points that one staggering owns beside a gap. Where those of another lie at the same
+ * indices, the regions are cut so that one launch serves both. */
+static halo_status add_gap_points(lowering *state, uint32_t part, const bool staggered[3])
+{
+    const uint32_t owner = 1U << hl_staggering(staggered);
+    share_list *regions = &state->regions;
+    HL_TRY(hl_partition_gap_points(state->step->partition, state->step->first_part + part,
+                                   staggered, &state->gap_points));
+    for (size_t r = 0, known = regions->count; r < known; r++) {
+        const hl_share old = regions->items[r];
+        regions->items[r].cells.box = (hl_box){0};
+        state->rest.count = 0;
+        HL_TRY(HL_PUSH(state->rest, old.cells.box));
+        HL_EACH (const hl_box, box, state->gap_points) {
+            if (hl_box_overlaps(box, &old.cells.box)) {
+                HL_TRY(HL_PUSH(*regions,
+                               (hl_share){.cells.box = hl_box_intersection(box, &old.cells.box),
+                                          .gap_owners = old.gap_owners | owner}));
+                HL_TRY(hl_box_list_subtract(&state->rest, box));
+            }
+        }
+        HL_TRY(add_regions(regions, &state->rest, old.gap_owners));
+        HL_TRY(hl_box_list_subtract(&state->gap_points, &old.cells.box));
+    }
+    return add_regions(regions, &state->gap_points, owner);
+}
+
+/* Lists where a kernel runs on a part, were it not for its box. `side` is -1 for a stencil. */
+static halo_status list_regions(lowering *state, uint32_t part, int side, int64_t rim)
+{
+    const hl_step *step = state->step;
+    bool staggered[3];
+    state->regions.count = 0;
+    HL_EACH (const hl_use, use, state->kernel->uses) {
+        const hl_operand *written = &step->operands.items[use->operand];
+        if (!use->writes || !written->is_field) {
+            continue;
+        }
+        if (side >= 0) {
+            return HL_PUSH(state->regions,
+                           (hl_share){.cells.box = hl_side_ghosts(step, use->operand, part, side)});
+        }
+        if (hl_partition_has_gaps(step->partition)) {
+            HL_TRY(add_gap_points(state, part, written->staggered));
+        }
+    }
+    HL_EACH_AXIS (axis) {
+        staggered[axis] = hl_kernel_is_staggered(step, state->kernel, axis);
+    }
+    return HL_PUSH(state->regions,
+                   (hl_share){.cells.box = points_with_rim(step, staggered, part, rim)});
+}
+
+/* A kernel's box. For a boundary kernel it goes on into the ghosts of the edges that it touches. */
+static hl_box box_of(const hl_step *step, const hl_stage *kernel)
+{
+    const hl_partition *partition = step->partition;
+    const hl_box grid = hl_partition_points(partition, (bool[3]){false});
+    const hl_box *box = &kernel->kernel.box;
+    uint32_t open = kernel->kernel.sides != 0 ? outer_sides(partition, &grid) : 0;
+    HL_EACH_AXIS (axis) {
+        if (partition->periodic[axis] && hl_box_size(box, axis) == partition->size[axis]) {
+            open |= hl_side_bit(axis, 0) | hl_side_bit(axis, 1);
+        }
+    }
+    return kernel->kernel.has_box ? open_sides(*box, &grid, open) : everywhere;
+}
+
+/* Along periodic axes a box repeats. This numbers the copies of it that a region may meet. */
+static hl_box images_near(const hl_partition *partition, const hl_box *box, const hl_box *region)
+{
+    hl_box images = {.high = {1, 1, 1}};
+    HL_EACH_AXIS (axis) {
+        const int64_t period = partition->size[axis];
+        if (partition->periodic[axis] && box->low[axis] != -HL_FAR) {
+            images.low[axis] = hl_floor_divide(region->low[axis] - box->high[axis], period) + 1;
+            images.high[axis] = hl_ceil_divide(region->high[axis] - box->low[axis], period);
+        }
+    }
+    return images;
+}
+
+/* Gives a part's first region to the first new node, its second to the second, and so on. */
+static halo_status add_launches(lowering *state, hl_nodes *nodes, hl_node model, int side,
+                                int64_t rim)
+{
+    const hl_step *step = state->step;
+    const hl_box box = box_of(step, state->kernel);
+    const size_t first = nodes->count;
+    for (uint32_t part = 0; part < step->part_count; part++) {
+        const hl_box block = hl_step_block(step, part);
+        size_t next = first;
+        HL_TRY(list_regions(state, part, side, rim));
+        HL_EACH (const hl_share, region, state->regions) {
+            const hl_box images = images_near(step->partition, &box, &region->cells.box);
+            HL_REQUIRE_LIMIT("copies of a kernel's box", hl_box_volume(&images), HALO_MAX_COPIES);
+            for (uint64_t rank = 0; rank < hl_box_volume(&images); rank++) {
+                int64_t shift[3];
+                hl_box_cell(&images, rank, shift);
+                HL_EACH_AXIS (axis) {
+                    shift[axis] *= -step->partition->size[axis];
+                }
+                const hl_box image = hl_box_relative(&box, shift);
+                const hl_box common = hl_box_intersection(&image, &region->cells.box);
+                if (hl_box_volume(&common) > 0) {
+                    HL_TRY(next == nodes->count ? hl_insert_node(nodes, next, step, model)
+                                                : HALO_OK);
+                    nodes->items[next++].shares[part] =
+                        (hl_share){.cells.box = hl_box_relative(&common, block.low),
+                                   .gap_owners = region->gap_owners};
+                }
+            }
+        }
+    }
+    return HALO_OK;
+}
+
+halo_status hl_lower_kernel(hl_nodes *nodes, const hl_step *step, hl_node model, int64_t rim)
+{
+    const uint32_t sides = model.stage->kernel.sides;
+    lowering state = {.step = step, .kernel = model.stage};
+    model.phase = sides != 0 ? "boundary" : "kernel";
+    halo_status status = sides == 0 ? add_launches(&state, nodes, model, -1, rim) : HALO_OK;
+    for (int side = 0; status == HALO_OK && side < 6; side++) {
+        model.side = sides & 1U << side;
+        status = model.side != 0 ? add_launches(&state, nodes, model, side, rim) : HALO_OK;
+    }
+    free(state.regions.items);
+    free(state.gap_points.items);
+    free(state.rest.items);
+    return status;
+}
+
+/* The points that a send may read, in local coordinates. */
+static hl_cells cells_sent(const hl_step *step, const hl_stage *stage, uint32_t part)
+{
+    const hl_exchange_facts *exchange = &stage->exchange;
+    const hl_box block = hl_step_block(step, part);
+    const hl_box cells = hl_box_relative(&block, block.low);
+    if (exchange->poison || exchange->reverse) {
+        return (hl_cells){.box = everywhere};
+    }
+    if (exchange->physical || exchange->explicit_copies) {
+        const uint32_t outer = exchange->physical ? outer_sides(step->partition, &block) : 0;
+        return (hl_cells){everywhere, open_sides(exchange->unsent[part], &cells, outer)};
+    }
+    hl_box points = cells;
+    HL_EACH (const hl_use, use, stage->uses) {
+        HL_EACH_AXIS (axis) {
+            if (step->operands.items[use->operand].staggered[axis]) {
+                points.high[axis] = cells.high[axis] + 1;
+            }
+        }
+    }
+    return (hl_cells){points, exchange->unsent[part]};
+}
+
+/* The points that a receive or a fill may write, in local coordinates. */
+static hl_cells cells_delivered(const hl_step *step, const hl_node *node, uint32_t part)
+{
+    const hl_box block = hl_step_block(step, part);
+    const hl_box grid = hl_partition_points(step->partition, (bool[3]){false});
+    uint32_t spared = node->kind == HL_FILL ? HALO_ALL_SIDES : outer_sides(step->partition, &block);
+    HL_EACH (const hl_use, use, node->stage->uses) {
+        spared &= ~use->filled_sides;
+    }
+    if (node->stage->exchange.reverse || node->stage->exchange.explicit_copies) {
+        return (hl_cells){.box = everywhere};
+    }
+    const hl_box kept = hl_box_relative(node->kind == HL_FILL ? &grid : &block, block.low);
+    return (hl_cells){everywhere, open_sides(kept, &kept, spared)};
+}
+
+halo_status hl_lower_exchange(hl_nodes *nodes, size_t index, const hl_step *step, hl_node model)
+{
+    model.phase = model.kind == HL_SEND ? "send" : model.kind == HL_RECEIVE ? "receive" : "fill";
+    HL_TRY(hl_insert_node(nodes, index, step, model));
+    for (uint32_t part = 0; part < step->part_count; part++) {
+        nodes->items[index].shares[part].cells = model.kind == HL_SEND
+                                                     ? cells_sent(step, model.stage, part)
+                                                     : cells_delivered(step, &model, part);
+    }
+    return HALO_OK;
+}

@@ -1,0 +1,156 @@
+#include "graph/shape.h"
+
+enum {
+    GROUP_ITEMS = 256,
+    WIDEST_GROUP = 32,
+    NARROWEST_GROUP = 8
+};
+
+/* The least thickness of a shell normal to x. A GPU moves whole cache lines, and DRAM serves
+ * longer runs faster, which pays where rows are long enough to leave a wide interior. */
+enum {
+    GPU_X_SHELL_BYTES = 128,
+    GPU_THICK_X_SHELL_BYTES = 512,
+    LONG_ROW_BYTES = 3072,
+    CPU_X_SHELL_BYTES = 64
+};
+
+/* The cells along an axis that a launch must not take apart. */
+static int64_t unit_along(const hl_shape *shape, int axis)
+{
+    return hl_max(shape->work_group[axis], 1) * (axis == 0 ? shape->cells_per_item : 1);
+}
+
+static int64_t x_shell_cells(const hl_shape *shape, int64_t row_cells)
+{
+    if (shape->x_shell > 0) {
+        return shape->x_shell;
+    }
+    if (shape->cell_bytes == 0 || shape->dimensions == 1) {
+        return 1;
+    }
+    const int64_t bytes = shape->on_cpu ? CPU_X_SHELL_BYTES
+                          : row_cells * shape->cell_bytes < LONG_ROW_BYTES
+                              ? GPU_X_SHELL_BYTES
+                              : GPU_THICK_X_SHELL_BYTES;
+    return hl_max(bytes / shape->cell_bytes, 1);
+}
+
+hl_box hl_fit_interior(const hl_shape *shape, const hl_box *whole, const hl_box *interior)
+{
+    const int64_t thickness = x_shell_cells(shape, hl_box_size(whole, 0));
+    hl_box fitted = *interior;
+    HL_EACH_AXIS (axis) {
+        const int64_t unit = hl_round_up(axis == 0 ? thickness : 1, unit_along(shape, axis));
+        /* Rounding down alone could leave a sliver of a shell at the high end of x. */
+        const int64_t least_shell = axis == 0 ? thickness / 2 : 0;
+        if (fitted.low[axis] > whole->low[axis]) {
+            fitted.low[axis] = hl_round_up(fitted.low[axis], unit);
+        }
+        if (fitted.high[axis] < whole->high[axis]) {
+            fitted.high[axis] =
+                hl_round_down(hl_min(fitted.high[axis], whole->high[axis] - least_shell), unit);
+        }
+    }
+    return fitted;
+}
+
+/* A group gets the widest rows that leave few work-items idle, and two planes, because those share
+ * their neighbours in the cache. */
+static void fit_gpu_group(const int64_t items[3], int64_t budget, int64_t group[3])
+{
+    int64_t width = hl_min(WIDEST_GROUP, budget);
+    while (width > NARROWEST_GROUP && 8 * (hl_round_up(items[0], width) - items[0]) > items[0]) {
+        width /= 2;
+    }
+    const int64_t rows = budget / hl_min(width, hl_ceil_power_of_two(items[0]));
+    group[1] = hl_clamp(rows / hl_min(items[2], 2), 1, hl_ceil_power_of_two(items[1]));
+    group[2] = hl_clamp(rows / group[1], 1, hl_min(hl_ceil_power_of_two(items[2]), WIDEST_GROUP));
+    group[0] = hl_clamp(budget / group[1] / group[2], 1, hl_ceil_power_of_two(items[0]));
+}
+
+static void choose_group(const hl_shape *shape, const int64_t items[3], int64_t group[3])
+{
+    const int64_t budget = hl_floor_power_of_two(hl_min(GROUP_ITEMS, shape->largest_group));
+    if (shape->work_group[0] > 0) {
+        memcpy(group, shape->work_group, sizeof shape->work_group);
+    } else if (shape->on_cpu) {
+        /* Two shapes at most: a CPU runtime compiles the kernel anew for each. */
+        const bool is_row = shape->dimensions == 1;
+        group[0] = hl_min(budget, is_row                    ? GROUP_ITEMS
+                                  : items[0] < WIDEST_GROUP ? NARROWEST_GROUP
+                                                            : WIDEST_GROUP);
+        group[1] = is_row ? 1 : hl_max(budget / 2 / group[0], 1);
+        group[2] = 1;
+    } else {
+        fit_gpu_group(items, budget, group);
+    }
+}
+
+/* Covers `box`, but jumps from skipped->low to skipped->high along each axis. */
+static hl_launch cover(const hl_shape *shape, const hl_partition *partition, const hl_box *block,
+                       const hl_box *box, const hl_box *skipped)
+{
+    hl_launch launch = {0};
+    int64_t items[3];
+    int64_t group[3];
+    HL_EACH_AXIS (axis) {
+        /* Rows of work-items start on aligned cells, even where the box does not. */
+        const int64_t alignment = unit_along(shape, axis) *
+                                  (axis == 0 && shape->work_group[0] == 0 ? NARROWEST_GROUP : 1);
+        hl_launch_axis *along = &launch.argument.axes[axis];
+        *along = (hl_launch_axis){
+            .origin = hl_round_down(box->low[axis], alignment),
+            .skip_start = skipped->low[axis],
+            .skip_size = hl_box_size(skipped, axis),
+            .low = box->low[axis],
+            .high = box->high[axis],
+            .block_origin = block->low[axis],
+            .period = partition->periodic[axis] ? partition->size[axis] : 0,
+        };
+        items[axis] = hl_ceil_divide(along->high - along->origin - along->skip_size,
+                                     axis == 0 ? shape->cells_per_item : 1);
+    }
+    choose_group(shape, items, group);
+    HL_EACH_AXIS (axis) {
+        launch.local[axis] = (size_t)group[axis];
+        launch.global[axis] = (size_t)hl_round_up(items[axis], group[axis]);
+    }
+    launch.argument.groups[0] = (uint32_t)(launch.global[0] / launch.local[0]);
+    launch.argument.groups[1] = (uint32_t)(launch.global[1] / launch.local[1]);
+    return launch;
+}
+
+size_t hl_shape_launches(const hl_shape *shape, const hl_partition *partition, const hl_box *block,
+                         const hl_cells *cells, hl_launch launches[3])
+{
+    const hl_box *hole = &cells->hole;
+    hl_box rest = cells->box;
+    size_t count = 0;
+    if (hl_box_volume(hole) == 0) {
+        if (hl_box_volume(&rest) > 0) {
+            launches[count++] = cover(shape, partition, block, &rest, &(hl_box){0});
+        }
+        return count;
+    }
+    /* The two slabs on opposite sides of the hole share a launch. Whole planes come off first,
+     * then whole rows, so that the slow slabs normal to x stay as small as they can. */
+    for (int axis = 2; axis >= 0; axis--) {
+        const bool has_low = hole->low[axis] > rest.low[axis];
+        const bool has_high = hole->high[axis] < rest.high[axis];
+        hl_box slabs = rest;
+        hl_box skipped = {0};
+        slabs.low[axis] = has_low ? rest.low[axis] : hole->high[axis];
+        slabs.high[axis] = has_high ? rest.high[axis] : hole->low[axis];
+        if (has_low && has_high) {
+            skipped.low[axis] = hole->low[axis];
+            skipped.high[axis] = hole->high[axis];
+        }
+        if (has_low || has_high) {
+            launches[count++] = cover(shape, partition, block, &slabs, &skipped);
+        }
+        rest.low[axis] = hole->low[axis];
+        rest.high[axis] = hole->high[axis];
+    }
+    return count;
+}

@@ -1,0 +1,48 @@
+/* Fitting a kernel's launches to a device: work-groups, and the thickness of shells. */
+#ifndef LIBHALO_GRAPH_SHAPE_H
+#define LIBHALO_GRAPH_SHAPE_H
+
+#include "geometry/partition.h"
+
+/* All that decides how one kernel is launched on one part. */
+typedef struct {
+    int64_t cells_per_item;
+    int64_t work_group[3]; /* zeros if ours to choose */
+    int64_t largest_group;
+    int64_t cell_bytes; /* from a cell to the next along x, in the first written field; or 0 */
+    int64_t x_shell;    /* the user's hint, or 0 */
+    uint32_t dimensions;
+    bool on_cpu;
+} hl_shape;
+
+/* The cells of `box` that are not in `hole`. A hole lies within its box, or is empty. */
+typedef struct {
+    hl_box box, hole;
+} hl_cells;
+
+/* These two mirror halo_launch in prelude.cl. */
+typedef struct {
+    int64_t origin, skip_start, skip_size, low, high;
+    int64_t block_origin, period;
+} hl_launch_axis;
+
+typedef struct {
+    hl_launch_axis axes[3];
+    int64_t side;
+    uint32_t groups[2];
+} hl_launch_argument;
+
+typedef struct {
+    hl_launch_argument argument;
+    size_t global[3], local[3];
+} hl_launch;
+
+/* Shrinks `interior`, a box within `whole`, so that the shell around it suits the kernel. */
+hl_box hl_fit_interior(const hl_shape *shape, const hl_box *whole, const hl_box *interior);
+
+/* Covers the cells with at most one launch per axis, and returns how many it took. A hole must
+ * come from hl_fit_interior. The boxes count from the first cell of `block`. */
+size_t hl_shape_launches(const hl_shape *shape, const hl_partition *partition, const hl_box *block,
+                         const hl_cells *cells, hl_launch launches[3]);
+
+#endif

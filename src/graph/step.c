@@ -1,0 +1,87 @@
+#include "graph/step.h"
+
+static void free_stage(hl_stage *stage)
+{
+    free(stage->uses.items);
+    free(stage->kernel.shapes);
+    free(stage->exchange.unsent);
+}
+
+void hl_step_free(hl_step *step)
+{
+    for (size_t s = 0; s < step->stages.count; s++) {
+        free_stage(&step->stages.items[s]);
+    }
+    free_stage(&step->opening_exchange);
+    free_stage(&step->round_exchange);
+    free(step->stages.items);
+    free(step->operands.items);
+}
+
+bool hl_stage_writes(const hl_stage *stage, uint32_t operand)
+{
+    HL_EACH (const hl_use, use, stage->uses) {
+        if (use->operand == operand && use->writes) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool hl_stage_fills(const hl_stage *stage)
+{
+    HL_EACH (const hl_use, use, stage->uses) {
+        if (use->filled_sides != 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool hl_kernel_is_staggered(const hl_step *step, const hl_stage *kernel, int axis)
+{
+    HL_EACH (const hl_use, use, kernel->uses) {
+        if (use->writes && step->operands.items[use->operand].staggered[axis]) {
+            return true;
+        }
+    }
+    return false;
+}
+
+uint32_t hl_name_across(const hl_stage *stage, uint32_t operand)
+{
+    for (int end = 0; stage->kind == HL_SWAP && end < 2; end++) {
+        if (stage->uses.items[end].operand == operand) {
+            return stage->uses.items[1 - end].operand;
+        }
+    }
+    return operand;
+}
+
+uint32_t hl_name_at_start(const hl_step *step, size_t position, uint32_t operand)
+{
+    while (position > 0) {
+        operand = hl_name_across(&step->stages.items[--position], operand);
+    }
+    return operand;
+}
+
+hl_box hl_side_ghosts(const hl_step *step, uint32_t operand, uint32_t local_part, int side)
+{
+    const hl_operand *field = &step->operands.items[operand];
+    const hl_box points = hl_partition_points(step->partition, field->staggered);
+    const int normal = side / 2;
+    hl_box ghosts = hl_step_block(step, local_part);
+    HL_EACH_AXIS (axis) {
+        ghosts.low[axis] -= field->ghost[axis][0];
+        ghosts.high[axis] += field->staggered[axis] + field->ghost[axis][1];
+    }
+    if (step->partition->periodic[normal]) {
+        ghosts.high[normal] = ghosts.low[normal];
+    } else if (side % 2 == 0) {
+        ghosts.high[normal] = 0;
+    } else {
+        ghosts.low[normal] = points.high[normal];
+    }
+    return ghosts;
+}

@@ -1,0 +1,105 @@
+/* A loop's step as plain data: what each stage reads and writes, and where. The rest of this folder
+ * works from this alone, so it needs no device. docs/glossary.md defines the terms. */
+#ifndef LIBHALO_GRAPH_STEP_H
+#define LIBHALO_GRAPH_STEP_H
+
+#include "geometry/partition.h"
+#include "graph/shape.h"
+
+/* A name for a buffer: a field, or a buffer of the user's own. Swaps pass buffers between names. */
+typedef struct {
+    bool is_field;
+    bool may_alias; /* it shares memory with another operand */
+    bool staggered[3];
+    bool has_listed_ghosts; /* as a mesh has, in place of `ghost` */
+    int64_t ghost[3][2];
+} hl_operand;
+
+/* What a stage does with one operand. */
+typedef struct {
+    uint32_t operand;
+    /* For a kernel: */
+    uint32_t arg;
+    bool reads, reads_around, writes;
+    /* For an exchange: */
+    uint32_t filled_sides;
+    int64_t depth[3][2];
+} hl_use;
+
+typedef struct {
+    int64_t radius; /* 0 if it was not stated */
+    uint32_t sides;
+    bool scatters, takes_step, has_box;
+    hl_box box;       /* in global indices */
+    hl_shape *shapes; /* per local part */
+} hl_kernel_facts;
+
+typedef struct {
+    uint64_t plan; /* a number that tells plans apart */
+    bool reverse, explicit_copies, poison, corners;
+    bool physical;     /* it also sends physical ghosts */
+    bool has_messages; /* with an end in this process */
+    bool slow;         /* one interior is too short to hide it */
+    hl_box *unsent;    /* per local part: no message takes a point from here */
+} hl_exchange_facts;
+
+typedef enum {
+    HL_KERNEL,
+    HL_EXCHANGE,
+    HL_SWAP
+} hl_stage_kind;
+
+typedef struct {
+    hl_stage_kind kind;
+    const char *name;
+    HL_LIST(hl_use) uses;
+    hl_kernel_facts kernel;
+    hl_exchange_facts exchange;
+} hl_stage;
+
+typedef struct {
+    const hl_partition *partition;
+    uint32_t first_part, part_count; /* of this process */
+    uint32_t round_steps;            /* above 1 with deep halos */
+    bool no_overlap, runs_continue, strict;
+    HL_LIST(hl_operand) operands;
+    HL_LIST(hl_stage) stages;
+    /* Deep halos make these two exchanges in place of the user's. One without uses is absent. */
+    hl_stage opening_exchange, round_exchange;
+} hl_step;
+
+void hl_step_free(hl_step *step);
+
+static inline bool hl_is_deep(const hl_step *step)
+{
+    return step->round_steps > 1;
+}
+
+static inline hl_box hl_step_block(const hl_step *step, uint32_t local_part)
+{
+    return hl_partition_block(step->partition, step->first_part + local_part);
+}
+
+static inline bool hl_is_boundary_kernel(const hl_stage *stage)
+{
+    return stage->kind == HL_KERNEL && stage->kernel.sides != 0;
+}
+
+bool hl_stage_writes(const hl_stage *stage, uint32_t operand);
+bool hl_stage_fills(const hl_stage *stage);
+
+/* Whether any field that the kernel writes is staggered along the axis. */
+bool hl_kernel_is_staggered(const hl_step *step, const hl_stage *kernel, int axis);
+
+/* What the buffer that `operand` names on one side of a stage is called on the other side. */
+uint32_t hl_name_across(const hl_stage *stage, uint32_t operand);
+
+/* What the buffer that `operand` names just before stage `position` was called when the step
+ * began. With the number of stages as `position`, this leads back through a whole step. */
+uint32_t hl_name_at_start(const hl_step *step, size_t position, uint32_t operand);
+
+/* A part's physical ghosts on one side, over all that it stores along the other axes. Sides count
+ * x low, x high, y low and so on. The box is in global indices. */
+hl_box hl_side_ghosts(const hl_step *step, uint32_t operand, uint32_t local_part, int side);
+
+#endif
