@@ -499,6 +499,12 @@ HALO_API halo_status halo_field_write(halo_field *field, const halo_box *box, co
 /** Gathers into `values` what halo_field_write() would scatter, and leaves the rest. Blocks. */
 HALO_API halo_status halo_field_read(halo_field *field, const halo_box *box, void *values);
 
+/**
+ * Tells the library that you have written the field's buffers yourself, or enqueued work that will.
+ * Loops with `runs_continue` then exchange it before they go on. It is not collective.
+ */
+HALO_API halo_status halo_field_mark_written(halo_field *field);
+
 /** @}
  * @defgroup plan Plan
  * What to exchange, prepared once. A plan is a list of copies, which it finds from the grid unless
@@ -796,6 +802,12 @@ typedef struct halo_kernel_desc {
      */
     uint32_t sides;
     const char *options; /**< Build options. */
+    /**
+     * The cells that it covers, in global indices, as for a point source or a probe. Parts that the
+     * box misses launch nothing. With `sides`, it covers the ghosts beyond the box where that
+     * touches an edge. Default: the whole grid.
+     */
+    const halo_box *box;
 } halo_kernel_desc;
 
 /** A loop's options. None of them changes a result. */
@@ -819,6 +831,13 @@ typedef struct halo_loop_desc {
      * and processes that make different calls. `HALO_STRICT=1` sets it in every loop.
      */
     bool strict;
+    /**
+     * Let each run go on from the last, so that `n` runs of one step cost what one run of `n` does.
+     * The library notices its own writes to a field between runs; report yours with
+     * halo_field_mark_written(). With several processes it is enough that one of them knows, for
+     * which each run makes one sum. A bridge without `sum` turns this option off.
+     */
+    bool runs_continue;
 } halo_loop_desc;
 
 /** Where a loop stands. */
@@ -828,6 +847,11 @@ typedef struct halo_loop_info {
     uint64_t replays;   /**< Command buffers enqueued so far; 0 if it uses plain launches. */
     /** Its plan for deep halos once it has run, borrowed until the step changes; else NULL. */
     const halo_plan *deep_plan;
+    /**
+     * For people: what a step enqueues, what hides each exchange, or why nothing does. It needs a
+     * run, even one of 0 steps, and lasts until the step changes.
+     */
+    const char *description;
 } halo_loop_info;
 
 /** Creates an empty loop; `desc` may be NULL. */

@@ -98,12 +98,14 @@ halo_status hl_compare_with_others(const halo_bridge *bridge, halo_status status
         HASHES,
         BALANCE,
         SHARED,
+        VOTES,
         SUMS
     };
     uint64_t sums[SUMS] = {status != HALO_OK, hash, agreement->balance,
-                           bridge->process == 0 ? agreement->shared : 0};
+                           bridge->process == 0 ? agreement->shared : 0, agreement->votes};
     HL_TRY(bridge->sum(bridge->user, sums, SUMS));
     agreement->shared = sums[SHARED];
+    agreement->votes = sums[VOTES];
     if (sums[FAILURES] == 1) {
         return learn_cause(bridge, status);
     }

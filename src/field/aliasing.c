@@ -2,69 +2,72 @@
 #include "field/field.h"
 
 typedef struct {
-    uintptr_t root; /* the parent buffer; 0 for the caller's host memory */
-    uint64_t start, end;
+    hl_extent memory;
     uint32_t field, part;
-} extent;
+} claim;
 
-typedef HL_LIST(extent) extent_list;
+typedef HL_LIST(claim) claim_list;
 
-static halo_status add_extent(extent_list *extents, cl_mem buffer, uint32_t field,
-                              const hl_part *part)
+halo_status hl_find_extent(const hl_part *part, cl_mem buffer, hl_extent *extent)
 {
-    cl_mem parent = NULL;
+    cl_mem root = NULL;
+    cl_mem_flags flags = 0;
     size_t offset = 0;
     size_t size = 0;
     void *host = NULL;
-    HL_TRY(HL_CALL(&part->device, clGetMemObjectInfo, buffer, CL_MEM_ASSOCIATED_MEMOBJECT,
-                   sizeof parent, &parent, NULL));
-    HL_TRY(HL_CALL(&part->device, clGetMemObjectInfo, buffer, CL_MEM_OFFSET, sizeof offset, &offset,
-                   NULL));
-    HL_TRY(
-        HL_CALL(&part->device, clGetMemObjectInfo, buffer, CL_MEM_SIZE, sizeof size, &size, NULL));
-    HL_TRY(HL_CALL(&part->device, clGetMemObjectInfo, buffer, CL_MEM_HOST_PTR, sizeof host, &host,
-                   NULL));
-    const uintptr_t root = host != NULL ? 0 : (uintptr_t)(parent != NULL ? parent : buffer);
-    const uint64_t start = host != NULL ? (uintptr_t)host : offset;
-    return HL_PUSH(*extents, (extent){root, start, start + size, field, part->number});
+#define QUERY(object, what, value)                                                                 \
+    HL_CALL(&part->device, clGetMemObjectInfo, object, what, sizeof(value), &(value), NULL)
+    HL_TRY(QUERY(buffer, CL_MEM_ASSOCIATED_MEMOBJECT, root));
+    HL_TRY(QUERY(buffer, CL_MEM_OFFSET, offset));
+    HL_TRY(QUERY(buffer, CL_MEM_SIZE, size));
+    root = root != NULL ? root : buffer;
+    HL_TRY(QUERY(root, CL_MEM_FLAGS, flags));
+    /* Without this flag, some drivers give a pointer that means nothing. */
+    HL_TRY((flags & CL_MEM_USE_HOST_PTR) != 0 ? QUERY(root, CL_MEM_HOST_PTR, host) : HALO_OK);
+#undef QUERY
+    const uint64_t start = (uintptr_t)host + offset;
+    *extent = (hl_extent){host != NULL ? 0 : (uintptr_t)root, start, start + size};
+    return HALO_OK;
 }
 
-static int compare_extents(const void *left, const void *right)
+static int compare_claims(const void *left, const void *right)
 {
-    const extent *a = left;
-    const extent *b = right;
-    HL_ORDER_BY(a->root, b->root);
-    HL_ORDER_BY(a->start, b->start);
+    const claim *a = left;
+    const claim *b = right;
+    HL_ORDER_BY(a->memory.root, b->memory.root);
+    HL_ORDER_BY(a->memory.start, b->memory.start);
     HL_ORDER_BY(a->part, b->part);
     return 0;
 }
 
-static halo_status check(extent_list *extents, halo_field *const *fields, uint32_t count)
+static halo_status check(claim_list *claims, halo_field *const *fields, uint32_t count)
 {
     const halo_context *context = fields[0]->grid->context;
     for (uint32_t f = 0; f < count; f++) {
         for (uint32_t i = 0; fields[f]->wrapped && i < context->local_count; i++) {
-            HL_TRY(add_extent(extents, fields[f]->buffers[i], f, &context->parts[i]));
+            claim next = {.field = f, .part = context->parts[i].number};
+            HL_TRY(hl_find_extent(&context->parts[i], fields[f]->buffers[i], &next.memory));
+            HL_TRY(HL_PUSH(*claims, next));
         }
     }
-    HL_SORT(*extents, compare_extents);
-    const extent *furthest = NULL;
-    for (size_t i = 0; i < extents->count; i++) {
-        const extent *next = &extents->items[i];
-        const bool same_memory = furthest != NULL && furthest->root == next->root;
-        HL_REQUIRE(!same_memory || furthest->part == next->part || furthest->end <= next->start,
+    HL_SORT(*claims, compare_claims);
+    const claim *furthest = NULL;
+    HL_EACH (const claim, next, *claims) {
+        const bool overlaps =
+            furthest != NULL && hl_extents_overlap(&furthest->memory, &next->memory);
+        HL_REQUIRE(!overlaps || furthest->part == next->part,
                    "part %u (field %u) and part %u (field %u) alias: they share a buffer, "
-                   "overlapping sub-buffers or host memory",
+                   "overlapping sub-buffers or host memory. Give each part memory of its own",
                    furthest->part, furthest->field, next->part, next->field);
-        furthest = same_memory && furthest->end >= next->end ? furthest : next;
+        furthest = overlaps && furthest->memory.end >= next->memory.end ? furthest : next;
     }
     return HALO_OK;
 }
 
 halo_status hl_check_aliasing(halo_field *const *fields, uint32_t count)
 {
-    extent_list extents = {0};
-    const halo_status status = check(&extents, fields, count);
-    free(extents.items);
+    claim_list claims = {0};
+    const halo_status status = check(&claims, fields, count);
+    free(claims.items);
     return status;
 }

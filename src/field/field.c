@@ -130,6 +130,7 @@ halo_status halo_field_create(halo_field **field, halo_grid *grid, const halo_fi
     }
     if (*field != NULL) {
         (*field)->number = grid->fields_created++;
+        hl_note_write(*field, false);
     }
     if (*field != NULL && grid->context->bridge.process_count > 1) {
         /* With no way to hear process 0, every process falls back on one fixed order. */
@@ -186,6 +187,26 @@ halo_status halo_field_get_part(const halo_field *field, uint32_t part, halo_fie
         ours.storage.stride[axis] = (uint64_t)layout->stride[axis];
     }
     return HL_WRITE_INFO(info, ours);
+}
+
+halo_status halo_field_mark_written(halo_field *field)
+{
+    HL_REQUIRE_POINTER(field);
+    /* The user may have set the ghosts too. */
+    hl_note_write(field, false);
+    return HALO_OK;
+}
+
+void hl_swap_fields(halo_field *a, halo_field *b)
+{
+    const halo_field old = *a;
+    a->buffers = b->buffers;
+    a->number = b->number;
+    a->history = b->history;
+    b->buffers = old.buffers;
+    b->number = old.number;
+    b->history = old.history;
+    a->wrapped = b->wrapped = a->wrapped || b->wrapped;
 }
 
 halo_status hl_require_alike(const halo_field *field, const halo_field *model, const char *name)

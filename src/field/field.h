@@ -16,6 +16,8 @@ struct halo_grid {
     halo_context *context;
     hl_partition partition;
     uint64_t fields_created;
+    uint64_t writes;      /* to any of its fields */
+    uint32_t plans_begun; /* by the user */
 };
 
 /* Boxes are in local coordinates. It has no padding, so layouts compare as bytes. */
@@ -28,10 +30,16 @@ typedef struct {
     int64_t alignment;             /* of the buffer's start, up to 16 bytes */
 } hl_layout;
 
+/* What the library knows of a field's values. It follows them through swaps. */
+typedef struct {
+    uint64_t version;      /* changes with every write */
+    bool ghosts_are_stale; /* for certain: owned points were written since the last exchange */
+} hl_history;
+
 struct halo_field {
     uint32_t references;
     halo_grid *grid;
-    uint64_t number; /* on its grid; the same in all processes */
+    uint64_t number; /* of its buffers, so swaps change it; the same in all processes */
     halo_type type;
     uint32_t element_size, components;
     int64_t ghost[3][2];
@@ -39,7 +47,8 @@ struct halo_field {
     bool has_ghost_counts, wrapped;
     uint8_t order[HL_DIMENSIONS]; /* dimensions, fastest first; the same in all processes */
     hl_layout *layouts;           /* per local part */
-    cl_mem *buffers;              /* per local part */
+    hl_history history;
+    cl_mem *buffers; /* per local part */
 };
 
 static inline halo_grid *hl_grid_retain(halo_grid *grid)
@@ -53,6 +62,14 @@ static inline halo_field *hl_field_retain(halo_field *field)
     field->references++;
     return field;
 }
+
+static inline void hl_note_write(halo_field *field, bool ghosts_are_stale)
+{
+    field->history = (hl_history){++field->grid->writes, ghosts_are_stale};
+}
+
+/* Exchanges the values of two fields that are alike. */
+void hl_swap_fields(halo_field *a, halo_field *b);
 
 /* Fills a part's boxes from the field's ghosts and staggering. */
 halo_status hl_layout_init(hl_layout *layout, const halo_field *field, uint32_t part,
@@ -68,6 +85,19 @@ halo_status hl_layout_adopt(hl_layout *layout, const halo_field *field, const hl
 
 /* Those on one side, over all that is stored along the other axes. */
 hl_box hl_physical_ghosts(const hl_layout *layout, int axis, int end);
+
+/* The memory behind a buffer. */
+typedef struct {
+    uintptr_t root; /* the buffer, or its parent; 0 for the caller's host memory */
+    uint64_t start, end;
+} hl_extent;
+
+halo_status hl_find_extent(const hl_part *part, cl_mem buffer, hl_extent *extent);
+
+static inline bool hl_extents_overlap(const hl_extent *a, const hl_extent *b)
+{
+    return a->root == b->root && a->start < b->end && b->start < a->end;
+}
 
 /* Refuses memory that two parts would use from their separate queues. */
 halo_status hl_check_aliasing(halo_field *const *fields, uint32_t count);

@@ -123,7 +123,9 @@ static halo_status serve(request *job, const halo_box *box)
 
 halo_status halo_field_write(halo_field *field, const halo_box *box, const void *values)
 {
-    return serve(&(request){.field = field, .source = values}, box);
+    HL_TRY(serve(&(request){.field = field, .source = values}, box));
+    hl_note_write(field, true);
+    return HALO_OK;
 }
 
 halo_status halo_field_read(halo_field *field, const halo_box *box, void *values)

@@ -93,13 +93,12 @@ static bool strides_nest(const uint64_t stride[HL_DIMENSIONS], const uint64_t ex
 static halo_status check_buffer(hl_layout *layout, const hl_part *part, cl_mem buffer,
                                 uint64_t needed)
 {
-    const hl_device *device = &part->device;
     cl_context owner = NULL;
-    size_t size = 0;
-    void *host = NULL;
-    HL_TRY(HL_CALL(device, clGetMemObjectInfo, buffer, CL_MEM_CONTEXT, sizeof owner, &owner, NULL));
-    HL_TRY(HL_CALL(device, clGetMemObjectInfo, buffer, CL_MEM_SIZE, sizeof size, &size, NULL));
-    HL_TRY(HL_CALL(device, clGetMemObjectInfo, buffer, CL_MEM_HOST_PTR, sizeof host, &host, NULL));
+    hl_extent memory;
+    HL_TRY(HL_CALL(&part->device, clGetMemObjectInfo, buffer, CL_MEM_CONTEXT, sizeof owner, &owner,
+                   NULL));
+    HL_TRY(hl_find_extent(part, buffer, &memory));
+    const size_t size = (size_t)(memory.end - memory.start);
     HL_REQUIRE(owner == part->domain->handle,
                "storage[%u].buffer belongs to another cl_context than part %u", part->local,
                part->number);
@@ -108,7 +107,7 @@ static halo_status check_buffer(hl_layout *layout, const hl_part *part, cl_mem b
         "storage[%u].buffer is too small: its size is %zu bytes, but the layout needs %" PRIu64,
         part->local, size, needed);
     /* A CPU's kernels use the caller's memory in place, however it is aligned. */
-    while ((uintptr_t)host % (uintptr_t)layout->alignment != 0) {
+    while (memory.start % (uint64_t)layout->alignment != 0) {
         layout->alignment /= 2;
     }
     return HALO_OK;

@@ -3,7 +3,7 @@
 
 #include "base/sized.h"
 #include "base/system.h"
-#include "loop/replay.h"
+#include "loop/signature.h"
 
 static halo_status build_loop(halo_loop **made, halo_grid *grid, const halo_loop_desc *desc)
 {
@@ -19,13 +19,22 @@ static halo_status build_loop(halo_loop **made, halo_grid *grid, const halo_loop
     loop->grid = hl_grid_retain(grid);
     loop->options = given;
     loop->options.exchange_every += given.exchange_every == 0;
-    HL_TRY(HL_NEW(loop->replays, context->local_count));
-    HL_TRY(HL_NEW(loop->checkpoints, 2 * (size_t)context->local_count));
-    HL_TRY(HL_NEW(loop->interiors, context->local_count));
+    /* Processes that cannot tell each other of writes must start each run afresh. */
+    if (context->bridge.process_count > 1 && context->bridge.sum == NULL) {
+        loop->options.runs_continue = false;
+    }
+    HL_TRY(HL_NEW(loop->parts, context->local_count));
     for (uint32_t i = 0; given.replay && i < context->local_count; i++) {
-        HL_TRY(hl_replay_create(&loop->replays[i], &context->parts[i].compute));
+        HL_TRY(hl_replay_create(&loop->parts[i].replay, &context->parts[i].compute));
     }
     return HALO_OK;
+}
+
+/* The options that change which messages and sums a run makes. */
+static uint64_t hash_options(const halo_loop_desc *options)
+{
+    const uint64_t hash = hl_hash(hl_hash(0, options->exchange_every), options->strict);
+    return options->runs_continue ? hl_hash(hash, options->no_overlap) : hash;
 }
 
 halo_status halo_loop_create(halo_loop **loop, halo_grid *grid, const halo_loop_desc *desc)
@@ -34,8 +43,8 @@ halo_status halo_loop_create(halo_loop **loop, halo_grid *grid, const halo_loop_
     *loop = NULL;
     HL_REQUIRE_POINTER(grid);
     halo_status status = build_loop(loop, grid, desc);
-    hl_agreement agreement = {.subject = "loop",
-                              .hash = status == HALO_OK ? (*loop)->options.exchange_every : 0};
+    hl_agreement agreement = {.subject = "loop's options",
+                              .hash = status == HALO_OK ? hash_options(&(*loop)->options) : 0};
     status = hl_agree(grid->context, status, &agreement);
     if (status != HALO_OK) {
         halo_loop_destroy(*loop);
@@ -44,14 +53,14 @@ halo_status halo_loop_create(halo_loop **loop, halo_grid *grid, const halo_loop_
     return status;
 }
 
-static void free_stage(hl_stage *stage)
+static void free_record(hl_record *record)
 {
-    hl_user_kernel_free(&stage->kernel);
-    hl_plan_release(stage->plan);
-    for (uint32_t f = 0; f < stage->field_count; f++) {
-        halo_field_destroy(stage->fields[f]);
+    hl_user_kernel_free(&record->kernel);
+    hl_plan_release(record->plan);
+    for (uint32_t f = 0; f < record->field_count; f++) {
+        halo_field_destroy(record->fields[f]);
     }
-    free(stage->fields);
+    free(record->fields);
 }
 
 void halo_loop_destroy(halo_loop *loop)
@@ -59,23 +68,17 @@ void halo_loop_destroy(halo_loop *loop)
     if (loop == NULL) {
         return;
     }
-    const size_t local_count = loop->grid->context->local_count;
-    for (size_t i = 0; loop->replays != NULL && i < local_count; i++) {
-        hl_replay_destroy(loop->replays[i]);
-        loop->replays[i] = NULL;
-    }
-    for (size_t i = 0; loop->checkpoints != NULL && i < 2 * local_count; i++) {
-        hl_event_release(&loop->checkpoints[i]);
+    for (uint32_t i = 0; loop->parts != NULL && i < loop->grid->context->local_count; i++) {
+        hl_replay_destroy(loop->parts[i].replay);
+        hl_event_release(&loop->parts[i].checkpoint);
+        hl_event_release(&loop->parts[i].older_checkpoint);
     }
     hl_drop_schedule(loop);
-    for (size_t s = 0; s < loop->stages.count; s++) {
-        free_stage(&loop->stages.items[s]);
+    HL_EACH (hl_record, record, loop->records) {
+        free_record(record);
     }
-    free(loop->stages.items);
-    free(loop->catch_ups.items);
-    free(loop->replays);
-    free(loop->checkpoints);
-    free(loop->interiors);
+    free(loop->records.items);
+    free(loop->parts);
     halo_grid_destroy(loop->grid);
     free(loop);
 }
@@ -83,52 +86,84 @@ void halo_loop_destroy(halo_loop *loop)
 halo_status halo_loop_get_info(const halo_loop *loop, halo_loop_info *info)
 {
     HL_REQUIRE_POINTER(loop);
-    halo_loop_info ours = {.steps = loop->steps, .deep_plan = loop->deep.plan};
+    halo_loop_info ours = {
+        .steps = loop->steps,
+        .description = "The step is not compiled yet. A run does that, even one of 0 steps.\n"};
+    if (loop->schedule != NULL) {
+        ours.deep_plan = loop->schedule->round_plan;
+        ours.description = loop->schedule->description.items;
+    }
     for (uint32_t i = 0; i < loop->grid->context->local_count; i++) {
-        ours.replays += hl_replay_count(loop->replays[i]);
+        ours.replays += hl_replay_count(loop->parts[i].replay);
     }
     return HL_WRITE_INFO(info, ours);
 }
 
-/* Takes over the stage, whose making ended with `status`. */
-static halo_status append(halo_loop *loop, hl_stage *stage, halo_status status)
+/* What all processes must agree on, since the schedule follows from it. They may well give a kernel
+ * different values, and, unless the loop is strict, different names. */
+static uint64_t hash_record(const hl_record *record)
 {
-    if (status == HALO_OK) {
-        status = HL_RESERVE(loop->stages, loop->stages.count + 1);
+    const hl_user_kernel *kernel = &record->kernel;
+    uint64_t hash =
+        hl_hash(record->kind, record->plan != NULL ? record->plan->channel.options.number : 0);
+    for (uint32_t f = 0; f < record->field_count; f++) {
+        hash = hl_hash(hash, record->fields[f]->number);
     }
-    status = hl_agree(loop->grid->context, status,
-                      &(hl_agreement){.subject = "loop's step", .hash = stage->kind});
+    HL_EACH (const hl_argument, argument, kernel->arguments) {
+        if (argument->field != NULL) {
+            hash = hl_hash(hl_hash(hash, argument->kind), argument->field->number);
+        }
+    }
+    hash = hl_hash(hl_hash(hash, (uint64_t)kernel->facts.radius), kernel->facts.sides);
+    HL_EACH_AXIS (axis) {
+        hash = hl_hash(hash, (uint64_t)kernel->facts.box.low[axis]);
+        hash = hl_hash(hash, (uint64_t)kernel->facts.box.high[axis]);
+    }
+    for (const char *letter = kernel->strict ? hl_kernel_name(kernel) : ""; *letter != '\0';
+         letter++) {
+        hash = hl_hash(hash, (uint64_t)*letter);
+    }
+    return hash;
+}
+
+/* Takes over the record, whose making ended with `status`. */
+static halo_status append(halo_loop *loop, hl_record *record, halo_status status)
+{
+    hl_agreement agreement = {.subject = "loop's step",
+                              .hash = status == HALO_OK ? hash_record(record) : 0};
+    status =
+        hl_agree(loop->grid->context,
+                 status == HALO_OK ? HL_RESERVE(loop->records, loop->records.count + 1) : status,
+                 &agreement);
     if (status != HALO_OK) {
-        free_stage(stage);
+        free_record(record);
         return status;
     }
     hl_drop_schedule(loop);
-    loop->stages.items[loop->stages.count++] = *stage;
+    loop->records.items[loop->records.count++] = *record;
     return HALO_OK;
 }
 
 halo_status halo_loop_add_kernel(halo_loop *loop, const halo_kernel_desc *desc)
 {
     HL_REQUIRE_POINTER(loop);
-    hl_stage stage = {.kind = HL_KERNEL};
-    const halo_status status =
-        hl_user_kernel_init(&stage.kernel, loop->grid, desc, loop->options.strict);
-    stage.kernel.replays = loop->replays;
-    return append(loop, &stage, status);
+    hl_record record = {.kind = HL_KERNEL};
+    return append(loop, &record,
+                  hl_user_kernel_init(&record.kernel, loop->grid, desc, loop->options.strict));
 }
 
-static halo_status record_exchange(const halo_loop *loop, hl_stage *stage, halo_plan *plan,
+static halo_status record_exchange(const halo_loop *loop, hl_record *record, halo_plan *plan,
                                    halo_field *const *fields)
 {
     HL_REQUIRE_POINTER(plan);
     HL_REQUIRE(plan->grid == loop->grid, "the plan belongs to another grid than the loop");
     HL_TRY(hl_plan_check_fields(plan, fields));
-    HL_TRY(HL_NEW(stage->fields, plan->field_count));
-    for (; stage->field_count < plan->field_count; stage->field_count++) {
-        stage->fields[stage->field_count] = hl_field_retain(
-            fields != NULL ? fields[stage->field_count] : plan->fields[stage->field_count].field);
+    HL_TRY(HL_NEW(record->fields, plan->field_count));
+    for (; record->field_count < plan->field_count; record->field_count++) {
+        record->fields[record->field_count] = hl_field_retain(
+            fields != NULL ? fields[record->field_count] : plan->fields[record->field_count].field);
     }
-    stage->plan = plan;
+    record->plan = plan;
     plan->references++;
     return HALO_OK;
 }
@@ -136,27 +171,28 @@ static halo_status record_exchange(const halo_loop *loop, hl_stage *stage, halo_
 halo_status halo_loop_add_exchange(halo_loop *loop, halo_plan *plan, halo_field *const *fields)
 {
     HL_REQUIRE_POINTER(loop);
-    hl_stage stage = {.kind = HL_EXCHANGE};
-    return append(loop, &stage, record_exchange(loop, &stage, plan, fields));
+    hl_record record = {.kind = HL_EXCHANGE};
+    return append(loop, &record, record_exchange(loop, &record, plan, fields));
 }
 
-static halo_status record_swap(const halo_loop *loop, hl_stage *stage, halo_field *a, halo_field *b)
+static halo_status record_swap(const halo_loop *loop, hl_record *record, halo_field *a,
+                               halo_field *b)
 {
     HL_REQUIRE_POINTER(a);
     HL_REQUIRE(a->grid == loop->grid, "a belongs to another grid than the loop");
     HL_REQUIRE(a != b, "a and b are the same field");
     HL_TRY(hl_require_alike(b, a, "b"));
-    HL_TRY(HL_NEW(stage->fields, 2));
-    stage->fields[stage->field_count++] = hl_field_retain(a);
-    stage->fields[stage->field_count++] = hl_field_retain(b);
-    return hl_check_aliasing(stage->fields, 2);
+    HL_TRY(HL_NEW(record->fields, 2));
+    record->fields[record->field_count++] = hl_field_retain(a);
+    record->fields[record->field_count++] = hl_field_retain(b);
+    return hl_check_aliasing(record->fields, 2);
 }
 
 halo_status halo_loop_add_swap(halo_loop *loop, halo_field *a, halo_field *b)
 {
     HL_REQUIRE_POINTER(loop);
-    hl_stage stage = {.kind = HL_SWAP};
-    return append(loop, &stage, record_swap(loop, &stage, a, b));
+    hl_record record = {.kind = HL_SWAP};
+    return append(loop, &record, record_swap(loop, &record, a, b));
 }
 
 halo_status halo_loop_set_value(halo_loop *loop, uint32_t kernel, uint32_t arg, const void *value,
@@ -166,9 +202,9 @@ halo_status halo_loop_set_value(halo_loop *loop, uint32_t kernel, uint32_t arg, 
     HL_REQUIRE_POINTER(value);
     const hl_user_kernel *found = NULL;
     uint32_t kernels = 0;
-    for (size_t s = 0; s < loop->stages.count; s++) {
-        if (loop->stages.items[s].kind == HL_KERNEL && kernels++ == kernel) {
-            found = &loop->stages.items[s].kernel;
+    for (size_t s = 0; s < loop->records.count; s++) {
+        if (loop->records.items[s].kind == HL_KERNEL && kernels++ == kernel) {
+            found = &loop->records.items[s].kernel;
         }
     }
     HL_REQUIRE(found != NULL, "kernel is %u, but the loop has %u kernels", kernel, kernels);
@@ -177,6 +213,7 @@ halo_status halo_loop_set_value(halo_loop *loop, uint32_t kernel, uint32_t arg, 
     const size_t parameter = found->arguments.items[arg].parameter;
     const size_t expected = found->parts[0].parameters.items[parameter].size;
     HL_REQUIRE(size == expected, "size is %zu, but the value has %zu bytes", size, expected);
+    HL_TRY(hl_check_value(found, arg, value));
     for (uint32_t i = 0; i < loop->grid->context->local_count; i++) {
         hl_kernel_set(&found->parts[i], parameter, value);
     }

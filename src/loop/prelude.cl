@@ -1,9 +1,10 @@
-/* Precedes the source of every loop kernel. user_kernel.h mirrors the two argument structs. */
+/* Precedes the source of every loop kernel. graph/shape.h and user_kernel.h mirror the two argument
+ * structs. */
 
-/* Along one axis, work-items count cells from `origin` and jump over a gap, so that one launch
- * covers two opposite shells. Cells outside [low, high) only pad the work-groups. */
+/* Along one axis, work-items count cells from `origin` and jump over the interior, so that one
+ * launch covers two opposite shells. Cells outside [low, high) only pad the work-groups. */
 typedef struct {
-    long origin, gap_start, gap_size, low, high;
+    long origin, skip_start, skip_size, low, high;
     long block_origin, period;
 } halo_launch_axis;
 
@@ -29,7 +30,8 @@ typedef HALO_COORDINATE_ halo_coordinate_;
 static inline halo_coordinate_ halo_place_(const halo_launch_axis axis, const halo_coordinate_ rank)
 {
     const halo_coordinate_ cell = (halo_coordinate_)axis.origin + rank;
-    return cell < (halo_coordinate_)axis.gap_start ? cell : cell + (halo_coordinate_)axis.gap_size;
+    return cell < (halo_coordinate_)axis.skip_start ? cell
+                                                    : cell + (halo_coordinate_)axis.skip_size;
 }
 
 static inline bool halo_within_(const halo_launch_axis axis, const halo_coordinate_ cell)

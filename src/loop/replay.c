@@ -42,7 +42,8 @@ typedef struct {
     unsigned char *bytes;
     size_t size;
     command_buffer buffer;
-    /* PoCL 3.1 replays with a kernel's current arguments, so each launch has a kernel to itself. */
+    /* Some drivers replay with a kernel's current arguments, so each launch has a kernel to itself.
+     */
     cl_kernel kernels[MOST_LAUNCHES];
     cl_event last_use;
     uint64_t used_at;
@@ -117,7 +118,7 @@ halo_status hl_replay_create(hl_replay **replay, hl_queue *queue)
 
 static void clear_segment(const hl_replay *replay, segment *old)
 {
-    /* PoCL frees a released buffer's commands even while they are pending. */
+    /* Some drivers free a released buffer's commands even while they are pending. */
     if (old->last_use != NULL && clWaitForEvents(1, &old->last_use) != CL_SUCCESS) {
         clWaitForEvents(1, &old->last_use);
     }

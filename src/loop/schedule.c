@@ -1,187 +1,111 @@
-/* What overlaps with what, and which ghosts a run must fetch before its first step. */
+/* Compiling a recorded step: its summary, its validity, the plans for deep halos, and its graph. */
 #include "loop/loop.h"
 
-bool hl_stage_has_field(const hl_stage *stage, const halo_field *field)
+/* A trip to the host and back, in bytes that a GPU streams meanwhile: per byte, and for latency. */
+enum {
+    TRIP_COST_PER_BYTE = 100,
+    TRIP_COST = 60 << 20
+};
+
+/* The loop's own plans travel as the user's first plan does. */
+static halo_plan_desc deep_plan_options(const halo_loop *loop)
 {
-    for (uint32_t f = 0; f < stage->field_count; f++) {
-        if (stage->fields[f] == field) {
-            return true;
+    halo_plan_desc desc = {.struct_size = sizeof desc, .corners = true, .name = "deep halo"};
+    for (size_t r = loop->records.count; r-- > 0;) {
+        const halo_plan *model = loop->records.items[r].plan;
+        if (model != NULL) {
+            desc.transport = model->transport != NULL ? model->transport->name : "auto";
+            desc.loopback = model->loopback;
+            desc.poison = desc.poison || model->poison;
         }
     }
-    return false;
+    return desc;
 }
 
-halo_field *hl_across_stage(const hl_stage *stage, halo_field *field)
+/* The opening brings all that the rims will ever read: cells that no kernel writes, and physical
+ * ghosts that the user has set, must be right there too. Later exchanges bring only what changes.
+ */
+static halo_status plan_deep_exchange(const halo_loop *loop, hl_schedule *schedule, bool opening,
+                                      uint64_t number)
 {
-    return stage->kind == HL_SWAP && hl_stage_has_field(stage, field)
-               ? stage->fields[stage->fields[0] == field]
-               : field;
-}
-
-/* Such an exchange reads only owned points and writes only ghosts, so several can go together. */
-static bool is_plain_exchange(const hl_stage *stage)
-{
-    return stage->kind == HL_EXCHANGE && stage->plan->reverse == HALO_OP_COPY &&
-           !stage->plan->explicit_copies && !stage->plan->poison;
-}
-
-static size_t end_of_group(const halo_loop *loop, size_t first)
-{
-    const hl_stage *stages = loop->stages.items;
-    size_t end = first + 1;
-    for (; is_plain_exchange(&stages[first]) && end < loop->stages.count &&
-           is_plain_exchange(&stages[end]);
-         end++) {
-        for (size_t earlier = first; earlier < end; earlier++) {
-            if (stages[earlier].plan == stages[end].plan) {
-                return end;
-            }
+    halo_field *fields[HALO_MAX_FIELDS];
+    halo_subset subsets[HALO_MAX_FIELDS];
+    uint32_t depths[HALO_MAX_FIELDS][6];
+    halo_plan_desc desc = deep_plan_options(loop);
+    desc.subsets = subsets;
+    /* Poison wipes all the ghosts, so then all that are needed must come again. */
+    const bool poisons =
+        desc.poison || (schedule->opening_plan != NULL && schedule->opening_plan->poison);
+    uint32_t count = 0;
+    for (size_t o = 0; o < schedule->bindings.count; o++) {
+        halo_field *field = schedule->bindings.items[o].field;
+        const hl_demand *demand = &schedule->validity.demands[o];
+        const int64_t depth = opening || (poisons && demand->round_depth > 0)
+                                  ? demand->opening_depth
+                                  : demand->round_depth;
+        if (depth == 0 || field->has_ghost_counts) {
+            continue;
         }
-    }
-    return end;
-}
-
-/* Poison would reach the ghosts before the interior has read them. */
-static size_t exchange_fed_by(const halo_loop *loop, size_t kernel)
-{
-    const hl_stage *stages = loop->stages.items;
-    size_t next = kernel;
-    do {
-        next = (next + 1) % loop->stages.count;
-    } while (stages[next].kind == HL_SWAP);
-    const bool can_split = !loop->options.no_overlap && hl_is_stencil(&stages[kernel]) &&
-                           !stages[kernel].kernel.scatters;
-    return can_split && stages[next].kind == HL_EXCHANGE && !stages[next].plan->poison
-               ? next
-               : HL_NO_STAGE;
-}
-
-static halo_status add_catch_up(halo_loop *loop, size_t stage, size_t steps_back)
-{
-    const hl_stage *stages = loop->stages.items;
-    for (size_t i = 0; i < loop->catch_ups.count; i++) {
-        if (loop->catch_ups.items[i].stage == stage &&
-            loop->catch_ups.items[i].steps_back == steps_back) {
-            return HALO_OK;
+        HL_REQUIRE_LIMIT("fields of a loop with deep halos", count + 1, HALO_MAX_FIELDS);
+        for (int side = 0; side < 6; side++) {
+            depths[count][side] = (uint32_t)hl_min(depth, field->ghost[side / 2][side % 2]);
         }
+        subsets[count] = (halo_subset){.depth = depths[count]};
+        fields[count++] = field;
     }
-    HL_TRY(HL_PUSH(loop->catch_ups, (hl_catch_up){stage, steps_back, NULL}));
-    hl_catch_up *added = &loop->catch_ups.items[loop->catch_ups.count - 1];
-    HL_TRY(HL_NEW(added->fields, stages[stage].field_count));
-    for (uint32_t f = 0; f < stages[stage].field_count; f++) {
-        added->fields[f] = stages[stage].fields[f];
-        for (size_t at = stage; at < steps_back * loop->stages.count; at++) {
-            added->fields[f] = hl_across_stage(&stages[at % loop->stages.count], added->fields[f]);
-        }
-    }
-    return HALO_OK;
-}
-
-/* Data that a kernel reads around its cells, followed back through the cycle. */
-typedef struct {
-    const hl_stage *reader;
-    halo_field *field;
-    size_t steps_back;
-    bool exchanged;     /* since it was written */
-    uint32_t set_sides; /* by boundary kernels of the reader's own step */
-} trace;
-
-/* Tells whether nothing before this stage matters to the ghosts that are read. A write in the
- * reader's own step leaves them as the step before did, and comes after any catching up. */
-static bool ends_trace(const halo_loop *loop, const trace *data, const hl_stage *stage)
-{
-    if (stage->kind == HL_EXCHANGE) {
-        return stage->plan->reverse != HALO_OP_COPY && hl_stage_has_field(stage, data->field);
-    }
-    return hl_is_stencil(stage) && hl_kernel_writes(&stage->kernel, data->field) &&
-           (data->exchanged || data->steps_back > 0 || stage->kernel.scatters || hl_is_deep(loop));
-}
-
-static halo_status check_deep_read(halo_loop *loop, trace *data, const hl_stage *stage)
-{
-    if (!hl_kernel_writes(&stage->kernel, data->field)) {
+    if (count == 0) {
         return HALO_OK;
     }
-    if (hl_is_stencil(stage) && !data->exchanged) {
-        return HL_FAIL(HALO_ERROR_UNSUPPORTED,
-                       "deep halos would change the result: kernel \"%s\" reads around its cells "
-                       "in a field with no exchange since it was written",
-                       hl_kernel_name(&data->reader->kernel));
-    }
-    data->set_sides |= data->steps_back == 0 ? stage->kernel.sides : 0;
-    return (stage->kernel.sides & ~data->set_sides) != 0
-               ? hl_carry_kernel_edges(loop, &stage->kernel, &data->reader->kernel, data->field)
-               : HALO_OK;
-}
-
-/* `met` marks the exchanges that refreshed the ghosts on the way. */
-static halo_status trace_read(halo_loop *loop, size_t reader, halo_field *field, bool *met)
-{
-    const size_t count = loop->stages.count;
-    trace data = {.reader = &loop->stages.items[reader], .field = field};
-    size_t s = reader;
-    memset(met, 0, count * sizeof *met);
-    /* Swaps only permute the handles, so data that nothing writes comes back to its own. */
-    do {
-        data.steps_back += s == 0;
-        s = (s + count - 1) % count;
-        const hl_stage *stage = &loop->stages.items[s];
-        HL_TRY(hl_is_deep(loop) && hl_is_stencil(data.reader) ? check_deep_read(loop, &data, stage)
-                                                              : HALO_OK);
-        if (ends_trace(loop, &data, stage)) {
-            break;
-        }
-        if (stage->kind == HL_EXCHANGE && hl_stage_has_field(stage, data.field) && !met[s]) {
-            data.exchanged = met[s] = true;
-            HL_TRY(data.steps_back > 0 ? add_catch_up(loop, s, data.steps_back) : HALO_OK);
-        }
-        data.field = hl_across_stage(stage, data.field);
-    } while (s != reader || data.field != field);
+    halo_plan **plan = opening ? &schedule->opening_plan : &schedule->round_plan;
+    hl_stage *stage = opening ? &schedule->step.opening_exchange : &schedule->step.round_exchange;
+    HL_TRY(hl_plan_build(plan, fields, count, &desc,
+                         opening || schedule->validity.sends_physical_ghosts, number));
+    HL_TRY(hl_summarize_exchange(schedule, stage, *plan, fields));
+    const hl_channel *channel = &(*plan)->channel;
+    stage->exchange.slow =
+        channel->info.bytes / schedule->step.part_count * TRIP_COST_PER_BYTE + TRIP_COST >
+        channel->options.work_bytes;
     return HALO_OK;
 }
 
-static int compare_earliest_first(const void *left, const void *right)
+static halo_status compile(halo_loop *loop, uint64_t first_number, hl_agreement *agreement)
 {
-    const hl_catch_up *a = left;
-    const hl_catch_up *b = right;
-    HL_ORDER_BY(b->steps_back, a->steps_back);
-    HL_ORDER_BY(a->stage, b->stage);
-    return 0;
-}
-
-static halo_status build_schedule(halo_loop *loop, uint64_t first_number, bool **met)
-{
-    HL_TRY(HL_NEW(*met, loop->stages.count));
-    HL_TRY(hl_is_deep(loop) ? hl_check_deep(loop) : HALO_OK);
-    for (size_t s = 0; s < loop->stages.count; s++) {
-        hl_stage *stage = &loop->stages.items[s];
-        stage->feeds = stage->kind == HL_KERNEL ? exchange_fed_by(loop, s) : HL_NO_STAGE;
-        stage->group_end = end_of_group(loop, s);
-        for (size_t a = 0; a < stage->kernel.arguments.count; a++) {
-            const hl_argument *argument = &stage->kernel.arguments.items[a];
-            HL_TRY(argument->kind == HALO_ARG_READ ? trace_read(loop, s, argument->field, *met)
-                                                   : HALO_OK);
-        }
+    HL_TRY(HL_NEW(loop->schedule, 1));
+    hl_schedule *schedule = loop->schedule;
+    HL_TRY(hl_summarize_step(loop, schedule));
+    HL_TRY(hl_find_aliases(loop, schedule));
+    HL_TRY(hl_find_validity(&schedule->validity, &schedule->step));
+    HL_TRY(plan_deep_exchange(loop, schedule, true, first_number));
+    HL_TRY(plan_deep_exchange(loop, schedule, false, first_number + 1));
+    HL_TRY(hl_graph_build(&schedule->graph, &schedule->step, &schedule->validity));
+    const halo_plan *plans[] = {schedule->opening_plan, schedule->round_plan};
+    for (size_t i = 0; i < HL_COUNT(plans); i++) {
+        agreement->balance += plans[i] != NULL ? hl_channel_balance(&plans[i]->channel) : 0;
     }
-    HL_SORT(loop->catch_ups, compare_earliest_first);
-    return hl_is_deep(loop) ? hl_schedule_deep(loop, first_number) : HALO_OK;
+    agreement->hash =
+        hl_hash(schedule->validity.catch_ups.count,
+                loop->options.runs_continue ? schedule->graph.leading_sends.count : 0);
+    agreement->votes = schedule->graph.uses_onward;
+    return HALO_OK;
 }
 
-halo_status hl_schedule(halo_loop *loop)
+halo_status hl_compile_schedule(halo_loop *loop)
 {
     halo_context *context = loop->grid->context;
-    bool *met = NULL;
-    halo_status status = build_schedule(loop, context->channels_created, &met);
-    free(met);
+    hl_agreement agreement = {.subject = "loop's schedule"};
+    halo_status status = compile(loop, context->channels_created, &agreement);
     context->channels_created += 2;
-    hl_agreement agreement = {.subject = "loop's schedule", .hash = loop->catch_ups.count};
-    const halo_plan *plans[] = {loop->deep.opening, loop->deep.plan};
-    for (size_t i = 0; status == HALO_OK && i < HL_COUNT(plans); i++) {
-        agreement.balance += plans[i] != NULL ? hl_channel_balance(&plans[i]->channel) : 0;
-    }
     status = hl_agree(context, status, &agreement);
-    loop->scheduled = status == HALO_OK;
-    if (!loop->scheduled) {
+    if (status == HALO_OK) {
+        hl_schedule *schedule = loop->schedule;
+        /* If a run ends with the next step's exchange, it must do so in every process. */
+        if (loop->options.runs_continue) {
+            schedule->graph.uses_onward = agreement.votes > 0;
+        }
+        status = hl_graph_describe(&schedule->graph, &schedule->step, &schedule->description);
+        status = hl_agree(context, status, &(hl_agreement){.subject = agreement.subject});
+    }
+    if (status != HALO_OK) {
         hl_drop_schedule(loop);
     }
     return status;
@@ -189,12 +113,17 @@ halo_status hl_schedule(halo_loop *loop)
 
 void hl_drop_schedule(halo_loop *loop)
 {
-    while (loop->catch_ups.count > 0) {
-        free(loop->catch_ups.items[--loop->catch_ups.count].fields);
+    hl_schedule *schedule = loop->schedule;
+    if (schedule == NULL) {
+        return;
     }
-    hl_plan_release(loop->deep.opening);
-    hl_plan_release(loop->deep.plan);
-    free(loop->deep.rims);
-    loop->deep = (hl_deep_schedule){0};
-    loop->scheduled = false;
+    hl_plan_release(schedule->opening_plan);
+    hl_plan_release(schedule->round_plan);
+    hl_graph_free(&schedule->graph, &schedule->step);
+    hl_validity_free(&schedule->validity);
+    hl_step_free(&schedule->step);
+    free(schedule->bindings.items);
+    free(schedule->description.items);
+    free(schedule);
+    loop->schedule = NULL;
 }

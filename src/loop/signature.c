@@ -228,6 +228,7 @@ halo_status hl_check_signature(hl_user_kernel *kernel, const hl_kernel *built, c
     for (uint32_t a = 0; a < kernel->arguments.count; a++) {
         at.index++;
         HL_TRY(check_argument(kernel, &at, a, &args[a]));
+        kernel->arguments.items[a].is_const = at.info.is_const;
     }
     HL_TRY(check_local_memory(built, args, kernel->arguments.count));
     return check_total_size(kernel, built, args);

@@ -18,11 +18,8 @@ static halo_status read_field(hl_user_kernel *kernel, uint32_t index, hl_argumen
     HL_REQUIRE(field->grid == kernel->grid, "args[%u].field belongs to another grid than the loop",
                index);
     argument->field = hl_field_retain(field);
-    if (hl_is_written(argument)) {
-        kernel->first_written = kernel->first_written != NULL ? kernel->first_written : field;
-        HL_EACH_AXIS (axis) {
-            kernel->staggered[axis] = kernel->staggered[axis] || field->staggered[axis];
-        }
+    if (hl_is_written(argument) && kernel->first_written == NULL) {
+        kernel->first_written = field;
     }
     return HALO_OK;
 }
@@ -70,10 +67,32 @@ static halo_status read_argument(hl_user_kernel *kernel, uint32_t index, const h
                    "args[%u].size is %zu, which is zero or too large", index, given->size);
         return HALO_OK;
     case HALO_ARG_STEP:
+        kernel->facts.takes_step = true;
         return HALO_OK;
     }
     return HL_FAIL(HALO_ERROR_ARGUMENT, "args[%u].kind is %d, which is no halo_arg_kind", index,
                    (int)given->kind);
+}
+
+static halo_status read_box(hl_user_kernel *kernel, const halo_box *box)
+{
+    const hl_partition *partition = &kernel->grid->partition;
+    bool staggered[3] = {false};
+    HL_EACH (const hl_argument, argument, kernel->arguments) {
+        HL_EACH_AXIS (axis) {
+            staggered[axis] =
+                staggered[axis] || (hl_is_written(argument) && argument->field->staggered[axis]);
+        }
+    }
+    const hl_box points = hl_partition_points(partition, staggered);
+    const char *fault = hl_box_import(&kernel->facts.box, box, partition->dimensions);
+    HL_REQUIRE(fault == NULL, "the kernel's box %s", fault);
+    HL_REQUIRE(hl_box_contains(&points, &kernel->facts.box),
+               "the kernel's box reaches outside the grid's %" PRId64 "x%" PRId64 "x%" PRId64
+               " points",
+               points.high[0], points.high[1], points.high[2]);
+    kernel->facts.has_box = true;
+    return HALO_OK;
 }
 
 static hl_layout_argument layout_argument(const halo_field *field, uint32_t local)
@@ -197,17 +216,17 @@ halo_status hl_user_kernel_init(hl_user_kernel *kernel, const halo_grid *grid,
                given.arg_count);
     HL_REQUIRE(given.sides <= HALO_ALL_SIDES, "sides is %u, which names more than the six sides",
                given.sides);
-    *kernel = (hl_user_kernel){.grid = grid,
-                               .radius = given.radius,
-                               .cells_per_item = hl_max(given.cells_per_item, 1),
-                               .scatters = given.scatters,
-                               .strict = strict,
-                               .sides = given.sides};
+    *kernel = (hl_user_kernel){
+        .grid = grid,
+        .facts = {.radius = given.radius, .sides = given.sides, .scatters = given.scatters},
+        .cells_per_item = hl_max(given.cells_per_item, 1),
+        .strict = strict};
     for (uint32_t i = 0; i < given.arg_count; i++) {
         HL_TRY(read_argument(kernel, i, &given.args[i]));
     }
-    HL_REQUIRE(kernel->sides == 0 || kernel->first_written != NULL,
+    HL_REQUIRE(given.sides == 0 || kernel->first_written != NULL,
                "a kernel with sides must write a field");
+    HL_TRY(given.box != NULL ? read_box(kernel, given.box) : HALO_OK);
     hl_text source = {0};
     hl_text options = {0};
     const halo_status status = build_parts(kernel, &given, &source, &options);
@@ -234,27 +253,34 @@ void hl_user_kernel_free(hl_user_kernel *kernel)
     free(kernel->parts);
 }
 
-bool hl_kernel_writes(const hl_user_kernel *kernel, const halo_field *field)
-{
-    for (size_t a = 0; a < kernel->arguments.count; a++) {
-        if (kernel->arguments.items[a].field == field &&
-            hl_is_written(&kernel->arguments.items[a])) {
-            return true;
-        }
-    }
-    return false;
-}
-
-void hl_kernel_bind(const hl_user_kernel *kernel, uint64_t step)
+void hl_kernel_bind_field(const hl_user_kernel *kernel, uint32_t arg, const halo_field *field)
 {
     for (uint32_t i = 0; i < kernel->grid->context->local_count; i++) {
-        for (size_t a = 0; a < kernel->arguments.count; a++) {
-            const hl_argument *argument = &kernel->arguments.items[a];
-            if (argument->field != NULL) {
-                hl_kernel_set(&kernel->parts[i], argument->parameter, &argument->field->buffers[i]);
-            } else if (argument->kind == HALO_ARG_STEP) {
-                hl_kernel_set(&kernel->parts[i], argument->parameter, &step);
+        hl_kernel_set(&kernel->parts[i], kernel->arguments.items[arg].parameter,
+                      &field->buffers[i]);
+    }
+}
+
+void hl_kernel_bind_step(const hl_user_kernel *kernel, uint64_t step)
+{
+    HL_EACH (const hl_argument, argument, kernel->arguments) {
+        for (uint32_t i = 0;
+             argument->kind == HALO_ARG_STEP && i < kernel->grid->context->local_count; i++) {
+            hl_kernel_set(&kernel->parts[i], argument->parameter, &step);
+        }
+    }
+}
+
+void hl_kernel_bind_gap(const hl_user_kernel *kernel, uint32_t local_part, uint32_t gap_owners)
+{
+    HL_EACH (const hl_argument, argument, kernel->arguments) {
+        if (hl_is_written(argument)) {
+            hl_layout_argument layout = layout_argument(argument->field, local_part);
+            if (gap_owners != 0 &&
+                (gap_owners >> hl_staggering(argument->field->staggered) & 1) == 0) {
+                layout.end[0] = INT64_MIN;
             }
+            hl_kernel_set(&kernel->parts[local_part], argument->parameter + 1, &layout);
         }
     }
 }

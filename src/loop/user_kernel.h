@@ -2,21 +2,11 @@
 #ifndef LIBHALO_LOOP_USER_KERNEL_H
 #define LIBHALO_LOOP_USER_KERNEL_H
 
+#include "cl/kernel.h"
 #include "field/field.h"
-#include "loop/replay.h"
+#include "graph/node.h"
 
-/* These mirror prelude.cl. */
-typedef struct {
-    int64_t origin, gap_start, gap_size, low, high;
-    int64_t block_origin, period;
-} hl_launch_axis;
-
-typedef struct {
-    hl_launch_axis axes[3];
-    int64_t side;
-    uint32_t groups[2];
-} hl_launch_argument;
-
+/* Mirrors halo_layout in prelude.cl. */
 typedef struct {
     int64_t offset, stride[HL_DIMENSIONS], end[3];
 } hl_layout_argument;
@@ -26,20 +16,20 @@ typedef struct {
     halo_field *field; /* retained; NULL unless it is a field */
     cl_mem *buffers;   /* retained, per local part */
     size_t parameter;
+    bool is_const; /* for a buffer of the user's: its parameter is known to point to const */
     size_t float_size, float_count; /* of a value whose parameter is a float or a vector of them */
 } hl_argument;
 
 typedef struct {
     const halo_grid *grid;
     hl_kernel *parts;
-    hl_replay *const *replays; /* the loop's, per local part */
     HL_LIST(hl_argument) arguments;
     const halo_field *first_written; /* or NULL */
-    bool staggered[3];               /* as any written field is */
-    int64_t radius, cells_per_item;
+    hl_kernel_facts facts;           /* without the shapes */
+    int64_t cells_per_item;
     int64_t work_group[3]; /* zeros if ours to choose */
-    bool scatters, strict;
-    uint32_t sides;
+    bool strict;
+    uint64_t bound_until; /* the arguments are set for the step before this one */
 } hl_user_kernel;
 
 static inline bool hl_is_written(const hl_argument *argument)
@@ -56,9 +46,12 @@ static inline const char *hl_kernel_name(const hl_user_kernel *kernel)
 halo_status hl_user_kernel_init(hl_user_kernel *kernel, const halo_grid *grid,
                                 const halo_kernel_desc *desc, bool strict);
 void hl_user_kernel_free(hl_user_kernel *kernel);
-bool hl_kernel_writes(const hl_user_kernel *kernel, const halo_field *field);
 
-/* Takes the fields' current buffers. Later launches keep them, whatever is swapped meanwhile. */
-void hl_kernel_bind(const hl_user_kernel *kernel, uint64_t step);
+/* These set arguments on all parts. `field` must be alike to the argument's own. */
+void hl_kernel_bind_field(const hl_user_kernel *kernel, uint32_t arg, const halo_field *field);
+void hl_kernel_bind_step(const hl_user_kernel *kernel, uint64_t step);
+
+/* Makes halo_inside false for the written fields that are not among hl_share.gap_owners. */
+void hl_kernel_bind_gap(const hl_user_kernel *kernel, uint32_t local_part, uint32_t gap_owners);
 
 #endif

@@ -84,9 +84,13 @@ halo_status hl_compile_ghost_fills(halo_plan *plan, uint32_t local_part);
 /* Refuses fields that cannot stand in for the plan's. NULL passes. */
 halo_status hl_plan_check_fields(const halo_plan *plan, halo_field *const *fields);
 
-/* Begin and end, with no checks and no regard for the caller's commands. */
-halo_status hl_plan_send(halo_plan *plan, halo_field *const *fields);
+/* Begin and end, with no checks and no regard for the caller's commands. An exchange between
+ * processes fails unless they give the same fields and the same `occasion`. */
+halo_status hl_plan_send(halo_plan *plan, halo_field *const *fields, uint64_t occasion);
 halo_status hl_plan_receive(halo_plan *plan);
+
+/* Ends an exchange without writing a ghost. */
+halo_status hl_plan_discard(halo_plan *plan);
 
 /* Lets go of the buffers that a send has bound. */
 void hl_plan_unbind(halo_plan *plan);

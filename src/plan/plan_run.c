@@ -46,9 +46,15 @@ static halo_status run(const halo_plan *plan, const hl_batch *batch, const char 
     return hl_batch_run(batch, part->buffers, (hl_label){phase, plan->name}, done);
 }
 
-halo_status hl_plan_send(halo_plan *plan, halo_field *const *fields)
+halo_status hl_plan_send(halo_plan *plan, halo_field *const *fields, uint64_t occasion)
 {
     plan->begun = true;
+    plan->channel.stamp = occasion;
+    for (uint32_t f = 0; f < plan->field_count; f++) {
+        halo_field *field = fields != NULL ? fields[f] : plan->fields[f].field;
+        plan->channel.stamp = hl_hash(plan->channel.stamp, field->number);
+        hl_note_write(field, plan->reverse != HALO_OP_COPY);
+    }
     HL_TRY(bind(plan, fields));
     for (uint32_t i = 0; i < plan->grid->context->local_count; i++) {
         HL_TRY(run(plan, &plan->parts[i].pack, "pack", &plan->channel.ready[i]));
@@ -76,11 +82,15 @@ halo_status hl_plan_receive(halo_plan *plan)
     return fill_and_unbind(plan);
 }
 
+halo_status hl_plan_discard(halo_plan *plan)
+{
+    plan->begun = false;
+    hl_plan_unbind(plan);
+    return hl_channel_receive(&plan->channel);
+}
+
 halo_status hl_plan_fill(halo_plan *plan, halo_field *const *fields)
 {
-    if (plan->fills.count == 0) {
-        return HALO_OK;
-    }
     HL_TRY(bind(plan, fields));
     return fill_and_unbind(plan);
 }
@@ -94,7 +104,8 @@ halo_status halo_plan_begin(halo_plan *plan, halo_field *const *fields, const cl
     HL_TRY(hl_plan_check_fields(plan, fields));
     HL_TRY(hl_check_events(context, after));
     HL_TRY(hl_note_outcome(context, hl_enter_parts(context, after)));
-    HL_TRY(hl_note_outcome(context, hl_plan_send(plan, fields)));
+    plan->grid->plans_begun++;
+    HL_TRY(hl_note_outcome(context, hl_plan_send(plan, fields, 0)));
     return hl_note_outcome(context, hl_leave_parts(context, done));
 }
 
@@ -105,6 +116,7 @@ halo_status halo_plan_end(halo_plan *plan, const cl_event *after, cl_event *done
     HL_TRY(hl_require_turn(context, "plan", plan->begun, true));
     HL_TRY(hl_check_events(context, after));
     HL_TRY(hl_note_outcome(context, hl_enter_parts(context, after)));
+    plan->grid->plans_begun--;
     HL_TRY(hl_note_outcome(context, hl_plan_receive(plan)));
     return hl_note_outcome(context, hl_leave_parts(context, done));
 }

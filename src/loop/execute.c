@@ -1,0 +1,203 @@
+/* The only code that enqueues for a loop. It walks the graph's lists, as graph.h lays out. */
+#include "loop/loop.h"
+
+/* The host waits for the checkpoint before last, so it leads by one to two of these. */
+enum {
+    CHECKPOINT_STEPS = 8
+};
+
+typedef struct {
+    halo_loop *loop;
+    hl_schedule *schedule;
+    halo_context *context;
+    uint64_t last_step; /* of this run; all processes must have the same */
+} run;
+
+/* Until a step's swaps are made at its end, the fields bear the names that its nodes use. */
+static halo_field *field_of(const run *state, const hl_node *node, size_t use)
+{
+    return state->schedule->bindings.items[node->buffers[use]].field;
+}
+
+static hl_record *record_of(const run *state, const hl_stage *stage)
+{
+    return &state->loop->records.items[stage - state->schedule->step.stages.items];
+}
+
+static halo_plan *plan_of(const run *state, const hl_stage *stage)
+{
+    const hl_schedule *schedule = state->schedule;
+    return stage == &schedule->step.opening_exchange ? schedule->opening_plan
+           : stage == &schedule->step.round_exchange ? schedule->round_plan
+                                                     : record_of(state, stage)->plan;
+}
+
+static void bind_kernel(const run *state, const hl_node *node, hl_user_kernel *kernel)
+{
+    for (size_t u = 0; u < node->stage->uses.count; u++) {
+        const hl_use *use = &node->stage->uses.items[u];
+        if (field_of(state, node, u) != NULL) {
+            hl_kernel_bind_field(kernel, use->arg, field_of(state, node, u));
+        }
+    }
+    hl_kernel_bind_step(kernel, state->loop->steps);
+}
+
+static halo_status launch_on_part(const run *state, const hl_node *node,
+                                  const hl_user_kernel *kernel, uint32_t part)
+{
+    const hl_step *step = &state->schedule->step;
+    const hl_share *share = &node->shares[part];
+    const hl_box block = hl_step_block(step, part);
+    hl_kernel *built = &kernel->parts[part];
+    hl_launch launches[3];
+    const size_t count = hl_shape_launches(&node->stage->kernel.shapes[part], step->partition,
+                                           &block, &share->cells, launches);
+    if (hl_partition_has_gaps(step->partition)) {
+        hl_kernel_bind_gap(kernel, part, share->gap_owners);
+    }
+    for (hl_launch *launch = launches; launch < launches + count; launch++) {
+        hl_range range;
+        memcpy(range.global, launch->global, sizeof range.global);
+        memcpy(range.local, launch->local, sizeof range.local);
+        launch->argument.side = node->side;
+        hl_kernel_set(built, 0, &launch->argument);
+        HL_TRY(hl_replay_launch(state->loop->parts[part].replay, built, &range,
+                                (hl_label){node->phase, built->name}));
+    }
+    return HALO_OK;
+}
+
+static halo_status launch(const run *state, const hl_node *node)
+{
+    hl_user_kernel *kernel = &record_of(state, node->stage)->kernel;
+    /* A shell and its interior share their arguments, and setting those costs the host time. */
+    if (kernel->bound_until != state->loop->steps + 1) {
+        kernel->bound_until = state->loop->steps + 1;
+        bind_kernel(state, node, kernel);
+    }
+    for (size_t u = 0; u < node->stage->uses.count; u++) {
+        halo_field *field = field_of(state, node, u);
+        if (field != NULL && node->stage->uses.items[u].writes) {
+            /* A kernel that scatters may write the ghosts as well. */
+            hl_note_write(field, node->side != 0 ? field->history.ghosts_are_stale
+                                                 : !kernel->facts.scatters);
+        }
+    }
+    for (uint32_t part = 0; part < state->context->local_count; part++) {
+        HL_TRY(launch_on_part(state, node, kernel, part));
+    }
+    return HALO_OK;
+}
+
+static halo_status submit_replays(const run *state)
+{
+    for (uint32_t part = 0; part < state->context->local_count; part++) {
+        HL_TRY(hl_replay_submit(state->loop->parts[part].replay));
+    }
+    return HALO_OK;
+}
+
+static halo_status exchange(const run *state, const hl_node *node)
+{
+    halo_plan *plan = plan_of(state, node->stage);
+    halo_field *fields[HALO_MAX_FIELDS];
+    for (uint32_t f = 0; f < plan->field_count; f++) {
+        fields[f] = field_of(state, node, f);
+    }
+    HL_TRY(submit_replays(state));
+    switch (node->kind) {
+    case HL_SEND:
+        return hl_plan_send(plan, fields, state->last_step);
+    case HL_FILL:
+        return hl_plan_fill(plan, fields);
+    default:
+        /* The opening, or the end of the last run, may have done a leading receive's work. */
+        return plan->begun ? hl_plan_receive(plan) : HALO_OK;
+    }
+}
+
+static halo_status enqueue(const run *state, const hl_nodes *nodes)
+{
+    HL_EACH (const hl_node, node, *nodes) {
+        HL_TRY(node->kind == HL_LAUNCH ? launch(state, node) : exchange(state, node));
+    }
+    return submit_replays(state);
+}
+
+static halo_status open_run(const run *state)
+{
+    hl_schedule *schedule = state->schedule;
+    if (schedule->round_plan != NULL && schedule->round_plan->begun) {
+        HL_TRY(hl_plan_discard(schedule->round_plan));
+    }
+    schedule->phase = 0;
+    schedule->leading_sent = hl_is_deep(&schedule->step);
+    return enqueue(state, &schedule->graph.opening);
+}
+
+static halo_status enqueue_step(const run *state)
+{
+    halo_loop *loop = state->loop;
+    hl_schedule *schedule = state->schedule;
+    const hl_graph *graph = &schedule->graph;
+    const uint32_t phase = schedule->phase;
+    HL_TRY(phase == 0 && !schedule->leading_sent ? enqueue(state, &graph->leading_sends) : HALO_OK);
+    schedule->phase = (phase + 1) % schedule->step.round_steps;
+    schedule->leading_sent = schedule->phase == 0 && graph->uses_onward &&
+                             (loop->options.runs_continue || loop->steps + 1 != state->last_step);
+    HL_TRY(enqueue(state, schedule->leading_sent ? &graph->onward : &graph->steps[phase]));
+    HL_EACH (const hl_record, record, loop->records) {
+        if (record->kind == HL_SWAP) {
+            hl_swap_fields(record->fields[0], record->fields[1]);
+        }
+    }
+    loop->steps++;
+    return HALO_OK;
+}
+
+/* Left alone, the host would queue up hundreds of megabytes of commands. */
+static halo_status pass_checkpoint(const run *state)
+{
+    for (uint32_t i = 0; i < state->context->local_count; i++) {
+        hl_loop_part *part = &state->loop->parts[i];
+        hl_event_release(&part->older_checkpoint);
+        part->older_checkpoint = part->checkpoint;
+        part->checkpoint = NULL;
+        HL_TRY(hl_queue_mark(&state->context->parts[i].compute, &part->checkpoint));
+    }
+    HL_TRY(hl_send_outboxes(state->context));
+    for (uint32_t i = 0; i < state->context->local_count; i++) {
+        HL_TRY(hl_host_wait(&state->context->parts[i], state->loop->parts[i].older_checkpoint,
+                            "run-ahead"));
+    }
+    return HALO_OK;
+}
+
+/* Between runs the user's plans must be free, and no other process may wait for this one. Only the
+ * loop's own exchange, without a bridge, stays in flight for the next step's interior to overlap.
+ */
+static halo_status close_run(const run *state)
+{
+    HL_EACH (const hl_node, send, state->schedule->graph.leading_sends) {
+        halo_plan *plan = plan_of(state, send->stage);
+        const bool may_stay =
+            plan == state->schedule->round_plan && state->context->bridge.start == NULL;
+        HL_TRY(plan->begun && !may_stay ? hl_plan_receive(plan) : HALO_OK);
+    }
+    HL_TRY(hl_leave_parts(state->context, NULL));
+    return hl_flush_parts(state->context);
+}
+
+halo_status hl_execute(halo_loop *loop, uint64_t steps)
+{
+    const run state = {loop, loop->schedule, loop->grid->context, loop->steps + steps};
+    const uint64_t interval = (uint64_t)hl_round_up(CHECKPOINT_STEPS, loop->options.exchange_every);
+    HL_TRY(hl_enter_parts(state.context, NULL));
+    HL_TRY(state.schedule->resumable ? HALO_OK : open_run(&state));
+    while (loop->steps != state.last_step) {
+        HL_TRY(enqueue_step(&state));
+        HL_TRY(loop->steps % interval == 0 ? pass_checkpoint(&state) : HALO_OK);
+    }
+    return close_run(&state);
+}

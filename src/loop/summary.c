@@ -1,0 +1,119 @@
+/* From the library's objects to the plain data that the graph is built from. */
+#include "loop/loop.h"
+
+/* Adds an operand, unless it is a field that has one already, and starts a use of it. */
+static halo_status add_use(hl_schedule *schedule, hl_stage *stage, hl_binding wanted, hl_use use)
+{
+    const halo_field *field = wanted.field;
+    while (use.operand < schedule->bindings.count &&
+           (field == NULL || schedule->bindings.items[use.operand].field != field)) {
+        use.operand++;
+    }
+    if (use.operand == schedule->bindings.count) {
+        hl_operand operand = {.is_field = field != NULL};
+        if (field != NULL) {
+            operand.has_listed_ghosts = field->has_ghost_counts;
+            memcpy(operand.staggered, field->staggered, sizeof operand.staggered);
+            memcpy(operand.ghost, field->ghost, sizeof operand.ghost);
+        }
+        HL_TRY(HL_PUSH(schedule->step.operands, operand));
+        HL_TRY(HL_PUSH(schedule->bindings, wanted));
+    }
+    return HL_PUSH(stage->uses, use);
+}
+
+static hl_shape shape_on(const halo_loop *loop, const hl_user_kernel *kernel, uint32_t part)
+{
+    const halo_field *field = kernel->first_written;
+    const uint64_t x_shell = loop->options.x_shell;
+    hl_shape shape = {
+        .cells_per_item = kernel->cells_per_item,
+        .largest_group = (int64_t)kernel->parts[part].largest_group,
+        .cell_bytes =
+            field != NULL ? hl_max(field->layouts[part].stride[0], 1) * field->element_size : 0,
+        .x_shell = (int64_t)(x_shell < HL_SIZE_LIMIT ? x_shell : HL_SIZE_LIMIT),
+        .dimensions = loop->grid->partition.dimensions,
+        .on_cpu = hl_is_cpu(&loop->grid->context->parts[part].device),
+    };
+    memcpy(shape.work_group, kernel->work_group, sizeof shape.work_group);
+    return shape;
+}
+
+static halo_status summarize_kernel(const halo_loop *loop, hl_schedule *schedule, hl_stage *stage,
+                                    const hl_user_kernel *kernel)
+{
+    stage->name = hl_kernel_name(kernel);
+    stage->kernel = kernel->facts;
+    HL_TRY(HL_NEW(stage->kernel.shapes, schedule->step.part_count));
+    for (uint32_t part = 0; part < schedule->step.part_count; part++) {
+        stage->kernel.shapes[part] = shape_on(loop, kernel, part);
+    }
+    for (uint32_t a = 0; a < kernel->arguments.count; a++) {
+        const hl_argument *argument = &kernel->arguments.items[a];
+        const bool own = argument->kind == HALO_ARG_BUFFERS;
+        const hl_use use = {.arg = a,
+                            .reads = argument->kind != HALO_ARG_WRITE,
+                            .reads_around = argument->kind == HALO_ARG_READ,
+                            .writes = own ? !argument->is_const : hl_is_written(argument)};
+        if (own || argument->field != NULL) {
+            HL_TRY(
+                add_use(schedule, stage, (hl_binding){argument->field, argument->buffers, 0}, use));
+        }
+    }
+    return HALO_OK;
+}
+
+halo_status hl_summarize_exchange(hl_schedule *schedule, hl_stage *stage, const halo_plan *plan,
+                                  halo_field *const *fields)
+{
+    const hl_halo_shape *first = &plan->fields[0].shape;
+    stage->kind = HL_EXCHANGE;
+    stage->name = plan->name[0] != '\0' ? plan->name : "unnamed plan";
+    stage->exchange = (hl_exchange_facts){.plan = plan->channel.options.number,
+                                          .reverse = plan->reverse != HALO_OP_COPY,
+                                          .explicit_copies = plan->explicit_copies,
+                                          .poison = plan->poison,
+                                          .corners = first->corners,
+                                          .physical = first->physical,
+                                          .has_messages = plan->channel.link_count > 0};
+    HL_TRY(HL_NEW(stage->exchange.unsent, schedule->step.part_count));
+    for (uint32_t part = 0; part < schedule->step.part_count; part++) {
+        stage->exchange.unsent[part] = plan->parts[part].unsent;
+    }
+    for (uint32_t f = 0; f < plan->field_count; f++) {
+        hl_use use = {0};
+        memcpy(use.depth, plan->fields[f].shape.depth, sizeof use.depth);
+        HL_TRY(add_use(schedule, stage, (hl_binding){.field = fields[f]}, use));
+    }
+    const hl_box grid = hl_partition_points(schedule->step.partition, (bool[3]){false});
+    HL_EACH (const halo_plan_fill, fill, plan->fills) {
+        stage->uses.items[fill->field].filled_sides |=
+            fill->sides & hl_partition_physical_sides(schedule->step.partition, &grid);
+    }
+    return HALO_OK;
+}
+
+halo_status hl_summarize_step(const halo_loop *loop, hl_schedule *schedule)
+{
+    hl_step *step = &schedule->step;
+    *step = (hl_step){.partition = &loop->grid->partition,
+                      .first_part = loop->grid->context->first_part,
+                      .part_count = loop->grid->context->local_count,
+                      .round_steps = loop->options.exchange_every,
+                      .no_overlap = loop->options.no_overlap,
+                      .runs_continue = loop->options.runs_continue,
+                      .strict = loop->options.strict};
+    HL_EACH (const hl_record, record, loop->records) {
+        HL_TRY(HL_PUSH(step->stages, (hl_stage){.kind = record->kind}));
+        hl_stage *stage = &step->stages.items[step->stages.count - 1];
+        if (record->kind == HL_KERNEL) {
+            HL_TRY(summarize_kernel(loop, schedule, stage, &record->kernel));
+        } else if (record->kind == HL_EXCHANGE) {
+            HL_TRY(hl_summarize_exchange(schedule, stage, record->plan, record->fields));
+        }
+        for (uint32_t f = 0; record->kind == HL_SWAP && f < record->field_count; f++) {
+            HL_TRY(add_use(schedule, stage, (hl_binding){.field = record->fields[f]}, (hl_use){0}));
+        }
+    }
+    return HALO_OK;
+}
