@@ -248,6 +248,7 @@ static halo_status upload_table(hl_batch *batch, hl_batch_launch *launch)
     HL_TRY(hl_buffer_create(batch->part, entries * sizeof *table, HL_ON_DEVICE, &launch->table));
     HL_TRY(HL_NEW(table, entries));
     write_table(launch, table, pool_start);
+    batch->enqueued = true;
     hl_command command;
     const halo_status status =
         HL_ENQUEUE(command, &batch->part->compute, NULL, (hl_label){0}, clEnqueueWriteBuffer,
@@ -274,13 +275,13 @@ halo_status hl_batch_finish(hl_batch *batch)
 {
     for (size_t i = 0; i < batch->launches.count; i++) {
         hl_batch_launch *launch = &batch->launches.items[i];
-        HL_TRY(upload_table(batch, launch));
-        free_drafts(launch);
         HL_TRY(hl_kernel_init(&launch->kernel, batch->part, pack_cl, NULL,
                               launch->is_general ? "run_moves" : "copy_moves"));
         for (size_t parameter = 0; parameter < 1 + 2 * slots_of(launch); parameter++) {
             HL_TRY(hl_kernel_declare(&launch->kernel, sizeof(cl_mem), false));
         }
+        HL_TRY(upload_table(batch, launch));
+        free_drafts(launch);
         hl_kernel_set(&launch->kernel, 0, &launch->table);
     }
     return HALO_OK;

@@ -10,7 +10,8 @@ typedef struct hl_batch_launch hl_batch_launch;
 typedef struct {
     hl_part *part;
     HL_LIST(hl_batch_launch) launches;
-    bool open; /* the last launch takes more moves */
+    bool open;     /* the last launch takes more moves */
+    bool enqueued; /* finishing has got as far as its first command */
     uint64_t table_bytes;
 } hl_batch;
 

@@ -62,6 +62,16 @@ static halo_status wrap_part(halo_field *field, const halo_storage *storage, con
     return HALO_OK;
 }
 
+static halo_status find_gap_points(halo_field *field, const hl_part *part)
+{
+    hl_box_list *boxes = &field->gap_points[part->local];
+    HL_TRY(hl_partition_gap_points(&field->grid->partition, part->number, field->staggered, boxes));
+    for (size_t i = 0; i < boxes->count; i++) {
+        boxes->items[i] = hl_box_relative(&boxes->items[i], field->layouts[part->local].origin);
+    }
+    return HALO_OK;
+}
+
 /* Messages follow the first part's order of strides, so that packing reads and writes in step. */
 static void order_dimensions(halo_field *field)
 {
@@ -89,11 +99,13 @@ static halo_status build_field(halo_field **made, halo_grid *grid, const halo_fi
     HL_TRY(read_element(field, &given));
     HL_TRY(read_shape(field, &given));
     HL_TRY(HL_NEW(field->layouts, context->local_count));
+    HL_TRY(HL_NEW(field->gap_points, context->local_count));
     HL_TRY(HL_NEW(field->buffers, context->local_count));
     for (uint32_t i = 0; i < context->local_count; i++) {
         hl_part *part = &context->parts[i];
         HL_TRY(hl_layout_init(&field->layouts[i], field, part->number,
                               field->has_ghost_counts ? &given.ghost_counts[i] : NULL));
+        HL_TRY(find_gap_points(field, part));
         HL_TRY(field->wrapped ? wrap_part(field, &given.storage[i], part)
                               : allocate_part(field, &given, part));
     }
@@ -149,8 +161,10 @@ void halo_field_destroy(halo_field *field)
     }
     for (uint32_t i = 0; field->buffers != NULL && i < field->grid->context->local_count; i++) {
         hl_buffer_release(&field->buffers[i]);
+        free(field->gap_points[i].items);
     }
     free(field->buffers);
+    free(field->gap_points);
     free(field->layouts);
     halo_grid_destroy(field->grid);
     free(field);

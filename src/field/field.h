@@ -48,7 +48,8 @@ struct halo_field {
     uint8_t order[HL_DIMENSIONS]; /* dimensions, fastest first; the same in all processes */
     hl_layout *layouts;           /* per local part */
     hl_history history;
-    cl_mem *buffers; /* per local part */
+    hl_box_list *gap_points; /* per local part: what it owns besides its layout's box, locally */
+    cl_mem *buffers;         /* per local part */
 };
 
 static inline halo_grid *hl_grid_retain(halo_grid *grid)
@@ -70,6 +71,16 @@ static inline void hl_note_write(halo_field *field, bool ghosts_are_stale)
 
 /* Exchanges the values of two fields that are alike. */
 void hl_swap_fields(halo_field *a, halo_field *b);
+
+/* Everything that a part owns, in local coordinates: box 0 is its layout's, and the rest are its
+ * gap points. Returns NULL after the last. */
+static inline const hl_box *hl_owned_box(const halo_field *field, uint32_t local_part, size_t index)
+{
+    const hl_box_list *extra = &field->gap_points[local_part];
+    return index == 0              ? &field->layouts[local_part].owned
+           : index <= extra->count ? &extra->items[index - 1]
+                                   : NULL;
+}
 
 /* Fills a part's boxes from the field's ghosts and staggering. */
 halo_status hl_layout_init(hl_layout *layout, const halo_field *field, uint32_t part,

@@ -1,4 +1,4 @@
-/* Reduces a block to one value per work-group, always in the same order. The build defines VALUE,
+/* Reduces a box to one value per work-group, always in the same order. The build defines VALUE,
  * the field's type; TOTAL, the type to compare in; and SUMMED, the type to add in. */
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -15,6 +15,7 @@ enum {
 typedef struct {
     long extent[4], offset[2], stride[2][4];
     long op, component_dimension, mask, tile;
+    long continues; /* the totals hold those of an earlier box */
 } job;
 
 static inline TOTAL combine(const TOTAL a, const TOTAL b, const int op)
@@ -71,6 +72,6 @@ kernel void reduce(global const VALUE *a, global const VALUE *b, global TOTAL *t
         }
     }
     if (item == 0) {
-        totals[group] = total;
+        totals[group] = j.continues ? combine(totals[group], total, op) : total;
     }
 }

@@ -28,7 +28,7 @@ typedef struct {
     int64_t extent[HL_DIMENSIONS], offset[2], stride[2][HL_DIMENSIONS];
     int64_t op, component_dimension;
     uint64_t mask;
-    int64_t tile;
+    int64_t tile, continues;
 } job;
 
 typedef struct {
@@ -131,8 +131,8 @@ static halo_status build_kernels(const halo_reduction *reduction, halo_type type
     return HALO_OK;
 }
 
-static job describe_job(const halo_field *const fields[2], uint32_t local, halo_op op,
-                        uint64_t mask)
+static job describe_job(const halo_field *const fields[2], uint32_t local, const hl_box *box,
+                        halo_op op, uint64_t mask)
 {
     job work = {.op = op,
                 .mask = mask,
@@ -142,9 +142,8 @@ static job describe_job(const halo_field *const fields[2], uint32_t local, halo_
     int rank = 0;
     for (int d = 0; d < HL_DIMENSIONS; d++) {
         const int dimension = fields[0]->order[d];
-        const int64_t extent = dimension == HL_COMPONENT
-                                   ? fields[0]->components
-                                   : hl_box_size(&fields[0]->layouts[local].owned, dimension);
+        const int64_t extent =
+            dimension == HL_COMPONENT ? fields[0]->components : hl_box_size(box, dimension);
         if (extent > 1) {
             work.component_dimension = dimension == HL_COMPONENT ? rank : work.component_dimension;
             work.extent[rank] = extent;
@@ -152,9 +151,33 @@ static job describe_job(const halo_field *const fields[2], uint32_t local, halo_
             work.stride[1][rank++] = fields[1]->layouts[local].stride[dimension];
         }
     }
-    work.offset[0] = fields[0]->layouts[local].offset;
-    work.offset[1] = fields[1]->layouts[local].offset;
+    for (int f = 0; f < 2; f++) {
+        const hl_layout *layout = &fields[f]->layouts[local];
+        work.offset[f] = layout->offset;
+        HL_EACH_AXIS (axis) {
+            work.offset[f] += box->low[axis] * layout->stride[axis];
+        }
+    }
     return work;
+}
+
+/* Reduces a box to one total per work-group. `groups` brings the most that may run, and takes away
+ * how many did. */
+static halo_status launch_job(hl_kernel *kernel, const job *work, size_t *groups)
+{
+    /* A power of two of work-items, of which as many as fit run along a row. */
+    const int64_t items =
+        hl_is_cpu(&kernel->part->device)
+            ? 1
+            : hl_floor_power_of_two(hl_min(GROUP_SIZE, (int64_t)kernel->largest_group));
+    const int64_t width = hl_min(items, hl_ceil_power_of_two(hl_ceil_divide(work->extent[0], 4)));
+    const int64_t tiles =
+        hl_ceil_divide(work->extent[0], TILE) * work->extent[1] * work->extent[2] * work->extent[3];
+    *groups = (size_t)hl_min(hl_ceil_divide(tiles, items / width), (int64_t)*groups);
+    const hl_range range = {{*groups * (size_t)width, (size_t)(items / width), 1},
+                            {(size_t)width, (size_t)(items / width), 1}};
+    hl_kernel_set(kernel, JOB, work);
+    return hl_kernel_launch(kernel, &range, (hl_label){"reduce", NULL}, NULL);
 }
 
 static halo_status enqueue_part(const halo_reduction *reduction, hl_part *part,
@@ -162,27 +185,21 @@ static halo_status enqueue_part(const halo_reduction *reduction, hl_part *part,
 {
     reducer *mine = &reduction->parts[part->local];
     hl_kernel *kernel = &mine->kernels[reduction->type];
-    const job work = describe_job(fields, part->local, reduction->op, mask);
     const halo_scalar start = identity(reduction->type, reduction->op);
     const float single_start = (float)start.f64;
-    /* A power of two of work-items, of which as many as fit run along a row. */
-    const bool cpu = hl_is_cpu(&part->device);
-    const int64_t items =
-        cpu ? 1 : hl_floor_power_of_two(hl_min(GROUP_SIZE, (int64_t)kernel->largest_group));
-    const int64_t width = hl_min(items, hl_ceil_power_of_two(hl_ceil_divide(work.extent[0], 4)));
-    const int64_t tiles =
-        hl_ceil_divide(work.extent[0], TILE) * work.extent[1] * work.extent[2] * work.extent[3];
-    mine->groups =
-        (size_t)hl_min(hl_ceil_divide(tiles, items / width), cpu ? CPU_GROUPS : MOST_GROUPS);
-    const hl_range range = {{mine->groups * (size_t)width, (size_t)(items / width), 1},
-                            {(size_t)width, (size_t)(items / width), 1}};
     hl_kernel_set(kernel, FIRST, &fields[0]->buffers[part->local]);
     hl_kernel_set(kernel, SECOND, &fields[1]->buffers[part->local]);
     hl_kernel_set(kernel, TOTALS, &mine->totals);
-    hl_kernel_set(kernel, JOB, &work);
     hl_kernel_set(kernel, IDENTITY,
                   totals_are_single(part, reduction->type) ? (const void *)&single_start : &start);
-    HL_TRY(hl_kernel_launch(kernel, &range, (hl_label){"reduce", NULL}, NULL));
+    /* The first box sets the totals. Gap points are combined into as many of them as they need. */
+    mine->groups = hl_is_cpu(&part->device) ? CPU_GROUPS : MOST_GROUPS;
+    const hl_box *box = NULL;
+    for (size_t i = 0; (box = hl_owned_box(fields[0], part->local, i)) != NULL; i++) {
+        job work = describe_job(fields, part->local, box, reduction->op, mask);
+        work.continues = i > 0;
+        HL_TRY(launch_job(kernel, &work, i == 0 ? &mine->groups : &(size_t){mine->groups}));
+    }
     hl_command command;
     return HL_ENQUEUE(command, &part->compute, &mine->read, (hl_label){0}, clEnqueueReadBuffer,
                       mine->totals, CL_FALSE, 0, mine->groups * sizeof(halo_scalar),

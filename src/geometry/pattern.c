@@ -1,7 +1,12 @@
+/* Finding overlaps, one axis at a time.
+ *
+ * Along each axis, what the target stores falls into three zones: its low ghosts, its block and its
+ * high ghosts. On a periodic axis a box of the source repeats once per period, and each repeat is
+ * an *image*. A zone and an image meet in an interval, which may be empty. Every choice of one such
+ * interval per axis is an overlap, and its three zones give its direction. */
 #include "geometry/pattern.h"
 
-/* Along one axis: the target's low ghosts, block and high ghosts, against the periodic images of
- * what the source owns. */
+/* The three zones of the target and a box of the source, along one axis. */
 typedef struct {
     int64_t bounds[4];
     int64_t owned_low, owned_high;
@@ -18,16 +23,14 @@ typedef struct {
 } search;
 
 static axis_pair pair_along(const hl_partition *partition, const hl_halo_shape *shape, int axis,
-                            const hl_box *source, const hl_box *target)
+                            const hl_box *source, const hl_box *owned, const hl_box *target)
 {
     const int64_t *depth = shape->depth[axis];
     const int64_t top = target->high[axis] + shape->staggered[axis];
-    const hl_box owned = hl_partition_owned(partition, source, shape->staggered);
-    const uint32_t physical = shape->physical ? hl_partition_physical_sides(partition, source) : 0;
     axis_pair pair = {
         .bounds = {target->low[axis] - depth[0], target->low[axis], top, top + depth[1]},
-        .owned_low = owned.low[axis] - (physical & hl_side_bit(axis, 0) ? depth[0] : 0),
-        .owned_high = owned.high[axis] + (physical & hl_side_bit(axis, 1) ? depth[1] : 0),
+        .owned_low = owned->low[axis],
+        .owned_high = owned->high[axis],
         .period = partition->size[axis],
         .source_origin = source->low[axis],
         .target_origin = target->low[axis],
@@ -43,6 +46,7 @@ static axis_pair pair_along(const hl_partition *partition, const hl_halo_shape *
 static halo_status descend(search *state, int axis, int direction, bool in_ghosts, bool wrapped)
 {
     if (axis < 0) {
+        /* A part that meets itself without a wrap has only found what it owns. */
         if (state->same_part && !wrapped) {
             return HALO_OK;
         }
@@ -72,15 +76,40 @@ static halo_status descend(search *state, int axis, int direction, bool in_ghost
     return HALO_OK;
 }
 
+static hl_box main_box(const hl_partition *partition, const hl_halo_shape *shape,
+                       const hl_box *block)
+{
+    const uint32_t physical = shape->physical ? hl_partition_physical_sides(partition, block) : 0;
+    hl_box owned = hl_partition_owned(partition, block, shape->staggered);
+    HL_EACH_AXIS (axis) {
+        owned.low[axis] -= physical & hl_side_bit(axis, 0) ? shape->depth[axis][0] : 0;
+        owned.high[axis] += physical & hl_side_bit(axis, 1) ? shape->depth[axis][1] : 0;
+    }
+    return owned;
+}
+
 halo_status hl_find_overlaps(const hl_partition *partition, const hl_halo_shape *shape,
-                             uint32_t from, uint32_t to, hl_overlap_list *overlaps)
+                             uint32_t from, const hl_box_list *gap_points, uint32_t to,
+                             hl_overlap_list *overlaps)
 {
     const hl_box source = hl_partition_block(partition, from);
     const hl_box target = hl_partition_block(partition, to);
     search state = {.shape = shape, .same_part = from == to, .found = overlaps};
-    HL_EACH_AXIS (axis) {
-        state.axes[axis] = pair_along(partition, shape, axis, &source, &target);
-    }
     overlaps->count = 0;
-    return descend(&state, 2, 0, false, false);
+    for (size_t i = 0; i <= gap_points->count; i++) {
+        const hl_box owned =
+            i == 0 ? main_box(partition, shape, &source) : gap_points->items[i - 1];
+        HL_EACH_AXIS (axis) {
+            state.axes[axis] = pair_along(partition, shape, axis, &source, &owned, &target);
+        }
+        HL_TRY(descend(&state, 2, 0, false, false));
+    }
+    return HALO_OK;
+}
+
+void hl_shape_reach(const hl_halo_shape *shape, int64_t reach[3])
+{
+    HL_EACH_AXIS (axis) {
+        reach[axis] = hl_max(shape->depth[axis][0], shape->depth[axis][1]) + shape->staggered[axis];
+    }
 }

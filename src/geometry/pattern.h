@@ -22,8 +22,14 @@ typedef struct {
 
 typedef HL_LIST(hl_overlap) hl_overlap_list;
 
-/* Depends on the two blocks alone, so that both ends get the same list without talking. */
+/* Lists the points of part `from` that part `to` stores and does not own. `gap_points` are those
+ * of `from`, as hl_partition_gap_points gives them. The list depends on the partition and the shape
+ * alone, so both ends get the same one without talking. */
 halo_status hl_find_overlaps(const hl_partition *partition, const hl_halo_shape *shape,
-                             uint32_t from, uint32_t to, hl_overlap_list *overlaps);
+                             uint32_t from, const hl_box_list *gap_points, uint32_t to,
+                             hl_overlap_list *overlaps);
+
+/* The distance within which two blocks may exchange points of this shape. */
+void hl_shape_reach(const hl_halo_shape *shape, int64_t reach[3]);
 
 #endif

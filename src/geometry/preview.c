@@ -27,7 +27,8 @@ static halo_status raise_to_part(preview *state, uint32_t part, halo_traffic *mo
         if (from == part) {
             continue;
         }
-        HL_TRY(hl_find_overlaps(&state->partition, &state->shape, from, part, &state->overlaps));
+        HL_TRY(hl_find_overlaps(&state->partition, &state->shape, from, &(hl_box_list){0}, part,
+                                &state->overlaps));
         visits += 1 + state->overlaps.count;
         /* The parts of a split are much alike, so one of them foretells the total. */
         const uint64_t total = state->partition.blocks != NULL

@@ -1,4 +1,8 @@
-/* Gathers a field on one rank. The others send it their blocks one by one. */
+/* Gathers a field on one rank. The others send it their blocks one by one.
+ *
+ * Beside a gap, a part may also own staggered points on the layer just above its box. A read leaves
+ * alone what the rank does not own, so reading that layer over zeros and again over ones tells
+ * which they are: the bytes that come out the same both times. */
 #include "ranks.h"
 
 #include <stdlib.h>
@@ -11,8 +15,15 @@ typedef struct gather {
     halo_context_info parts;
     int root;
     uint64_t point_bytes;
-    char *block; /* Room for the largest block of any rank. */
+    uint32_t parcels_per_part;
+    char *block; /* Room for the largest parcel of any rank. */
 } gather;
+
+/* What the root is told before it gets the points of a box. */
+typedef struct parcel {
+    halo_box box;
+    uint64_t readings; /* 1 if the sender owns all of them, else 2; 0 ends the list. */
+} parcel;
 
 static halo_status describe(gather *job)
 {
@@ -20,6 +31,10 @@ static halo_status describe(gather *job)
     job->parts.struct_size = sizeof job->parts;
     HL_MPI_TRY(halo_field_get_info(job->field, &job->shape));
     HL_MPI_TRY(halo_context_get_info(job->shape.context, &job->parts));
+    halo_grid_info grid = {.struct_size = sizeof grid};
+    HL_MPI_TRY(halo_grid_get_info(job->shape.grid, &grid));
+    /* Only a grid of explicit blocks, which has no split, can have gaps. */
+    job->parcels_per_part = grid.split[0] == 0 ? 1U << grid.dimensions : 1;
     job->point_bytes = (uint64_t)job->shape.element_size * job->shape.components;
     if (job->parts.bridge != NULL && job->parts.bridge->start == hl_mpi_start) {
         job->ranks = job->parts.bridge->user;
@@ -27,12 +42,24 @@ static halo_status describe(gather *job)
     return HALO_OK;
 }
 
-static halo_box owned_box(const gather *job, uint32_t local_part)
+/* A part's first parcel is its box. The bits of a later one's number name the axes along which it
+ * is the layer above that box, wrapped round. */
+static parcel parcel_of(const gather *job, uint32_t index)
 {
+    const uint32_t above = index % job->parcels_per_part;
     halo_field_part_info part = {.struct_size = sizeof part};
     /* This cannot fail for a local part. */
-    (void)halo_field_get_part(job->field, job->parts.first_part + local_part, &part);
-    return part.owned;
+    (void)halo_field_get_part(job->field, job->parts.first_part + index / job->parcels_per_part,
+                              &part);
+    halo_box box = part.owned;
+    for (int axis = 0; axis < 3; axis++) {
+        if ((above >> axis & 1) != 0) {
+            box.origin[axis] =
+                (box.origin[axis] + (int64_t)box.size[axis]) % (int64_t)job->shape.size[axis];
+            box.size[axis] = 1;
+        }
+    }
+    return (parcel){box, above == 0 ? 1 : 2};
 }
 
 static uint64_t bytes_of(const gather *job, const halo_box *box)
@@ -61,9 +88,10 @@ static halo_status prepare(gather *job, const void *values)
         status = check_arguments(job, values);
     }
     uint64_t largest = 1;
-    for (uint32_t part = 0; part < job->parts.local_part_count; part++) {
-        const halo_box box = owned_box(job, part);
-        largest = bytes_of(job, &box) > largest ? bytes_of(job, &box) : largest;
+    for (uint32_t i = 0; i < job->parts.local_part_count * job->parcels_per_part; i++) {
+        const parcel next = parcel_of(job, i);
+        const uint64_t bytes = next.readings * bytes_of(job, &next.box);
+        largest = bytes > largest ? bytes : largest;
     }
     const uint64_t *size = job->shape.size;
     const uint64_t request[HL_MPI_MOST_RANGES] = {
@@ -98,47 +126,70 @@ static halo_status carry(const gather *job, int from, void *data, uint64_t bytes
     return HALO_OK;
 }
 
-/* Sends each block after its box. An empty box ends the list, early if a read fails. */
-static halo_status send_blocks(const gather *job)
+static halo_status read_parcel(const gather *job, const parcel *next)
+{
+    const uint64_t bytes = bytes_of(job, &next->box);
+    if (next->readings == 2) {
+        memset(job->block, 0, bytes);
+        memset(job->block + bytes, 0xff, bytes);
+        HL_MPI_TRY(halo_field_read(job->field, &next->box, job->block + bytes));
+    }
+    return halo_field_read(job->field, &next->box, job->block);
+}
+
+/* The list ends early if a read fails. */
+static halo_status send_parcels(const gather *job)
 {
     const int rank = job->ranks->rank;
     halo_status status = HALO_OK;
-    for (uint32_t part = 0; part < job->parts.local_part_count; part++) {
-        halo_box box = owned_box(job, part);
-        status = halo_field_read(job->field, &box, job->block);
+    for (uint32_t i = 0; i < job->parts.local_part_count * job->parcels_per_part; i++) {
+        parcel next = parcel_of(job, i);
+        status = read_parcel(job, &next);
         if (status != HALO_OK) {
             break;
         }
-        HL_MPI_TRY(carry(job, rank, &box, sizeof box));
-        HL_MPI_TRY(carry(job, rank, job->block, bytes_of(job, &box)));
+        HL_MPI_TRY(carry(job, rank, &next, sizeof next));
+        HL_MPI_TRY(carry(job, rank, job->block, next.readings * bytes_of(job, &next.box)));
     }
-    halo_box end = {0};
+    parcel end = {0};
     HL_MPI_TRY(carry(job, rank, &end, sizeof end));
     return status;
 }
 
-static void place_block(const gather *job, const halo_box *box, char *values)
+static void place_parcel(const gather *job, const parcel *next, char *values)
 {
+    const halo_box *box = &next->box;
     const uint64_t *size = job->shape.size;
+    const uint64_t bytes = bytes_of(job, box);
     const uint64_t row_bytes = box->size[0] * job->point_bytes;
     for (uint64_t row = 0; row < box->size[1] * box->size[2]; row++) {
         const uint64_t y = (uint64_t)box->origin[1] + row % box->size[1];
         const uint64_t z = (uint64_t)box->origin[2] + row / box->size[1];
         const uint64_t first = (z * size[1] + y) * size[0] + (uint64_t)box->origin[0];
-        memcpy(values + first * job->point_bytes, job->block + row * row_bytes, row_bytes);
+        char *to = values + first * job->point_bytes;
+        const char *from = job->block + row * row_bytes;
+        if (next->readings == 1) {
+            memcpy(to, from, row_bytes);
+            continue;
+        }
+        for (uint64_t i = 0; i < row_bytes; i++) {
+            if (from[i] == from[bytes + i]) {
+                to[i] = from[i];
+            }
+        }
     }
 }
 
-static halo_status receive_blocks(const gather *job, int from, void *values)
+static halo_status receive_parcels(const gather *job, int from, void *values)
 {
     for (;;) {
-        halo_box box = {0};
-        HL_MPI_TRY(carry(job, from, &box, sizeof box));
-        if (box.size[0] == 0) {
+        parcel next = {0};
+        HL_MPI_TRY(carry(job, from, &next, sizeof next));
+        if (next.readings == 0) {
             return HALO_OK;
         }
-        HL_MPI_TRY(carry(job, from, job->block, bytes_of(job, &box)));
-        place_block(job, &box, values);
+        HL_MPI_TRY(carry(job, from, job->block, next.readings * bytes_of(job, &next.box)));
+        place_parcel(job, &next, values);
     }
 }
 
@@ -146,7 +197,7 @@ static halo_status collect(const gather *job, void *values)
 {
     for (int from = 0; from < job->ranks->count; from++) {
         if (from != job->root) {
-            HL_MPI_TRY(receive_blocks(job, from, values));
+            HL_MPI_TRY(receive_parcels(job, from, values));
         }
     }
     return halo_field_read(job->field, NULL, values);
@@ -163,7 +214,7 @@ halo_status halo_mpi_field_gather(halo_field *field, int root, void *values)
     HL_MPI_TRY(hl_mpi_require_running());
     halo_status status = prepare(&job, values);
     if (status == HALO_OK) {
-        status = job.ranks->rank == root ? collect(&job, values) : send_blocks(&job);
+        status = job.ranks->rank == root ? collect(&job, values) : send_parcels(&job);
         status = hl_mpi_agree(job.ranks, status, NULL, NULL, 0);
     }
     free(job.block);

@@ -1,4 +1,4 @@
-/* Ghosts that get their values from no neighbour: physical edges, and poison. */
+/* Fills: the values of ghosts beyond a physical edge. */
 #include "plan/plan.h"
 
 static halo_status check_fill(const halo_plan *plan, const halo_plan_fill *fill, uint32_t index)
@@ -89,28 +89,7 @@ static halo_status add_fill(halo_plan *plan, uint32_t local, const halo_plan_fil
     return HALO_OK;
 }
 
-static halo_status add_poison(halo_plan *plan, uint32_t local, uint32_t f, const void *ones)
-{
-    const halo_field *field = plan->fields[f].field;
-    const hl_layout *layout = &field->layouts[local];
-    hl_box rest = layout->inside;
-    for (int side = 5; side >= 0; side--) {
-        const int axis = side / 2;
-        hl_box slab = rest;
-        if (side % 2 == 0) {
-            slab.high[axis] = rest.low[axis] = layout->owned.low[axis];
-        } else {
-            slab.low[axis] = rest.high[axis] = layout->owned.high[axis];
-        }
-        hl_move move = hl_move_of(field, &slab, field->components);
-        move.target = hl_field_view(field, local, f, slab.low, 0);
-        move.constant = ones;
-        HL_TRY(hl_batch_add(&plan->parts[local].poison, &move));
-    }
-    return HALO_OK;
-}
-
-halo_status hl_compile_ghost_fills(halo_plan *plan, uint32_t local_part)
+halo_status hl_compile_fills(halo_plan *plan, uint32_t local_part)
 {
     HL_EACH_AXIS (axis) {
         for (size_t i = 0; i < plan->fills.count; i++) {
@@ -121,15 +100,6 @@ halo_status hl_compile_ghost_fills(halo_plan *plan, uint32_t local_part)
             }
         }
         hl_batch_fence(&plan->parts[local_part].fill);
-    }
-    for (uint32_t f = 0; plan->poison && f < plan->field_count; f++) {
-        const uint32_t size = plan->fields[f].field->element_size;
-        unsigned char *ones = NULL;
-        HL_TRY(HL_NEW(ones, size));
-        memset(ones, 0xff, size);
-        const halo_status status = add_poison(plan, local_part, f, ones);
-        free(ones);
-        HL_TRY(status);
     }
     return HALO_OK;
 }

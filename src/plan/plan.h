@@ -78,8 +78,9 @@ halo_status hl_compile_transfers(halo_plan *plan, hl_transfer_list *transfers, u
 
 halo_status hl_read_fills(halo_plan *plan, const halo_plan_desc *desc);
 
-/* Adds a part's fills, and its poison. */
-halo_status hl_compile_ghost_fills(halo_plan *plan, uint32_t local_part);
+/* These add a part's moves to its `fill` and `poison` batches. */
+halo_status hl_compile_fills(halo_plan *plan, uint32_t local_part);
+halo_status hl_compile_poison(halo_plan *plan, uint32_t local_part);
 
 /* Refuses fields that cannot stand in for the plan's. NULL passes. */
 halo_status hl_plan_check_fields(const halo_plan *plan, halo_field *const *fields);

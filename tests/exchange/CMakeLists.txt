@@ -12,3 +12,10 @@ halo_add_test_program(test_objects main_objects.c field_refusals.c fields.c plan
   plan_refusals.c reductions.c)
 target_link_libraries(test_objects PRIVATE test_model m)
 halo_add_checked_test(objects test_objects 1)
+
+# Some runtimes ignore the host pitches of rectangular reads and writes.
+if(CMAKE_NM)
+  halo_add_test(NAME no_rect_calls COMMAND "${CMAKE_NM}" -u $<TARGET_FILE:halo_static>)
+  set_tests_properties(no_rect_calls PROPERTIES PASS_REGULAR_EXPRESSION clEnqueueReadBuffer
+    FAIL_REGULAR_EXPRESSION BufferRect)
+endif()

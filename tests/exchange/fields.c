@@ -77,7 +77,7 @@ static void boxes_are_scattered_and_gathered(void **state)
         test_random random = {1000 * test_seed() + number};
         const uint32_t part_count = number % 4 == 0 ? 1 : 4;
         halo_context *context = number % 4 == 3 ? unordered_context(4) : shared_context(part_count);
-        const model_grid grid = random_grid(context, part_count, &random);
+        const model_grid grid = random_grid(context, part_count, number % 3 == 0, &random);
         halo_field_desc desc = random_field_desc(false, &random);
         const uint64_t layout_seed = random_layout_seed(&random);
         desc.host_visible = desc.host_visible && layout_seed == 0;
@@ -118,7 +118,7 @@ static void own_buffers_are_zeroed_and_aligned(void **state)
     for (uint64_t number = 0; number < 60; number++) {
         test_random random = {1000 * test_seed() + number};
         halo_context *context = number % 2 == 0 ? shared_context(4) : unordered_context(4);
-        const model_grid grid = random_grid(context, 4, &random);
+        const model_grid grid = random_grid(context, 4, false, &random);
         model_field field = model_field_create(&grid, random_field_desc(false, &random), 0);
         image actual = image_load(&field);
         image zeros = image_blank(&field);
@@ -152,6 +152,36 @@ static void wrapping_keeps_the_contents_and_holds_the_buffer(void **state)
     assert_ok(halo_field_read(field, NULL, rows));
     assert_memory_equal(rows, ((int32_t[]){0, 1, 2, 3, 4, 5}), sizeof rows);
     halo_field_destroy(field);
+}
+
+/* Cut along x, the rows of a part are short runs of the array; cut along y, its planes are long. */
+static void a_box_is_moved_in_runs_of_any_length(void **state)
+{
+    (void)state;
+    const halo_box box = {{0, 3, 1}, {512, 290, 2}};
+    const uint32_t count = 512 * 290 * 2;
+    float *values = allocate(count, sizeof *values);
+    for (int axis = 0; axis < 2; axis++) {
+        const halo_grid_desc grid = {.size = {512, 296, 3}, .split = {axis == 0 ? 2 : 1, 0, 1}};
+        model_field *field = lone_field(shared_context(2), grid, float_field(1));
+        for (uint32_t i = 0; i < count; i++) {
+            values[i] = (float)i;
+        }
+        image expected = image_blank(field);
+        transfer_on_host(field, range_of_box(box), (uint8_t *)values, &expected, true);
+        assert_ok(halo_field_write(field->field, &box, values));
+        image actual = image_load(field);
+        assert_images_equal(field, &actual, &expected, "after write");
+        memset(values, 0, count * sizeof *values);
+        assert_ok(halo_field_read(field->field, &box, values));
+        for (uint32_t i = 0; i < count; i++) {
+            assert_true(values[i] == (float)i);
+        }
+        image_free(&actual);
+        image_free(&expected);
+        free_lone_field(field);
+    }
+    free(values);
 }
 
 /* Rows a gibibyte apart reach past 32-bit offsets, and touch only a few pages. */
@@ -198,6 +228,7 @@ int test_fields(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(boxes_are_scattered_and_gathered),
+        cmocka_unit_test(a_box_is_moved_in_runs_of_any_length),
         cmocka_unit_test(own_buffers_are_zeroed_and_aligned),
         cmocka_unit_test(wrapping_keeps_the_contents_and_holds_the_buffer),
         cmocka_unit_test(offsets_reach_past_four_gibibytes),

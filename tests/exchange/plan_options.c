@@ -279,6 +279,40 @@ static void a_plan_outlives_what_it_was_made_from(void **state)
     halo_plan_destroy(plan.plan);
 }
 
+/* Each cell of an L-shaped grid adds 1 to its four vertices. */
+static void vertices_beside_a_gap_are_assembled(void **state)
+{
+    (void)state;
+    const halo_box blocks[] = {{{0, 0}, {4, 4}}, {{4, 0}, {4, 4}}, {{0, 4}, {4, 4}}};
+    model_field *field =
+        lone_field(shared_context(3), (halo_grid_desc){.size = {8, 8}, .blocks = blocks},
+                   (halo_field_desc){.type = HALO_UINT32, .staggered = {true, true}});
+    image contents = image_blank(field);
+    for (uint32_t i = 0; i < 3 * 64; i++) {
+        const point vertex = {{i % 4 + i / 16 % 2, i / 4 % 4 + i / 32 % 2}};
+        ++*(uint32_t *)(contents.part[i / 64] + byte_offset(field, i / 64, vertex, 0));
+    }
+    image_store(field, &contents);
+    image_free(&contents);
+    exchange_once(&field->field, 1, (halo_plan_desc){.reverse = HALO_OP_SUM});
+    exchange_once(&field->field, 1, (halo_plan_desc){0});
+
+    halo_scalar total;
+    assert_ok(halo_field_reduce(field->field, HALO_OP_SUM, NULL, 0, &total));
+    assert_int_equal(total.u64, 192);
+    uint32_t vertices[9][9] = {{0}};
+    assert_ok(halo_field_read(field->field, NULL, vertices));
+    assert_memory_equal(vertices[4], ((uint32_t[]){2, 4, 4, 4, 3, 2, 2, 2, 1}), sizeof vertices[4]);
+    contents = image_load(field);
+    for (uint32_t part = 0; part < 3; part++) {
+        const point middle = {{4 - blocks[part].origin[0], 4 - blocks[part].origin[1]}};
+        assert_int_equal(*(uint32_t *)(contents.part[part] + byte_offset(field, part, middle, 0)),
+                         3);
+    }
+    image_free(&contents);
+    free_lone_field(field);
+}
+
 int test_plan_options(void)
 {
     const struct CMUnitTest tests[] = {
@@ -294,6 +328,7 @@ int test_plan_options(void)
         cmocka_unit_test(reverse_extremes_keep_a_nan_of_either_side),
         cmocka_unit_test(stats_count_what_was_sent),
         cmocka_unit_test(a_plan_outlives_what_it_was_made_from),
+        cmocka_unit_test(vertices_beside_a_gap_are_assembled),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

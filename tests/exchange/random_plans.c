@@ -72,7 +72,7 @@ static void check_case(const family *kind, uint64_t number)
     const uint32_t part_count = part_counts[random_between(&random, 0, COUNT_OF(part_counts) - 1)];
     const bool unordered = part_count == 4 && random_one_in(&random, 2);
     halo_context *context = unordered ? unordered_context(part_count) : shared_context(part_count);
-    scenario made = {.grid = random_grid(context, part_count, &random)};
+    scenario made = {.grid = random_grid(context, part_count, number % 3 == 0, &random)};
     create_fields(&made, kind, &random);
     choose_options(&made, kind, &random);
 

@@ -63,11 +63,13 @@ static halo_scalar reduce_on_host(const operands *input)
     halo_scalar total = {.u64 = 0};
     bool first = true;
     for (uint32_t part = 0; part < field->grid->part_count; part++) {
-        const range owned = field->parts[part].owned;
-        for (uint64_t rank = 0; rank < range_count(owned) * field->desc.components; rank++) {
-            const uint32_t component = (uint32_t)(rank / range_count(owned));
-            if (input->components == 0 || (input->components >> component & 1) != 0) {
-                const halo_scalar value = term(input, part, range_point(owned, rank), component);
+        const range stored = field->parts[part].stored;
+        for (uint64_t rank = 0; rank < range_count(stored) * field->desc.components; rank++) {
+            const uint32_t component = (uint32_t)(rank / range_count(stored));
+            const point local = range_point(stored, rank);
+            if (owns(field, part, local) &&
+                (input->components == 0 || (input->components >> component & 1) != 0)) {
+                const halo_scalar value = term(input, part, local, component);
                 total = first ? value : accumulate(field->desc.type, input->op, total, value);
                 first = false;
             }
@@ -115,7 +117,7 @@ static void check_random_reductions(halo_context *context, uint64_t seed)
     assert_ok(halo_reduction_create(&reduction, context));
     for (uint32_t number = 0; number < 24; number++) {
         test_random random = {1000 * seed + number};
-        const model_grid grid = random_grid(context, 4, &random);
+        const model_grid grid = random_grid(context, 4, number >= 12, &random);
         halo_field_desc descs[] = {random_field_desc(true, &random),
                                    random_field_desc(true, &random)};
         descs[0].type = descs[1].type = (halo_type)(HALO_FLOAT32 + number % 6);

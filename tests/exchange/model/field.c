@@ -1,6 +1,7 @@
 #include "model.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     COMPONENT_AXIS = 3
@@ -189,17 +190,36 @@ bool global_point(const model_field *field, uint32_t part, point local, point *g
     return inside;
 }
 
+/* Of the cells that the point touches, the owner's has the greatest z, then y, then x. */
 bool find_owner(const model_field *field, point global, uint32_t *part, point *local)
 {
-    for (*part = 0; *part < field->grid->part_count; ++*part) {
-        for (int axis = 0; axis < 3; axis++) {
-            local->at[axis] = global.at[axis] - field->grid->blocks[*part].low[axis];
-        }
-        if (range_holds(field->parts[*part].owned, *local)) {
-            return true;
+    const model_grid *grid = field->grid;
+    const bool *staggered = field->desc.staggered;
+    const range steps = {.high = {1 + staggered[0], 1 + staggered[1], 1 + staggered[2]}};
+    for (uint64_t rank = 0; rank < range_count(steps); rank++) {
+        const point back = range_point(steps, rank);
+        for (*part = 0; *part < grid->part_count; ++*part) {
+            point cell;
+            for (int axis = 0; axis < 3; axis++) {
+                cell.at[axis] = global.at[axis] - back.at[axis];
+                cell.at[axis] += cell.at[axis] < 0 && grid->periodic[axis] ? grid->size[axis] : 0;
+                local->at[axis] = cell.at[axis] + back.at[axis] - grid->blocks[*part].low[axis];
+            }
+            if (range_holds(grid->blocks[*part], cell)) {
+                return true;
+            }
         }
     }
     return false;
+}
+
+bool owns(const model_field *field, uint32_t part, point local)
+{
+    point global;
+    point owned;
+    uint32_t owner = 0;
+    return global_point(field, part, local, &global) && find_owner(field, global, &owner, &owned) &&
+           owner == part && memcmp(&owned, &local, sizeof local) == 0;
 }
 
 uint64_t byte_offset(const model_field *field, uint32_t part, point local, uint32_t component)

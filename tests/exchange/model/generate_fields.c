@@ -56,7 +56,7 @@ static void random_blocks(halo_box *blocks, uint32_t count, const uint64_t *size
     }
 }
 
-model_grid random_grid(halo_context *context, uint32_t part_count, test_random *random)
+model_grid random_grid(halo_context *context, uint32_t part_count, bool gaps, test_random *random)
 {
     static const uint32_t spare_cells[] = {30, 10, 5};
     const uint32_t dimensions = random_between(random, 1, 3);
@@ -72,8 +72,8 @@ model_grid random_grid(halo_context *context, uint32_t part_count, test_random *
         desc.size[0] += 4 * (uint64_t)random_between(random, 16, 70);
     }
     uint64_t cuts[3][MAX_TEST_PARTS];
-    halo_box blocks[MAX_TEST_PARTS + 1];
-    const uint32_t style = random_between(random, AUTOMATIC, GIVEN_SPLIT);
+    halo_box blocks[2 * MAX_TEST_PARTS];
+    const uint32_t style = gaps ? GIVEN_BLOCKS : random_between(random, AUTOMATIC, GIVEN_SPLIT);
     for (uint32_t axis = 0; axis < dimensions; axis++) {
         if (style == GIVEN_BLOCKS || (style == AUTOMATIC && random_one_in(random, 2))) {
             desc.split[axis] = 0;
@@ -83,8 +83,8 @@ model_grid random_grid(halo_context *context, uint32_t part_count, test_random *
         }
     }
     if (style == GIVEN_BLOCKS) {
-        const bool gap = cells > part_count && random_one_in(random, 2);
-        random_blocks(blocks, part_count + gap, desc.size, random);
+        const uint64_t boxes = part_count + (gaps ? random_up_to(random, part_count) : 0);
+        random_blocks(blocks, (uint32_t)(boxes < cells ? boxes : cells), desc.size, random);
         desc.blocks = blocks;
     }
     return model_grid_create(context, desc);
@@ -108,7 +108,7 @@ halo_field_desc random_field_desc(bool numeric, test_random *random)
         desc.ghost[axis][0] = random_between(random, 0, widest);
         desc.ghost[axis][1] =
             random_one_in(random, 2) ? desc.ghost[axis][0] : random_between(random, 0, widest);
-        desc.staggered[axis] = random_one_in(random, 4);
+        desc.staggered[axis] = random_one_in(random, 2);
     }
     return desc;
 }

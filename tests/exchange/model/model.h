@@ -36,7 +36,7 @@ typedef struct model_grid {
 model_grid model_grid_create(halo_context *context, halo_grid_desc desc);
 
 typedef struct model_part {
-    range stored, owned; /* In local coordinates. */
+    range stored, owned; /* In local coordinates. Beside a gap, owns() knows of more. */
     halo_storage storage;
     cl_mem whole; /* The storage's buffer, or its parent. */
     uint64_t origin,
@@ -64,8 +64,9 @@ void free_lone_field(model_field *field);
 
 /* The global index of a local point, wrapped round periodic axes. False if it is physical. */
 bool global_point(const model_field *field, uint32_t part, point local, point *global);
-/* False if a global point lies in a gap between blocks. */
+/* False if a global point touches no cell of any block. */
 bool find_owner(const model_field *field, point global, uint32_t *part, point *local);
+bool owns(const model_field *field, uint32_t part, point local);
 uint64_t byte_offset(const model_field *field, uint32_t part, point local, uint32_t component);
 
 /* A host copy of a field's buffers. */

@@ -120,17 +120,23 @@ static uint64_t received_components(const exchange *state, place ghost)
     return masks == NULL || direction == CENTRE ? UINT64_MAX : masks[direction];
 }
 
+/* False if the point is the part's own, is physical, or lies over a gap. */
+static bool is_copy(const model_field *field, place ghost, place *owner)
+{
+    point global;
+    return !owns(field, ghost.part, ghost.local) &&
+           global_point(field, ghost.part, ghost.local, &global) &&
+           find_owner(field, global, &owner->part, &owner->local);
+}
+
 static void move_ghosts(exchange *state, uint32_t part)
 {
     const model_field *field = state->field;
     const range points = within_depth(field, part, subset_of(state->plan, state->index).depth);
     for (uint64_t rank = 0; rank < range_count(points); rank++) {
         const place ghost = {part, range_point(points, rank)};
-        point global;
         place owner;
-        if (!range_holds(field->parts[part].owned, ghost.local) &&
-            global_point(field, part, ghost.local, &global) &&
-            find_owner(field, global, &owner.part, &owner.local)) {
+        if (is_copy(field, ghost, &owner)) {
             move_point(state, owner, ghost, received_components(state, ghost));
         }
     }
@@ -267,9 +273,9 @@ void expect_begin(const halo_plan_desc *plan, const model_field *field, image *c
 
         for (uint64_t rank = 0; rank < range_count(share->stored); rank++) {
             const place ghost = {part, range_point(share->stored, rank)};
-            point global;
-            if (range_holds(share->owned, ghost.local) ||
-                !(field->unstructured || global_point(field, part, ghost.local, &global))) {
+            place owner;
+            if (field->unstructured ? range_holds(share->owned, ghost.local)
+                                    : !is_copy(field, ghost, &owner)) {
                 continue;
             }
             for (uint32_t component = 0; component < field->desc.components; component++) {
