@@ -20,11 +20,12 @@ typedef struct heat_options {
     uint32_t split[3]; /* Zeros leave the choice to the library, */
     uint32_t parts;    /* and so does 0 here. */
     uint64_t steps;
+    uint64_t run_length; /* 0 leaves the choice to the solver. */
     uint32_t value_bytes;
     uint32_t radius;
     uint32_t exchange_every;
     bool periodic[3];
-    bool box, no_overlap, replay, stats, help;
+    bool box, no_overlap, replay, stats, print_schedule, help;
     const char *transport, *input, *output, *picture;
 } heat_options;
 

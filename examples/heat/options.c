@@ -24,6 +24,7 @@ void heat_print_help(const char *program)
          "  --transport NAME      auto, migrate, staged, mapped or copy (default auto)\n"
          "  --no-overlap          do not compute while ghosts travel\n"
          "  --exchange-every K    exchange K times as many ghosts, once in K steps (default 1)\n"
+         "  --run-length N        steps per call of halo_loop_run, each going on from the last\n"
          "  --replay              replay kernels from command buffers, where devices have them\n"
          "\n"
          "Input and output; files are raw arrays of the chosen type, x fastest:\n"
@@ -31,6 +32,7 @@ void heat_print_help(const char *program)
          "  --output FILE         the last state\n"
          "  --picture FILE.png    a picture of the last state; in 3D, of the middle plane\n"
          "  --stats               print messages, bytes and transfer times; slows the run\n"
+         "  --print-schedule      print what a step enqueues, and what hides its exchange\n"
          "\n"
          "Of any other repeated option, the last counts.\n"
          "HALO_DEVICES chooses the devices: gpu, cpu, or indices such as 0,1.");
@@ -48,11 +50,13 @@ enum {
     TRANSPORT,
     NO_OVERLAP,
     EXCHANGE_EVERY,
+    RUN_LENGTH,
     REPLAY,
     INPUT,
     OUTPUT,
     PICTURE,
     STATS,
+    PRINT_SCHEDULE,
     HELP,
     FLAG_COUNT
 };
@@ -69,11 +73,13 @@ static const struct option flags[FLAG_COUNT + 1] = {
     {"transport", required_argument, NULL, TRANSPORT},
     {"no-overlap", no_argument, NULL, NO_OVERLAP},
     {"exchange-every", required_argument, NULL, EXCHANGE_EVERY},
+    {"run-length", required_argument, NULL, RUN_LENGTH},
     {"replay", no_argument, NULL, REPLAY},
     {"input", required_argument, NULL, INPUT},
     {"output", required_argument, NULL, OUTPUT},
     {"picture", required_argument, NULL, PICTURE},
     {"stats", no_argument, NULL, STATS},
+    {"print-schedule", no_argument, NULL, PRINT_SCHEDULE},
     {"help", no_argument, NULL, HELP},
 };
 
@@ -206,6 +212,7 @@ heat_options heat_parse_options(int argc, char **argv)
         .no_overlap = given[NO_OVERLAP] != NULL,
         .replay = given[REPLAY] != NULL,
         .stats = given[STATS] != NULL,
+        .print_schedule = given[PRINT_SCHEDULE] != NULL,
         .transport = given[TRANSPORT],
         .input = given[INPUT],
         .output = given[OUTPUT],
@@ -213,6 +220,9 @@ heat_options heat_parse_options(int argc, char **argv)
     };
     if (options.radius * options.exchange_every > HALO_MAX_GHOST_WIDTH) {
         example_fail("--radius times --exchange-every must be at most %d", HALO_MAX_GHOST_WIDTH);
+    }
+    if (given[RUN_LENGTH] != NULL) {
+        options.run_length = example_parse_count("--run-length", given[RUN_LENGTH], 1, INT64_MAX);
     }
     parse_grid(&options, given);
     parse_periodic(&options, periodic);

@@ -92,36 +92,57 @@ static void record_step(heat_solver *solver)
                                  .no_overlap = solver->options.no_overlap,
                                  .replay = solver->options.replay,
                                  .exchange_every = solver->options.exchange_every,
-                                 .strict = true};
+                                 .strict = true,
+                                 .runs_continue = solver->options.run_length > 0};
     CHECK(halo_loop_create(&solver->loop, solver->grid, &desc));
     CHECK(halo_loop_add_exchange(solver->loop, solver->plan, &solver->u));
     add_stencil(solver);
     CHECK(halo_loop_add_swap(solver->loop, solver->u, solver->next));
 }
 
-/* Makes the steps after the first `done`: in one run, unless there is a progress bar to move. */
-static void run_rest(const heat_solver *solver, uint64_t done)
+static void print_schedule(const heat_solver *solver)
 {
-    const uint64_t steps = solver->options.steps;
-    const uint64_t period = solver->options.exchange_every;
-    const bool draws = solver->team->process == 0 && isatty(STDERR_FILENO);
+    halo_loop_info info = {.struct_size = sizeof info};
+    CHECK(halo_loop_get_info(solver->loop, &info));
+    if (solver->team->process == 0) {
+        fputs(info.description, stdout);
+    }
+}
+
+/* Unless told, make all steps in one run, or as few as keep a progress bar moving. */
+static uint64_t choose_run_length(const heat_solver *solver, bool draws)
+{
+    const heat_options *options = &solver->options;
+    const uint64_t exchanges =
+        options->steps / options->exchange_every / PROGRESS_UPDATES + LEAST_EXCHANGES_PER_RUN;
     uint64_t watchers = draws;
     solver->team->sum(&watchers, 1);
+    return options->run_length > 0 ? options->run_length
+           : watchers > 0          ? exchanges * options->exchange_every
+                                   : options->steps;
+}
 
-    const uint64_t exchanges = steps / period / PROGRESS_UPDATES + LEAST_EXCHANGES_PER_RUN;
-    const uint64_t most = watchers > 0 ? exchanges * period : steps;
-    while (done < steps) {
-        if (draws) {
+/* Makes the steps from `done` to `end`, and waits for the whole team. */
+static void run_until(const heat_solver *solver, uint64_t done, uint64_t end)
+{
+    const uint64_t steps = solver->options.steps;
+    const bool draws = solver->team->process == 0 && isatty(STDERR_FILENO);
+    const uint64_t most = choose_run_length(solver, draws);
+    uint64_t next_update = done;
+    while (done < end) {
+        if (draws && done >= next_update) {
             heat_print_progress(done, steps);
+            next_update = done + steps / PROGRESS_UPDATES;
         }
-        const uint64_t count = steps - done < most ? steps - done : most;
+        const uint64_t count = end - done < most ? end - done : most;
         CHECK(halo_loop_run(solver->loop, count));
         done += count;
     }
     CHECK(halo_context_finish(solver->context));
-    if (draws) {
+    if (draws && done == steps) {
         heat_print_progress(steps, steps);
     }
+    solver->team->sum(&(uint64_t){0}, 1);
 }
 
 /* Some drivers compile during the first steps, so the clock starts after them. */
@@ -129,14 +150,16 @@ static void run(const heat_solver *solver)
 {
     const heat_options *options = &solver->options;
     const uint64_t untimed = options->steps > options->exchange_every ? options->exchange_every : 0;
-    uint64_t barrier = 0;
-    CHECK(halo_loop_run(solver->loop, untimed));
-    CHECK(halo_context_finish(solver->context));
-    solver->team->sum(&barrier, 1);
-
+    /* This compiles the step. */
+    CHECK(halo_loop_run(solver->loop, 0));
+    if (options->print_schedule) {
+        print_schedule(solver);
+    }
+    if (untimed > 0) {
+        run_until(solver, 0, untimed);
+    }
     const double start = example_seconds();
-    run_rest(solver, untimed);
-    solver->team->sum(&barrier, 1);
+    run_until(solver, untimed, options->steps);
     heat_report(solver, options->steps - untimed, example_seconds() - start);
 }
 

@@ -96,6 +96,35 @@ static void stats_count_the_faces(void **state)
     assert_int_equal(number_after("messages: "), 3 * 2);
 }
 
+static void short_runs_cost_what_a_long_one_does(void **state)
+{
+    (void)state;
+    expect_right_solution(&volume_problem);
+    expect_same_bits(&volume_problem, HEAT, "--parts 3 --run-length 1");
+    expect_same_bits(&volume_problem, HEAT, "--split 2x1x2 --exchange-every 3 --run-length 2");
+    /* The opening, and one exchange at the end of each of three rounds. */
+    for (int length = 1; length <= 12; length += 11) {
+        expect_exit(
+            0,
+            HEAT
+            " --size 8x6x10 --split 1x1x2 --steps 12 --stats --exchange-every 4 --run-length %d",
+            length);
+        assert_int_equal(number_after("messages: "), (1 + 3) * 2);
+    }
+    expect_exit(1, HEAT " --size 8 --steps 1 --run-length 0");
+    expect_text("--run-length");
+}
+
+static void the_schedule_is_printed(void **state)
+{
+    (void)state;
+    expect_exit(0, HEAT " --size 8x6x10 --split 1x1x2 --steps 0 --print-schedule");
+    expect_text("interior \"diffuse\" on [0,8)x[0,6)x[0,4)");
+    expect_text("Exchange \"u\" is hidden behind interior \"diffuse\".");
+    expect_exit(0, HEAT " --size 8x6x10 --split 1x1x2 --steps 0 --print-schedule --no-overlap");
+    expect_text("is not hidden, since the loop has `no_overlap`");
+}
+
 /* Its blocks are larger than what heat holds on the host at a time. */
 static void large_files_pass_through_in_place(void **state)
 {
@@ -125,6 +154,8 @@ int main(void)
         cmocka_unit_test(shuffled_runs_are_clean_and_the_same),
         cmocka_unit_test(replay_says_which_way_ran),
         cmocka_unit_test(stats_count_the_faces),
+        cmocka_unit_test(short_runs_cost_what_a_long_one_does),
+        cmocka_unit_test(the_schedule_is_printed),
         cmocka_unit_test(large_files_pass_through_in_place),
     };
     return cmocka_run_group_tests(tests, enter_scratch_folder, leave_scratch_folder);

@@ -12,6 +12,7 @@ static void it_matches_heat_on_one_to_four_ranks(void **state)
     expect_same_bits(&volume_problem, ON(2), "--split 2 --no-overlap");
     expect_same_bits(&volume_problem, ON(2), "--parts 4 --transport migrate --replay");
     expect_same_bits(&volume_problem, ON(3), "--parts 3 --exchange-every 3");
+    expect_same_bits(&volume_problem, ON(3), "--parts 3 --exchange-every 2 --run-length 1");
     expect_same_bits(&volume_problem, "HALO_MPI_PIECE_BYTES=100 " ON(3), "--split 3x2");
     expect_same_bits(&volume_problem, ON(4), "--split 2x1x2 --stats");
     /* Both axes are periodic, so each part has one neighbour along each. */
