@@ -22,7 +22,8 @@ def series_of(row):
     """Names the row's bar. libhalo is shown with its defaults, not at its best setting."""
     if row["method"] in BASELINES:
         return PLAIN
-    if row["method"] == "libhalo" and row["requested_transport"] == "auto" and not row["x_shell"]:
+    options = (row.get("requested_transport"), row.get("x_shell"), row.get("pattern"))
+    if row["method"] == "libhalo" and options == ("auto", 0, "long"):
         return EVERY_STEP if row["exchange_every"] == 1 else DEEP
     return None
 

@@ -30,6 +30,12 @@ find_rows(8 method libhalo parts 3 split 1x1x3)
 find_rows(1 method compute parts 4 split 2x2x1)
 find_rows(1 parts 4 transport mapped exchange_every 2 x_shell 4)
 
+# A solver's habits. With two parts, the source lies in the shell.
+run(0 ${checked} "${BENCH}" ${quick} --json --size 12 --parts 1,2 --methods libhalo
+  --transport staged --exchange-every 1,2 --pattern short,source)
+find_rows(4 pattern short)
+find_rows(4 pattern source)
+
 # The defaults, as a table and with a trace.
 file(REMOVE "${TRACE}")
 run(0 "${CMAKE_COMMAND}" -E env "HALO_TRACE=${TRACE}" "${BENCH}" ${quick} --size 16

@@ -21,6 +21,16 @@ typedef enum {
 
 extern const char *const method_names[METHOD_COUNT];
 
+/* How a solver uses the loop. */
+typedef enum {
+    LONG_RUN,
+    SHORT_RUNS,
+    POINT_SOURCE,
+    PATTERN_COUNT
+} Pattern;
+
+extern const char *const pattern_names[PATTERN_COUNT];
+
 static inline bool is_baseline(Method method)
 {
     return method == BLOCKING || method == RECT || method == MIGRATE_HOST;
@@ -37,7 +47,7 @@ typedef struct {
 } List;
 
 typedef struct {
-    List sizes, splits, axes, transports, x_shells;
+    List sizes, splits, axes, transports, x_shells, patterns;
     List periods; /* if empty, they depend on the size */
     bool methods[METHOD_COUNT];
     bool json, replay, mpi, sub_devices;
@@ -82,6 +92,7 @@ typedef struct {
     uint32_t exchange_every;
     const char *requested_transport;
     uint64_t x_shell;
+    Pattern pattern;
 
     Baseline *baseline;
     halo_field *fields[2];
@@ -109,6 +120,8 @@ void mpi_stop(void);
 Domain domain_create(const Machine *machine, const uint64_t size[3], const bool periodic[3]);
 void domain_allocate(Domain *domain, uint32_t ghost);
 void domain_destroy(Domain *domain);
+/* The cell to which the pattern POINT_SOURCE adds 1 in each step. */
+halo_box source_box(const Domain *domain);
 /* A `ghost` of 0 gives dense arrays. */
 Block block_create(halo_context *context, uint32_t part, halo_box cells, uint32_t ghost);
 void block_destroy(Block *block);
@@ -119,7 +132,7 @@ cl_long4 to_long4(const uint64_t values[3], uint64_t last);
 /* verify.c. A digest is one checksum per z plane of the grid; free it. */
 void domain_seed(const Domain *domain);
 uint32_t *domain_digest(const Domain *domain);
-uint32_t *reference_digest(const Domain *domain, uint64_t steps);
+uint32_t *reference_digest(const Domain *domain, uint64_t steps, bool with_source);
 
 /* plain.c and library.c. A run enqueues steps, and gives the host's busy seconds per step. */
 const char *stencil_source(void);

@@ -99,6 +99,13 @@ void domain_allocate(Domain *domain, uint32_t ghost)
     }
 }
 
+halo_box source_box(const Domain *domain)
+{
+    const uint64_t *size = domain->size;
+    return (halo_box){{(int64_t)size[0] / 2, (int64_t)size[1] / 2, (int64_t)size[2] / 2},
+                      {1, 1, 1}};
+}
+
 void domain_destroy(Domain *domain)
 {
     for (uint32_t part = 0; part < domain->machine->part_count; part++) {

@@ -22,7 +22,7 @@ static halo_status wrap_field(const Domain *domain, Row *row, int which)
     return status;
 }
 
-static halo_status record_step(const Row *row)
+static halo_status record_step(const Domain *domain, const Row *row)
 {
     const halo_arg args[] = {{.kind = HALO_ARG_READ, .field = row->fields[0]},
                              {.kind = HALO_ARG_WRITE, .field = row->fields[1]}};
@@ -37,6 +37,15 @@ static halo_status record_step(const Row *row)
     halo_status status = halo_loop_add_exchange(row->loop, row->plan, NULL);
     if (status == HALO_OK) {
         status = halo_loop_add_kernel(row->loop, &kernel);
+    }
+    if (status == HALO_OK && row->pattern == POINT_SOURCE) {
+        const halo_box point = source_box(domain);
+        halo_kernel_desc source = kernel;
+        source.name = "add_one";
+        source.args = &(halo_arg){.kind = HALO_ARG_UPDATE, .field = row->fields[1]};
+        source.arg_count = 1;
+        source.box = &point;
+        status = halo_loop_add_kernel(row->loop, &source);
     }
     if (status == HALO_OK) {
         status = halo_loop_add_swap(row->loop, row->fields[0], row->fields[1]);
@@ -54,7 +63,8 @@ halo_status library_create(const Domain *domain, Row *row, const Options *option
     const halo_loop_desc loop = {.struct_size = sizeof loop,
                                  .replay = options->replay,
                                  .exchange_every = row->exchange_every,
-                                 .x_shell = row->x_shell};
+                                 .x_shell = row->x_shell,
+                                 .runs_continue = row->pattern == SHORT_RUNS};
     halo_status status = HALO_OK;
     for (int which = 0; which < 2 && status == HALO_OK; which++) {
         status = wrap_field(domain, row, which);
@@ -65,7 +75,7 @@ halo_status library_create(const Domain *domain, Row *row, const Options *option
     if (status == HALO_OK) {
         status = halo_loop_create(&row->loop, domain->grid, &loop);
     }
-    return status == HALO_OK ? record_step(row) : status;
+    return status == HALO_OK ? record_step(domain, row) : status;
 }
 
 /* A clock that stands still while the library waits. */
@@ -79,9 +89,14 @@ static double busy_seconds(halo_context *context)
 halo_status library_run(Domain *domain, const Row *row, uint64_t steps, double *host_seconds)
 {
     const double start = busy_seconds(domain->machine->context);
-    const halo_status status = halo_loop_run(row->loop, steps);
-    if (status != HALO_OK) {
-        return status;
+    /* Each batch starts from new data. */
+    check(halo_field_mark_written(row->fields[0]));
+    const uint64_t length = row->pattern == SHORT_RUNS ? 1 : steps;
+    for (uint64_t done = 0; done < steps; done += length) {
+        const halo_status status = halo_loop_run(row->loop, length);
+        if (status != HALO_OK) {
+            return status;
+        }
     }
     *host_seconds = (busy_seconds(domain->machine->context) - start) / (double)steps;
     for (uint32_t part = 0; part < domain->machine->part_count; part++) {

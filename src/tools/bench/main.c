@@ -23,11 +23,19 @@ static List default_periods(const Domain *domain)
     return periods;
 }
 
+/* Takes an index into `list` off a number that counts combinations. */
+static uint32_t next_digit(uint32_t *number, const List *list)
+{
+    const uint32_t digit = *number % list->count;
+    *number /= list->count;
+    return digit;
+}
+
 static Row *list_rows(const Domain *domain, const Options *options, size_t *count)
 {
     const List periods = options->periods.count > 0 ? options->periods : default_periods(domain);
-    const List *shells = &options->x_shells;
-    const uint32_t variants = options->transports.count * periods.count * shells->count;
+    const uint32_t variants = options->transports.count * periods.count * options->x_shells.count *
+                              options->patterns.count;
     Row *rows = allocate(LIBHALO + (size_t)variants, sizeof *rows);
     *count = 0;
     for (Method method = 0; method < LIBHALO; method++) {
@@ -37,11 +45,13 @@ static Row *list_rows(const Domain *domain, const Options *options, size_t *coun
         }
     }
     for (uint32_t i = 0; options->methods[LIBHALO] && i < variants; i++) {
-        rows[(*count)++] = (Row){
-            .method = LIBHALO,
-            .requested_transport = options->transports.at[i / shells->count / periods.count].text,
-            .exchange_every = (uint32_t)periods.at[i / shells->count % periods.count].number,
-            .x_shell = shells->at[i % shells->count].number};
+        uint32_t rest = i;
+        Row *row = &rows[(*count)++];
+        *row = (Row){.method = LIBHALO};
+        row->pattern = (Pattern)options->patterns.at[next_digit(&rest, &options->patterns)].number;
+        row->x_shell = options->x_shells.at[next_digit(&rest, &options->x_shells)].number;
+        row->exchange_every = (uint32_t)periods.at[next_digit(&rest, &periods)].number;
+        row->requested_transport = options->transports.at[rest].text;
     }
     return rows;
 }

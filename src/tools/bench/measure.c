@@ -76,15 +76,19 @@ static void prepare(Domain *domain, Row *row, const Options *options)
 static void prepare_all(Domain *domain, Row *rows, size_t row_count, const Options *options)
 {
     uint32_t ghost = 1;
-    bool any_exchange = false;
     for (size_t i = 0; i < row_count; i++) {
         ghost = rows[i].exchange_every > ghost ? rows[i].exchange_every : ghost;
-        any_exchange = any_exchange || exchanges(&rows[i]);
     }
     /* With three exchanges, every row reuses its boundary buffers. The reference goes first, and
      * frees its memory for the blocks. */
     const uint64_t steps = 2 * (uint64_t)ghost + 1;
-    uint32_t *expected = any_exchange ? reference_digest(domain, steps) : NULL;
+    uint32_t *expected[2] = {NULL, NULL}; /* without and with a source */
+    for (const Row *row = rows; row < rows + row_count; row++) {
+        const bool with_source = row->pattern == POINT_SOURCE;
+        if (exchanges(row) && expected[with_source] == NULL) {
+            expected[with_source] = reference_digest(domain, steps, with_source);
+        }
+    }
     domain_allocate(domain, ghost);
 
     for (Row *row = rows; row < rows + row_count; row++) {
@@ -93,14 +97,15 @@ static void prepare_all(Domain *domain, Row *rows, size_t row_count, const Optio
         if (!row->failed) {
             run_batch(domain, row, steps, &host);
         }
-        if (!row->failed && expected != NULL && exchanges(row)) {
-            compare(domain, row, expected);
+        if (!row->failed && exchanges(row)) {
+            compare(domain, row, expected[row->pattern == POINT_SOURCE]);
         }
         if (!row->failed) {
             size_batch(domain, row, options->batch_seconds);
         }
     }
-    free(expected);
+    free(expected[0]);
+    free(expected[1]);
 }
 
 void measure(Domain *domain, Row *rows, size_t row_count, const Options *options)

@@ -9,6 +9,8 @@ enum {
 const char *const method_names[METHOD_COUNT] = {"copy", "compute",      "blocking",
                                                 "rect", "migrate-host", "libhalo"};
 
+const char *const pattern_names[PATTERN_COUNT] = {"long", "short", "source"};
+
 static const char help[] =
     "Usage: halo-bench [OPTION]...\n"
     "Times a 7-point stencil whose faces travel to the host and back: with libhalo, with three\n"
@@ -21,9 +23,11 @@ static const char help[] =
     "  --split PXxPYxPZ     or into these blocks\n"
     "  --methods NAME       copy, compute, blocking, rect, migrate-host, libhalo (default: all;\n"
     "                       blocking, rect and migrate-host run on one part only)\n"
-    "  --transport NAME     auto, staged, mapped, migrate, copy, bridge (default auto)\n"
+    "  --transport NAME     auto, staged, mapped, migrate, copy, peer, bridge (default auto)\n"
     "  --exchange-every K   steps per exchange (default: 1, and more for small blocks)\n"
     "  --x-shell CELLS      thickness of the shells normal to x (default 0: the library's choice)\n"
+    "  --pattern NAME       long: one run of many steps (default); short: runs of one step, which\n"
+    "                       continue each other; source: long, with a point source\n"
     "\n"
     "  --replay             replay kernels from command buffers, where the device can\n"
     "  --mpi                send the faces through MPI to this rank; the default becomes bridge\n"
@@ -43,6 +47,7 @@ static const struct option known[] = {{"size", required_argument, NULL, 's'},
                                       {"transport", required_argument, NULL, 't'},
                                       {"exchange-every", required_argument, NULL, 'k'},
                                       {"x-shell", required_argument, NULL, 'x'},
+                                      {"pattern", required_argument, NULL, 'u'},
                                       {"replay", no_argument, NULL, 'R'},
                                       {"mpi", no_argument, NULL, 'M'},
                                       {"sub-devices", no_argument, NULL, 'S'},
@@ -98,8 +103,8 @@ static size_t find_name(const char *option, const char *text, const char *const 
 
 static void add_value(Options *options, int option, const char *text)
 {
-    static const char *const transports[] = {"auto",    "staged", "mapped",
-                                             "migrate", "copy",   "bridge"};
+    static const char *const transports[] = {"auto", "staged", "mapped", "migrate",
+                                             "copy", "peer",   "bridge"};
     switch (option) {
     case 's':
         add_size(&options->sizes, text);
@@ -117,6 +122,10 @@ static void add_value(Options *options, int option, const char *text)
     case 't':
         options->transports.at[grow(&options->transports, "--transport")].text =
             transports[find_name("--transport", text, transports, LENGTH(transports))];
+        break;
+    case 'u':
+        options->patterns.at[grow(&options->patterns, "--pattern")].number =
+            find_name("--pattern", text, pattern_names, PATTERN_COUNT);
         break;
     case 'k':
         options->periods.at[grow(&options->periods, "--exchange-every")].number =
@@ -197,6 +206,7 @@ Options parse_options(int argc, char **argv)
     add_default(&options, &options.splits, 'p', "1");
     add_default(&options, &options.transports, 't', options.mpi ? "bridge" : "auto");
     add_default(&options, &options.x_shells, 'x', "0");
+    add_default(&options, &options.patterns, 'u', "long");
     choose_methods(&options);
     return options;
 }

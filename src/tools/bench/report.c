@@ -100,6 +100,7 @@ static void print_json(const Domain *domain, const Row *row, const Result *resul
     json_bool("crosses_bus", result->crosses_bus);
     if (row->method == LIBHALO) {
         json_text("requested_transport", row->requested_transport);
+        json_text("pattern", pattern_names[row->pattern]);
         json_integer("x_shell", row->x_shell);
         json_bool("replayed", result->replayed);
         json_integer("sent_bytes", result->exchange.bytes);
@@ -137,6 +138,9 @@ static void print_line(const Domain *domain, const Row *row, const Result *resul
         printf(" %13.3f", compute_us / result->step_us);
     } else {
         printf(" %13s", "-");
+    }
+    if (row->pattern != LONG_RUN) {
+        printf("  %s", pattern_names[row->pattern]);
     }
     if (row->x_shell > 0) {
         printf("  x shell %" PRIu64, row->x_shell);

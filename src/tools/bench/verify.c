@@ -63,7 +63,7 @@ uint32_t *domain_digest(const Domain *domain)
     return digest;
 }
 
-uint32_t *reference_digest(const Domain *domain, uint64_t steps)
+uint32_t *reference_digest(const Domain *domain, uint64_t steps, bool with_source)
 {
     halo_context *context = domain->machine->context;
     const halo_box cells = {.size = {domain->size[0], domain->size[1], domain->size[2]}};
@@ -73,9 +73,13 @@ uint32_t *reference_digest(const Domain *domain, uint64_t steps)
     cl_kernel kernel = support_kernel(context, 0, "reference");
     const cl_long4 size = to_long4(domain->size, 0);
     const cl_long4 periodic = {{domain->periodic[0], domain->periodic[1], domain->periodic[2], 0}};
+    const halo_box point = source_box(domain);
+    const cl_long source =
+        with_source ? point.origin[0] + size.s[0] * (point.origin[1] + size.s[1] * point.origin[2])
+                    : -1;
     for (uint64_t step = 0; step < steps; step++) {
         SET_ARGS(kernel, ARG(whole.buffers[step % 2]), ARG(whole.buffers[1 - step % 2]), ARG(size),
-                 ARG(periodic));
+                 ARG(periodic), ARG(source));
         launch_support(&whole, kernel, domain->size);
     }
     whole.result = whole.buffers[steps % 2];
