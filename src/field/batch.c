@@ -4,7 +4,6 @@
 #include "pack.cl.h"
 
 enum {
-    SLOTS = 32,
     FEW_SLOTS = 6,
     TABLE_SLOT = -1,
     LOOPS = 5
@@ -37,13 +36,8 @@ enum {
     MOVE_ENTRIES = sizeof(device_move) / sizeof(int64_t)
 };
 
-typedef struct {
-    uint32_t slots[SLOTS];
-    int64_t count;
-} slot_set;
-
 struct hl_batch_launch {
-    slot_set sources, targets;
+    hl_slot_set sources, targets;
     HL_LIST(device_move) moves;
     HL_LIST(int64_t) pool; /* lists and constants; a move refers to them by position plus 1 */
     int64_t groups;
@@ -56,33 +50,41 @@ typedef struct {
     int64_t extent, source, target;
 } loop;
 
-static int64_t find_slot(const slot_set *set, uint32_t slot)
+int64_t hl_claim_slot(hl_slot_set *set, uint32_t slot)
 {
     int64_t index = 0;
     while (index < set->count && set->slots[index] != slot) {
         index++;
     }
+    if (index == set->count && index < HL_BATCH_SLOTS) {
+        set->slots[set->count++] = slot;
+    }
     return index;
 }
 
-static int64_t claim_slot(slot_set *set, uint32_t slot)
+static bool has_room(const hl_batch_launch *launch, const hl_move *move)
 {
-    const int64_t index = find_slot(set, slot);
-    set->slots[index] = slot;
-    set->count += index == set->count;
-    return index;
+    hl_slot_set sources = launch->sources;
+    hl_slot_set targets = launch->targets;
+    if (hl_claim_slot(&targets, move->target.slot) == HL_BATCH_SLOTS) {
+        return false;
+    }
+    if (move->terms == NULL) {
+        return hl_claim_slot(&sources, move->source.slot) < HL_BATCH_SLOTS;
+    }
+    for (int64_t i = 0; i < move->starts[move->extent[0]]; i++) {
+        if (hl_claim_slot(&sources, move->terms[i].slot) == HL_BATCH_SLOTS) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static halo_status launch_for(hl_batch *batch, const hl_move *move, hl_batch_launch **launch)
 {
-    if (batch->open) {
-        *launch = &batch->launches.items[batch->launches.count - 1];
-        if (find_slot(&(*launch)->sources, move->source.slot) < SLOTS &&
-            find_slot(&(*launch)->targets, move->target.slot) < SLOTS) {
-            return HALO_OK;
-        }
+    if (!batch->open || !has_room(&batch->launches.items[batch->launches.count - 1], move)) {
+        HL_TRY(HL_PUSH(batch->launches, (hl_batch_launch){0}));
     }
-    HL_TRY(HL_PUSH(batch->launches, (hl_batch_launch){0}));
     *launch = &batch->launches.items[batch->launches.count - 1];
     batch->open = true;
     return HALO_OK;
@@ -153,14 +155,34 @@ static int64_t widest_word(const hl_move *move, const loop loops[LOOPS])
     return hl_alignment_of((uint64_t)bits);
 }
 
-static halo_status place_side(hl_batch_launch *launch, slot_set *slots, const hl_view *view,
+static halo_status place_side(hl_batch_launch *launch, hl_slot_set *slots, const hl_view *view,
                               int64_t length, device_side *side)
 {
-    side->slot = claim_slot(slots, view->slot);
+    side->slot = hl_claim_slot(slots, view->slot);
     side->offset = view->offset;
     return view->list != NULL
                ? add_to_pool(launch, view->list, length * (int64_t)sizeof *view->list, &side->list)
                : HALO_OK;
+}
+
+/* The list holds the starts and then the terms, each of which packs its buffer with its offset. */
+static halo_status place_terms(hl_batch_launch *launch, const hl_move *move, device_side *side)
+{
+    const int64_t start_count = move->extent[0] + 1;
+    const int64_t length = start_count + move->starts[move->extent[0]];
+    int64_t *list = NULL;
+    HL_TRY(HL_NEW(list, (size_t)length));
+    for (int64_t i = 0; i < start_count; i++) {
+        list[i] = start_count + move->starts[i];
+    }
+    for (int64_t i = start_count; i < length; i++) {
+        const hl_term *term = &move->terms[i - start_count];
+        list[i] = term->offset * HL_BATCH_SLOTS + hl_claim_slot(&launch->sources, term->slot);
+    }
+    const halo_status status =
+        add_to_pool(launch, list, length * (int64_t)sizeof *list, &side->list);
+    free(list);
+    return status;
 }
 
 halo_status hl_batch_add(hl_batch *batch, const hl_move *move)
@@ -186,6 +208,8 @@ halo_status hl_batch_add(hl_batch *batch, const hl_move *move)
     if (move->constant != NULL) {
         entry.source.slot = TABLE_SLOT;
         HL_TRY(add_to_pool(launch, move->constant, move->element_size, &entry.source.offset));
+    } else if (move->terms != NULL) {
+        HL_TRY(place_terms(launch, move, &entry.source));
     } else {
         HL_TRY(place_side(launch, &launch->sources, &move->source, move->extent[0], &entry.source));
     }
@@ -268,7 +292,7 @@ static void free_drafts(hl_batch_launch *launch)
 
 static size_t slots_of(const hl_batch_launch *launch)
 {
-    return launch->is_general ? SLOTS : FEW_SLOTS;
+    return launch->is_general ? HL_BATCH_SLOTS : FEW_SLOTS;
 }
 
 halo_status hl_batch_finish(hl_batch *batch)

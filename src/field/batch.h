@@ -1,9 +1,24 @@
-/* Moves on one part, compiled into as few launches of pack.cl as their buffers allow. */
+/* Moves on one part, compiled into as few launches of pack.cl as their buffers allow.
+ *
+ * Adding a move turns it into at most five nested loops over the widest words that its alignment
+ * permits. It joins the last launch, unless that has no parameter left for one of its buffers.
+ * Finishing cuts each launch's moves into equal tasks, one per work-group, and writes a table to
+ * the device: the tasks, then the moves, then their lists and constants. Running only names the
+ * buffers. */
 #ifndef LIBHALO_FIELD_BATCH_H
 #define LIBHALO_FIELD_BATCH_H
 
 #include "cl/kernel.h"
 #include "field/move.h"
+
+enum {
+    HL_BATCH_SLOTS = 32 /* a launch reads at most this many buffers, and writes as many */
+};
+
+typedef struct {
+    uint32_t slots[HL_BATCH_SLOTS];
+    int64_t count;
+} hl_slot_set;
 
 typedef struct hl_batch_launch hl_batch_launch;
 
@@ -15,7 +30,11 @@ typedef struct {
     uint64_t table_bytes;
 } hl_batch;
 
-/* Moves between two fences run in any order, so none may write what another touches. */
+/* Adds `slot` to a set, and returns its index there, or HL_BATCH_SLOTS if the set is full. */
+int64_t hl_claim_slot(hl_slot_set *set, uint32_t slot);
+
+/* Moves between two fences run in any order, so none may write what another touches. The
+ * terms of one move must lie in at most HL_BATCH_SLOTS buffers. */
 halo_status hl_batch_add(hl_batch *batch, const hl_move *move);
 void hl_batch_fence(hl_batch *batch);
 

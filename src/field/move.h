@@ -21,9 +21,19 @@ typedef struct {
     int64_t alignment;   /* of the buffer's start */
 } hl_view;
 
+/* One element that an accumulation reads. */
+typedef struct {
+    uint32_t slot;
+    int64_t offset;
+} hl_term;
+
 typedef struct {
     hl_view source, target;
     const void *constant; /* one element, in place of the source */
+    /* HL_SUM, HL_MIN and HL_MAX have these in place of the source. Element i of the target's list
+     * takes in, one by one, the terms from starts[i] up to starts[i + 1]. */
+    const hl_term *terms;
+    const int64_t *starts;
     int64_t extent[HL_DIMENSIONS];
     hl_action action;
     halo_type type;

@@ -36,6 +36,7 @@ enum {
 };
 
 /* clang-format off */
+#define SLOT_COUNT 32
 #define FEW_SLOTS(X) X(0) X(1) X(2) X(3) X(4) X(5)
 #define SLOTS(X) FEW_SLOTS(X) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15) X(16) X(17) \
     X(18) X(19) X(20) X(21) X(22) X(23) X(24) X(25) X(26) X(27) X(28) X(29) X(30) X(31)
@@ -145,14 +146,20 @@ kernel void run_moves(global const long *restrict table SLOTS(SOURCE_PARAMETER)
                 rest = outer;
             }
         }
-        from += last_offset(table, &m.source, rest);
         to += last_offset(table, &m.target, rest);
         if (m.action == COPY) {
-            copy(to, from, m.word_size);
+            copy(to, from + last_offset(table, &m.source, rest), m.word_size);
         } else if (m.action == NEGATE) {
-            negate(to, from, m.type);
+            negate(to, from + last_offset(table, &m.source, rest), m.type);
         } else {
-            combine(to, from, m.action, m.type);
+            /* The source's list says where in it each element's terms start; see place_terms. */
+            global const long *list = table + m.source.list;
+            for (long term = list[rest]; term < list[rest + 1]; term++) {
+                switch ((int)(list[term] % SLOT_COUNT)) {
+                    SLOTS(SOURCE_CASE)
+                }
+                combine(to, source + list[term] / SLOT_COUNT, m.action, m.type);
+            }
         }
     }
 }

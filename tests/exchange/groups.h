@@ -8,6 +8,7 @@ int test_ordering(void);
 int test_random_plans(void);
 
 /* The transport makes no difference to these. */
+int test_accumulation(void);
 int test_fields(void);
 int test_field_refusals(void);
 int test_plan_options(void);
