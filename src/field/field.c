@@ -128,9 +128,16 @@ static hl_agreement terms_of(const halo_field *field)
     return terms;
 }
 
+uint64_t hl_field_hash(const halo_field *field)
+{
+    return hl_hash(hl_hash(terms_of(field).hash, field->grid->hash), field->number);
+}
+
 halo_status halo_field_create(halo_field **field, halo_grid *grid, const halo_field_desc *desc)
 {
-    HL_REQUIRE_POINTER(field);
+    if (field == NULL) {
+        return hl_refuse_together(grid != NULL ? grid->context : NULL, "field is NULL");
+    }
     *field = NULL;
     HL_REQUIRE_POINTER(grid);
     halo_status status = build_field(field, grid, desc);
@@ -145,7 +152,7 @@ halo_status halo_field_create(halo_field **field, halo_grid *grid, const halo_fi
         hl_note_write(*field, false);
     }
     if (*field != NULL && grid->context->bridge.process_count > 1) {
-        /* With no way to hear process 0, every process falls back on one fixed order. */
+        /* All processes take process 0's order, or a fixed one if the bridge has no sum. */
         const uint8_t fixed[HL_DIMENSIONS] = {0, 1, 2, HL_COMPONENT};
         memcpy((*field)->order,
                grid->context->bridge.sum != NULL ? (const void *)&agreement.shared : fixed,
@@ -269,6 +276,13 @@ halo_status hl_check_mask(const halo_field *field, uint64_t mask)
                "the mask 0x%" PRIx64 " names components beyond the field's %u", mask,
                field->components);
     return HALO_OK;
+}
+
+uint64_t hl_explicit_mask(const halo_field *field, uint64_t mask)
+{
+    const uint64_t all =
+        field->components < HL_MASK_BITS ? (UINT64_C(1) << field->components) - 1 : UINT64_MAX;
+    return mask != 0 ? mask : all;
 }
 
 bool hl_next_components(const halo_field *field, uint64_t mask, int64_t *first, int64_t *count)

@@ -15,12 +15,13 @@ struct halo_grid {
     uint32_t references;
     halo_context *context;
     hl_partition partition;
+    uint64_t hash; /* of the partition */
     uint64_t fields_created;
     uint64_t writes;      /* to any of its fields */
     uint32_t plans_begun; /* by the user */
 };
 
-/* Boxes are in local coordinates. It has no padding, so layouts compare as bytes. */
+/* Boxes are in local coordinates. The struct has no padding, so memcmp can compare two. */
 typedef struct {
     int64_t origin[3]; /* the block's first cell, in global indices */
     hl_box cells, owned, stored;
@@ -71,6 +72,15 @@ static inline void hl_note_write(halo_field *field, bool ghosts_are_stale)
 
 /* Exchanges the values of two fields that are alike. */
 void hl_swap_fields(halo_field *a, halo_field *b);
+
+/* Refuses an argument of a create call, and lets the other processes know if there is a context. */
+halo_status hl_refuse_together(halo_context *context, const char *message);
+
+/* Names a field in a way that processes can compare. */
+uint64_t hl_field_hash(const halo_field *field);
+
+/* Spells out a mask of 0, so that masks which mean the same are equal. */
+uint64_t hl_explicit_mask(const halo_field *field, uint64_t mask);
 
 /* Everything that a part owns, in local coordinates: box 0 is its layout's, and the rest are its
  * gap points. Returns NULL after the last. */

@@ -2,23 +2,32 @@
 #include "context/processes.h"
 #include "field/field.h"
 
+halo_status hl_refuse_together(halo_context *context, const char *message)
+{
+    const halo_status status = HL_FAIL(HALO_ERROR_ARGUMENT, "%s", message);
+    return context != NULL ? hl_agree(context, status, &(hl_agreement){.subject = "call"}) : status;
+}
+
 static halo_status build_grid(halo_grid **made, halo_context *context, const halo_grid_desc *desc)
 {
     HL_TRY(HL_NEW(*made, 1));
     halo_grid *grid = *made;
     grid->references = 1;
     grid->context = hl_context_retain(context);
-    return hl_partition_init(&grid->partition, desc, context->part_count);
+    HL_TRY(hl_partition_init(&grid->partition, desc, context->part_count));
+    grid->hash = hl_partition_hash(&grid->partition);
+    return HALO_OK;
 }
 
 halo_status halo_grid_create(halo_grid **grid, halo_context *context, const halo_grid_desc *desc)
 {
-    HL_REQUIRE_POINTER(grid);
+    if (grid == NULL) {
+        return hl_refuse_together(context, "grid is NULL");
+    }
     *grid = NULL;
     HL_REQUIRE_POINTER(context);
     halo_status status = build_grid(grid, context, desc);
-    hl_agreement agreement = {
-        .subject = "grid", .hash = status == HALO_OK ? hl_partition_hash(&(*grid)->partition) : 0};
+    hl_agreement agreement = {.subject = "grid", .hash = status == HALO_OK ? (*grid)->hash : 0};
     status = hl_agree(context, status, &agreement);
     if (status != HALO_OK) {
         halo_grid_destroy(*grid);

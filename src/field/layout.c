@@ -73,7 +73,7 @@ halo_status hl_layout_choose(hl_layout *layout, const halo_field *field, bool in
     return HALO_OK;
 }
 
-/* Each stride must clear all that the smaller ones span, or two points would share an element. */
+/* Each stride must exceed the span of the smaller ones, or two points would share an element. */
 static bool strides_nest(const uint64_t stride[HL_DIMENSIONS], const uint64_t extent[HL_DIMENSIONS])
 {
     for (int d = 0; d < HL_DIMENSIONS; d++) {

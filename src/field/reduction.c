@@ -43,7 +43,8 @@ struct halo_reduction {
     hl_attachment attachment; /* only for the one that halo_field_reduce keeps */
     halo_context *context;
     reducer *parts;
-    uint64_t *results; /* per part of any process */
+    uint64_t *results; /* per part of any process, and then the sum of their `request`s */
+    uint64_t request;  /* a hash of the op and its operands */
     halo_type type;
     halo_op op;
     bool begun;
@@ -244,6 +245,9 @@ halo_status halo_reduction_begin(halo_reduction *reduction, halo_field *field, h
     const halo_field *const fields[2] = {field, other != NULL ? other : field};
     reduction->type = field->type;
     reduction->op = op;
+    /* The fields' hashes are added, since a dot product may take them in either order. */
+    reduction->request = hl_hash(hl_hash(hl_field_hash(fields[0]) + hl_field_hash(fields[1]), op),
+                                 hl_explicit_mask(field, components));
     reduction->begun = true;
     HL_TRY(hl_note_outcome(context, hl_enter_parts(context, after)));
     for (uint32_t i = 0; i < context->local_count; i++) {
@@ -253,12 +257,9 @@ halo_status halo_reduction_begin(halo_reduction *reduction, halo_field *field, h
     return hl_note_outcome(context, hl_leave_parts(context, NULL));
 }
 
-/* Every process gets every part's total, so the order does not depend on who owns which. */
 static halo_status collect(const halo_reduction *reduction)
 {
     halo_context *context = reduction->context;
-    HL_TRY(hl_send_outboxes(context));
-    memset(reduction->results, 0, context->part_count * sizeof *reduction->results);
     for (uint32_t i = 0; i < context->local_count; i++) {
         const reducer *mine = &reduction->parts[i];
         const void *totals = mine->host.memory;
@@ -272,23 +273,60 @@ static halo_status collect(const halo_reduction *reduction)
         }
         reduction->results[context->first_part + i] = total.u64;
     }
-    return context->bridge.process_count > 1
-               ? context->bridge.sum(context->bridge.user, reduction->results, context->part_count)
-               : HALO_OK;
+    return HALO_OK;
+}
+
+/* Gives every process every part's total, so the order does not depend on who owns which. The last
+ * word shows whether all made the same request and succeeded; only if not, they go on to learn why.
+ */
+static halo_status share(const halo_reduction *reduction, halo_status status)
+{
+    halo_context *context = reduction->context;
+    const halo_bridge *bridge = &context->bridge;
+    uint64_t *requests = &reduction->results[context->part_count];
+    *requests = status == HALO_OK ? reduction->request : 0;
+    HL_TRY(hl_note_outcome(context,
+                           bridge->sum(bridge->user, reduction->results, context->part_count + 1)));
+    if (status == HALO_OK && *requests == reduction->request * bridge->process_count) {
+        return HALO_OK;
+    }
+    return hl_agree(context, status,
+                    &(hl_agreement){.subject = "reduction", .hash = reduction->request});
+}
+
+/* Ends a reduction. If `status` is a failure, the other processes must still hear of it. */
+static halo_status conclude(halo_reduction *reduction, halo_status status, halo_scalar *result)
+{
+    halo_context *context = reduction->context;
+    const bool shared = context->bridge.process_count > 1 && context->bridge.sum != NULL;
+    if (status == HALO_OK && result == NULL) {
+        status = HL_FAIL(HALO_ERROR_ARGUMENT, "result is NULL");
+    }
+    if (status != HALO_OK && !shared) {
+        return status;
+    }
+    memset(reduction->results, 0, context->part_count * sizeof *reduction->results);
+    halo_status collected = hl_send_outboxes(context);
+    if (collected == HALO_OK && reduction->begun && !context->failed) {
+        collected = hl_note_outcome(context, collect(reduction));
+        reduction->begun = collected != HALO_OK;
+    }
+    status = collected != HALO_OK ? collected : status;
+    HL_TRY(shared ? share(reduction, status) : status);
+    halo_scalar total = identity(reduction->type, reduction->op);
+    for (uint32_t part = 0; part < context->part_count; part++) {
+        total = combine(reduction, total, (halo_scalar){.u64 = reduction->results[part]});
+    }
+    *result = total; /* NOLINT(clang-analyzer-core.NullDereference): a NULL has failed above */
+    return HALO_OK;
 }
 
 halo_status halo_reduction_end(halo_reduction *reduction, halo_scalar *result)
 {
     HL_REQUIRE_POINTER(reduction);
-    HL_REQUIRE_POINTER(result);
-    HL_TRY(hl_require_turn(reduction->context, "reduction", reduction->begun, true));
-    HL_TRY(hl_note_outcome(reduction->context, collect(reduction)));
-    reduction->begun = false;
-    *result = identity(reduction->type, reduction->op);
-    for (uint32_t part = 0; part < reduction->context->part_count; part++) {
-        *result = combine(reduction, *result, (halo_scalar){.u64 = reduction->results[part]});
-    }
-    return HALO_OK;
+    return conclude(reduction,
+                    hl_require_turn(reduction->context, "reduction", reduction->begun, true),
+                    result);
 }
 
 static void free_reduction(void *state)
@@ -318,7 +356,7 @@ static halo_status build_reduction(halo_reduction **made, halo_context *context)
     halo_reduction *reduction = *made;
     reduction->context = context;
     HL_TRY(HL_NEW(reduction->parts, context->local_count));
-    HL_TRY(HL_NEW(reduction->results, context->part_count));
+    HL_TRY(HL_NEW(reduction->results, context->part_count + 1));
     for (uint32_t i = 0; i < context->local_count; i++) {
         HL_TRY(hl_buffer_create(&context->parts[i], MOST_GROUPS * sizeof(halo_scalar), HL_ON_DEVICE,
                                 &reduction->parts[i].totals));
@@ -342,7 +380,9 @@ static halo_status create_unheld(halo_reduction **reduction, halo_context *conte
 
 halo_status halo_reduction_create(halo_reduction **reduction, halo_context *context)
 {
-    HL_REQUIRE_POINTER(reduction);
+    if (reduction == NULL) {
+        return hl_refuse_together(context, "reduction is NULL");
+    }
     *reduction = NULL;
     HL_REQUIRE_POINTER(context);
     HL_TRY(create_unheld(reduction, context));
@@ -363,7 +403,6 @@ halo_status halo_field_reduce(halo_field *field, halo_op op, halo_field *other, 
                               halo_scalar *result)
 {
     HL_REQUIRE_POINTER(field);
-    HL_REQUIRE_POINTER(result);
     halo_context *context = field->grid->context;
     static const char key = 0;
     halo_reduction *kept = hl_attached(context, &key);
@@ -372,6 +411,7 @@ halo_status halo_field_reduce(halo_field *field, halo_op op, halo_field *other, 
         kept->attachment = (hl_attachment){.key = &key, .state = kept, .destroy = free_reduction};
         hl_attach(context, &kept->attachment);
     }
-    HL_TRY(halo_reduction_begin(kept, field, op, other, components, NULL));
-    return halo_reduction_end(kept, result);
+    const halo_status begun =
+        result != NULL ? halo_reduction_begin(kept, field, op, other, components, NULL) : HALO_OK;
+    return conclude(kept, begun, result);
 }

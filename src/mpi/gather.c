@@ -79,6 +79,21 @@ static halo_status check_arguments(const gather *job, const void *values)
     return HALO_OK;
 }
 
+/* Collective. The public API does not name a field, but planning compares the ranks' fields. A plan
+ * with no copies costs little more than that comparison. */
+static halo_status agree_on_field(const gather *job)
+{
+    const halo_plan_copy none = {0};
+    const halo_plan_desc desc = {.struct_size = sizeof desc, .transport = "auto", .copies = &none};
+    halo_plan *plan = NULL;
+    const halo_status status = halo_plan_create(&plan, &job->field, 1, &desc);
+    halo_plan_destroy(plan);
+    return status == HALO_ERROR_REMOTE
+               ? hl_mpi_fail(status, "ranks disagree on the field of a gather, or one failed: %s",
+                             halo_last_error())
+               : status;
+}
+
 /* Collective. Agrees on the request, and then on having room for it. */
 static halo_status prepare(gather *job, const void *values)
 {
@@ -93,18 +108,14 @@ static halo_status prepare(gather *job, const void *values)
         const uint64_t bytes = next.readings * bytes_of(job, &next.box);
         largest = bytes > largest ? bytes : largest;
     }
-    const uint64_t *size = job->shape.size;
-    const uint64_t request[HL_MPI_MOST_RANGES] = {
-        largest, (uint64_t)job->root, job->point_bytes, size[0], size[1], size[2]};
-    hl_mpi_range ranges[HL_MPI_MOST_RANGES] = {{0}};
-    HL_MPI_TRY(hl_mpi_agree(job->ranks, status, request, ranges, HL_MPI_MOST_RANGES));
-    for (int i = 1; i < HL_MPI_MOST_RANGES; i++) {
-        if (ranges[i].low != ranges[i].high) {
-            return hl_mpi_fail(HALO_ERROR_REMOTE, "ranks disagree on the %s of a gather",
-                               i == 1 ? "root" : "field");
-        }
+    const uint64_t request[2] = {largest, (uint64_t)job->root};
+    hl_mpi_range ranges[2] = {{0}};
+    HL_MPI_TRY(hl_mpi_agree(job->ranks, status, request, ranges, 2));
+    if (ranges[1].low != ranges[1].high) {
+        return halo_set_error(HALO_ERROR_REMOTE, "ranks disagree on the root of a gather");
     }
-    job->block = malloc(ranges[0].high);
+    HL_MPI_TRY(agree_on_field(job));
+    job->block = calloc(ranges[0].high, 1);
     if (job->block == NULL) {
         status = halo_set_error(HALO_ERROR_MEMORY, "out of host memory for a gathered block");
     }

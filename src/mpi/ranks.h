@@ -17,7 +17,7 @@
 
 enum {
     HL_MPI_GATHER_TAG = 0, /* Channels take all the other tags. */
-    HL_MPI_MOST_RANGES = 6
+    HL_MPI_MOST_RANGES = 2
 };
 
 typedef struct hl_mpi_ranks {

@@ -70,7 +70,8 @@ static halo_status lay_out_messages(compiler *state)
             return HL_FAIL(HALO_ERROR_LIMIT, "the message from part %u to part %u overflows",
                            link->from, link->to);
         }
-        /* A channel aligns a message as its size is, so the size keeps its widest element's. */
+        /* A channel aligns a message to the widest word that divides its size, so the size is
+         * padded to a multiple of the widest alignment that its elements need. */
         const int64_t alignment =
             hl_alignment_of(plan->fields[transfer->field].field->element_size);
         link_alignment = hl_max(link_alignment, alignment);
@@ -81,6 +82,28 @@ static halo_status lay_out_messages(compiler *state)
     return HALO_OK;
 }
 
+/* Messages of equal size may still hold different points. So the sender of each box adds its hash,
+ * and the receiver subtracts it. Options may then differ between processes wherever that changes no
+ * message. Explicit copies are left out, because each process knows only its own end of them. */
+static uint64_t balance_of(const halo_plan *plan, const hl_transfer_list *transfers)
+{
+    uint64_t balance = 0;
+    for (size_t i = 0; !plan->explicit_copies && i < transfers->count; i++) {
+        const hl_transfer *transfer = &transfers->items[i];
+        uint64_t hash = hl_explicit_mask(plan->fields[transfer->field].field, transfer->components);
+        hash = hl_hash(hl_hash(hl_hash(hl_hash(hash, 0), transfer->field), transfer->from),
+                       transfer->to);
+        HL_EACH_AXIS (axis) {
+            hash = hl_hash(hl_hash(hash, (uint64_t)transfer->target.box.low[axis]),
+                           (uint64_t)transfer->target.box.high[axis]);
+            hash = hl_hash(hash, (uint64_t)transfer->source.box.low[axis]);
+        }
+        balance += hl_local_part(plan->grid->context, transfer->from) != NULL ? hash : 0;
+        balance -= hl_local_part(plan->grid->context, transfer->to) != NULL ? hash : 0;
+    }
+    return balance;
+}
+
 static halo_status create_channel(const compiler *state, uint64_t number)
 {
     halo_plan *plan = state->plan;
@@ -89,7 +112,7 @@ static halo_status create_channel(const compiler *state, uint64_t number)
                                   .through_host = plan->loopback,
                                   .number = number,
                                   .name = plan->name};
-    /* The least that a step does: read and write the exchanged fields once. */
+    /* A step reads and writes the exchanged fields at least once. */
     for (uint32_t f = 0; f < plan->field_count; f++) {
         const halo_field *field = plan->fields[f].field;
         options.work_bytes +=
@@ -193,8 +216,10 @@ static int compare_largest_first(const void *left, const void *right)
     return compare_by_link(left, right);
 }
 
-/* Faces go first, and then mostly cover the edges and corners. A list could touch any cell, and a
- * kernel that fills ghosts for a reverse plan writes beyond its own: both leave nothing unsent. */
+/* Shrinks each part's box until no message takes anything from it. The largest transfers go first,
+ * since avoiding the faces mostly avoids the edges and corners too. Nothing is left if the part
+ * sends a list, which could name any cell, or if the plan is reversed, since the kernel before it
+ * writes to the cells around its own. */
 static void find_unsent(halo_plan *plan, hl_transfer_list *transfers)
 {
     const halo_context *context = plan->grid->context;
@@ -227,6 +252,7 @@ static halo_status compile(compiler *state, uint64_t number)
     halo_plan *plan = state->plan;
     const uint32_t local_count = plan->grid->context->local_count;
     sort_by_link(plan, state->transfers);
+    plan->balance = balance_of(plan, state->transfers);
     HL_TRY(lay_out_messages(state));
     HL_TRY(create_channel(state, number));
     HL_TRY(HL_NEW(state->contributions, local_count));

@@ -146,7 +146,14 @@ halo_status hl_plan_build(halo_plan **plan, halo_field *const *fields, uint32_t 
 halo_status halo_plan_create(halo_plan **plan, halo_field *const *fields, uint32_t field_count,
                              const halo_plan_desc *desc)
 {
-    HL_REQUIRE_POINTER(plan);
+    if (plan == NULL) {
+        const bool has_field = fields != NULL && field_count > 0 && fields[0] != NULL;
+        halo_context *context = has_field ? fields[0]->grid->context : NULL;
+        if (context != NULL) {
+            context->channels_created++; /* to stay in step with the other processes */
+        }
+        return hl_refuse_together(context, "plan is NULL");
+    }
     *plan = NULL;
     HL_REQUIRE_POINTER(fields);
     HL_REQUIRE(field_count > 0, "field_count is zero");
@@ -157,7 +164,10 @@ halo_status halo_plan_create(halo_plan **plan, halo_field *const *fields, uint32
     hl_agreement agreement = {.subject = "plan"};
     if (status == HALO_OK) {
         agreement.hash = (*plan)->reverse;
-        agreement.balance = hl_channel_balance(&(*plan)->channel);
+        for (uint32_t f = 0; f < field_count; f++) {
+            agreement.hash = hl_hash(agreement.hash, hl_field_hash(fields[f]));
+        }
+        agreement.balance = hl_channel_balance(&(*plan)->channel) + (*plan)->balance;
     }
     status = hl_agree(context, status, &agreement);
     if (status != HALO_OK) {

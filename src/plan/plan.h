@@ -36,6 +36,7 @@ struct halo_plan {
     char *name;
     hl_channel channel;
     hl_plan_part *parts;
+    uint64_t balance; /* of the points in its messages, as in hl_agreement */
     bool begun;
 };
 

@@ -109,6 +109,85 @@ static void fields_and_plans_fail_on_all_ranks(void **state)
     sheet_destroy(&base);
 }
 
+/* Two fields that are alike, of two components each. */
+static void create_twins(halo_field *twins[2])
+{
+    const sheet base = sheet_create(world, 8, 8, 1);
+    const halo_field_desc desc = {sizeof desc, HALO_INT32, .components = 2,
+                                  .ghost = {{1, 1}, {1, 1}}};
+    assert_ok(halo_field_create(&twins[0], base.grid, &desc));
+    assert_ok(halo_field_create(&twins[1], base.grid, &desc));
+    sheet_destroy(&base);
+}
+
+static void ranks_must_agree_on_a_reduction(void **state)
+{
+    (void)state;
+    halo_field *twins[2];
+    create_twins(twins);
+    halo_field *first = twins[0], *mine = twins[rank == 1], *other = twins[rank != 1];
+    halo_scalar result;
+    assert_refused(
+        halo_field_reduce(first, rank == 1 ? HALO_OP_MAX : HALO_OP_SUM, NULL, 0, &result),
+        HALO_ERROR_REMOTE, "disagree on the reduction");
+    assert_refused(halo_field_reduce(mine, HALO_OP_SUM, NULL, 0, &result), HALO_ERROR_REMOTE,
+                   "disagree");
+    assert_refused(halo_field_reduce(first, HALO_OP_DOT, mine, 0, &result), HALO_ERROR_REMOTE,
+                   "disagree");
+    assert_refused(halo_field_reduce(first, HALO_OP_SUM, NULL, rank == 1, &result),
+                   HALO_ERROR_REMOTE, "disagree");
+    assert_refused(halo_field_reduce(first, HALO_OP_SUM, NULL, rank == 1 ? 4 : 0, &result),
+                   blamed(HALO_ERROR_ARGUMENT), "mask 0x4");
+    assert_refused(halo_field_reduce(first, HALO_OP_SUM, NULL, 0, rank == 1 ? NULL : &result),
+                   blamed(HALO_ERROR_ARGUMENT), "result is NULL");
+    assert_ok(halo_field_reduce(mine, HALO_OP_DOT, other, rank == 1 ? 3 : 0, &result));
+
+    halo_reduction *reduction;
+    assert_refused(halo_reduction_create(rank == 1 ? NULL : &reduction, world),
+                   blamed(HALO_ERROR_ARGUMENT), "reduction is NULL");
+    assert_ok(halo_reduction_create(&reduction, world));
+    if (rank != 1) {
+        assert_ok(halo_reduction_begin(reduction, first, HALO_OP_SUM, NULL, 0, NULL));
+    }
+    assert_refused(halo_reduction_end(reduction, &result), blamed(HALO_ERROR_STATE), "begin");
+    assert_ok(halo_reduction_begin(reduction, first, HALO_OP_SUM, NULL, 0, NULL));
+    assert_ok(halo_reduction_end(reduction, &result));
+    halo_reduction_destroy(reduction);
+    halo_field_destroy(twins[0]);
+    halo_field_destroy(twins[1]);
+}
+
+/* Every message has the same size at both ends. */
+static void ranks_must_agree_on_what_messages_hold(void **state)
+{
+    (void)state;
+    halo_field *twins[2];
+    create_twins(twins);
+    halo_plan *plan;
+    int32_t values[8 * 8 * 2];
+    assert_refused(halo_mpi_field_gather(twins[rank == 1], 0, values), HALO_ERROR_REMOTE,
+                   "disagree on the field");
+    assert_refused(halo_plan_create(&plan, &twins[rank == 1], 1, NULL), HALO_ERROR_REMOTE,
+                   "disagree");
+    assert_refused(halo_plan_create(rank == 1 ? NULL : &plan, twins, 1, NULL),
+                   blamed(HALO_ERROR_ARGUMENT), "plan is NULL");
+    uint64_t masks[27];
+    for (uint32_t i = 0; i < COUNT_OF(masks); i++) {
+        masks[i] = rank == 1 ? 1 : 2;
+    }
+    halo_subset subset = {.components = masks};
+    const halo_plan_desc desc = {.struct_size = sizeof desc, .subsets = &subset};
+    assert_refused(halo_plan_create(&plan, twins, 1, &desc), HALO_ERROR_REMOTE, "disagree");
+
+    /* The grid is cut along y, so the depth along x is each rank's own affair. */
+    const uint32_t depth[6] = {rank == 1, 1, 1, 1};
+    subset = (halo_subset){.depth = depth};
+    assert_ok(halo_plan_create(&plan, twins, 1, &desc));
+    halo_plan_destroy(plan);
+    halo_field_destroy(twins[0]);
+    halo_field_destroy(twins[1]);
+}
+
 static void a_gather_fails_on_all_ranks(void **state)
 {
     (void)state;
@@ -155,6 +234,8 @@ int test_failures(void)
         cmocka_unit_test(a_context_fails_on_all_ranks),
         cmocka_unit_test_teardown(ranks_must_agree_on_grids_and_message_sizes, world_still_works),
         cmocka_unit_test_teardown(fields_and_plans_fail_on_all_ranks, world_still_works),
+        cmocka_unit_test_teardown(ranks_must_agree_on_a_reduction, world_still_works),
+        cmocka_unit_test_teardown(ranks_must_agree_on_what_messages_hold, world_still_works),
         cmocka_unit_test_teardown(a_gather_fails_on_all_ranks, world_still_works),
         cmocka_unit_test(a_gather_needs_an_mpi_context),
     };
