@@ -76,6 +76,15 @@ static void check_report(const sequence *calls)
     }
 }
 
+/* A migration only places a new scratch buffer, so it fails as an allocation does. */
+static bool a_host_transfer_failed(void)
+{
+    const char *call = fault.library_call;
+    return call != NULL && strstr(failed_call(), "clEnqueue") &&
+           !strstr(failed_call(), "Migrate") &&
+           (strstr(call, "halo_field_read(") || strstr(call, "halo_field_write("));
+}
+
 static void check_failed_for_good(rig *test, const extras *more)
 {
     assert_non_null(fault.library_call);
@@ -137,7 +146,7 @@ static bool inject(const sequence *calls, mailbox *box, uint64_t number)
     const halo_status status = run_sequence(calls, test, &more);
     check_report(calls);
     assert_int_equal(more.wrong, 0);
-    if (status != HALO_OK && !fault.gives_up) {
+    if ((status != HALO_OK && !fault.gives_up) || a_host_transfer_failed()) {
         assert_refused(status, HALO_ERROR_FAILED, NULL);
         check_failed_for_good(test, &more);
     }
