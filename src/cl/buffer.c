@@ -24,7 +24,8 @@ static halo_status allocate(const hl_part *part, uint64_t bytes, hl_placement pl
     }
     cl_int code = CL_SUCCESS;
     const cl_mem_flags flags =
-        CL_MEM_READ_WRITE | (placement == HL_ON_DEVICE ? 0 : CL_MEM_ALLOC_HOST_PTR);
+        CL_MEM_READ_WRITE | (placement == HL_ON_DEVICE ? 0 : CL_MEM_ALLOC_HOST_PTR) |
+        (placement == HL_PINNED || placement == HL_ON_HOST ? device->host_memory_flags : 0);
     *buffer = clCreateBuffer(part->domain->handle, flags, (size_t)bytes, NULL, &code);
     return hl_check(code, "clCreateBuffer", device);
 }
@@ -81,7 +82,7 @@ void hl_buffer_abandon_map(hl_queue *queue, cl_mem buffer, unsigned char **memor
 halo_status hl_pinned_create(hl_pinned *pinned, hl_part *part, uint64_t bytes)
 {
     pinned->part = part;
-    HL_TRY(allocate(part, bytes, HL_HOST_VISIBLE, &pinned->buffer));
+    HL_TRY(allocate(part, bytes, HL_PINNED, &pinned->buffer));
     return hl_buffer_map(&part->download, pinned->buffer, CL_MAP_READ | CL_MAP_WRITE, bytes, NULL,
                          &pinned->memory);
 }

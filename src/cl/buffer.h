@@ -7,6 +7,7 @@
 typedef enum {
     HL_ON_DEVICE,
     HL_HOST_VISIBLE, /* the driver decides where it lives */
+    HL_PINNED,       /* the host's side of transfers, which no kernel uses */
     HL_ON_HOST       /* stays in host memory, where the driver lets us say so */
 } hl_placement;
 

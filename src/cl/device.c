@@ -1,5 +1,6 @@
 #include "cl/device.h"
 
+#include "base/arithmetic.h"
 #include "cl/quirks.h"
 
 static halo_status query_text(cl_device_id id, cl_device_info what, char **text)
@@ -17,6 +18,12 @@ static halo_status read_texts(hl_device *device, hl_device_texts *texts)
     HL_TRY(query_text(device->id, CL_DEVICE_VERSION, &texts->version));
     HL_TRY(query_text(device->id, CL_DRIVER_VERSION, &texts->driver));
     strncpy(device->name, texts->name, sizeof device->name - 1);
+    const char *const traits[] = {texts->name, texts->extensions, texts->version, texts->driver};
+    for (size_t i = 0; i < HL_COUNT(traits); i++) {
+        for (const char *letter = traits[i]; *letter != '\0'; letter++) {
+            device->kind = hl_hash(device->kind, (uint64_t)*letter);
+        }
+    }
     device->has_double = hl_lists_word(texts->extensions, "cl_khr_fp64");
     device->has_command_buffers = hl_lists_word(texts->extensions, "cl_khr_command_buffer");
     hl_set_quirks(device, texts);

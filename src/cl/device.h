@@ -4,10 +4,15 @@
 
 #include "base/memory.h"
 
+/* The signature of clEnqueueCopyBuffer. */
+typedef cl_int(CL_API_CALL *hl_copy_call)(cl_command_queue, cl_mem, cl_mem, size_t, size_t, size_t,
+                                          cl_uint, const cl_event *, cl_event *);
+
 typedef struct {
     cl_device_id id;
     cl_platform_id platform;
     char name[256];
+    uint64_t kind; /* equal for devices of one model, driver and set of extensions */
     cl_device_type type;
     cl_uint compute_units;
     cl_ulong largest_buffer;
@@ -17,10 +22,13 @@ typedef struct {
 
     /* What is particular to a driver. quirks.c sets these, and gives the reason for each. */
     bool has_host_resident_buffers; /* kernels can use buffers that stay in host memory */
-    bool needs_constant_width;      /* launches of a kernel must not grow along x or y */
-    bool needs_real_migrations;     /* a migration with nothing to move must be left out */
-    bool may_skip_wait_lists;       /* a migration or map may complete before what it waits for */
-    bool may_skip_barriers;         /* a barrier with a wait list may overtake an earlier barrier */
+    cl_mem_flags host_memory_flags; /* or else they can if clCreateBuffer is given these */
+    bool needs_own_mappings;     /* reads and writes must not use memory mapped on another device */
+    hl_copy_call copy_from_peer; /* NULL unless it can copy between cl_contexts */
+    bool needs_constant_width;   /* launches of a kernel must not grow along x or y */
+    bool needs_real_migrations;  /* a migration with nothing to move must be left out */
+    bool may_skip_wait_lists;    /* a migration or map may complete before what it waits for */
+    bool may_skip_barriers;      /* a barrier with a wait list may overtake an earlier barrier */
 } hl_device;
 
 typedef HL_LIST(cl_device_id) hl_device_list;

@@ -21,6 +21,11 @@ void hl_part_settle(hl_part *part)
     for_each_queue(part, hl_queue_settle);
 }
 
+void hl_part_reset(hl_part *part)
+{
+    for_each_queue(part, hl_queue_reset);
+}
+
 void hl_part_free_queues(hl_part *part)
 {
     for_each_queue(part, hl_queue_free);

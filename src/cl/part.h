@@ -6,6 +6,7 @@
 
 typedef struct {
     char *source, *options;
+    uint64_t kind; /* of the devices that asked for it */
     cl_program handle;
 } hl_program;
 
@@ -41,6 +42,7 @@ halo_status hl_part_open_queues(hl_part *part, cl_command_queue compute, bool pr
 
 /* For clean-up: waits until all its queues are idle. */
 void hl_part_settle(hl_part *part);
+void hl_part_reset(hl_part *part); /* see hl_queue_reset */
 void hl_part_free_queues(hl_part *part);
 
 #endif

@@ -21,12 +21,31 @@ void hl_opencl_context_free(hl_opencl_context *opencl)
     }
 }
 
-/* Some drivers fill only the first device's log, so take the first that says anything. */
-static halo_status report_build_failure(const hl_part *part, cl_program program, cl_int code)
+/* The devices of the part's cl_context that are of its kind. */
+static halo_status list_alike(const hl_part *part, hl_device_list *alike)
 {
     const hl_device_list *devices = &part->domain->devices;
+    for (size_t i = 0; i < devices->count; i++) {
+        hl_device other = part->device;
+        HL_TRY(devices->items[i] != other.id ? hl_device_describe(&other, devices->items[i])
+                                             : HALO_OK);
+        HL_TRY(other.kind == part->device.kind ? HL_PUSH(*alike, other.id) : HALO_OK);
+    }
+    return HALO_OK;
+}
+
+/* Whether the compiler found fault with the source or the options. */
+static bool is_refusal(cl_int code)
+{
+    return code == CL_BUILD_PROGRAM_FAILURE || code == CL_INVALID_BUILD_OPTIONS;
+}
+
+/* Some drivers fill only the first device's log, so take the first that says anything. */
+static halo_status report_build_failure(const hl_part *part, const hl_device_list *devices,
+                                        cl_program program, cl_int code)
+{
     hl_set_opencl_message(code, "clBuildProgram", &part->device);
-    if (code != CL_BUILD_PROGRAM_FAILURE && code != CL_INVALID_BUILD_OPTIONS) {
+    if (!is_refusal(code)) {
         return HALO_ERROR_OPENCL;
     }
     bool found = false;
@@ -49,45 +68,70 @@ static halo_status report_build_failure(const hl_part *part, cl_program program,
     return HALO_ERROR_BUILD;
 }
 
-static halo_status build(const hl_part *part, const char *source, const char *options,
-                         hl_program *program)
+static halo_status create(const hl_part *part, const char *source, cl_program *program)
+{
+    cl_int code = CL_SUCCESS;
+    *program = clCreateProgramWithSource(part->domain->handle, 1, &source, NULL, &code);
+    return hl_check(code, "clCreateProgramWithSource", &part->device);
+}
+
+/* Builds for the devices `alike`. If `widely`, it first tries all those of the cl_context. */
+static halo_status build(const hl_part *part, const hl_device_list *alike, bool widely,
+                         const char *source, const char *options, hl_program *program)
 {
     HL_TRY(hl_copy_string(&program->source, source));
     HL_TRY(hl_copy_string(&program->options, options));
-    cl_int code = CL_SUCCESS;
-    program->handle = clCreateProgramWithSource(part->domain->handle, 1, &source, NULL, &code);
-    HL_TRY(hl_check(code, "clCreateProgramWithSource", &part->device));
-    code = clBuildProgram(program->handle, 0, NULL, options, NULL, NULL);
-    HL_TRY(code == CL_SUCCESS ? HALO_OK : report_build_failure(part, program->handle, code));
+    HL_TRY(create(part, source, &program->handle));
+    cl_int code = clBuildProgram(program->handle, widely ? 0 : (cl_uint)alike->count,
+                                 widely ? NULL : alike->items, options, NULL, NULL);
+    if (widely && is_refusal(code)) {
+        clReleaseProgram(program->handle);
+        HL_TRY(create(part, source, &program->handle));
+        code = clBuildProgram(program->handle, (cl_uint)alike->count, alike->items, options, NULL,
+                              NULL);
+    }
+    HL_TRY(code == CL_SUCCESS ? HALO_OK : report_build_failure(part, alike, program->handle, code));
     return HL_PUSH(part->domain->programs, *program);
 }
 
-halo_status hl_program_get(hl_part *part, const char *source, const char *options,
-                           cl_program *program)
+static halo_status get(hl_part *part, bool widely, const char *source, const char *options,
+                       cl_program *program)
 {
     options = options != NULL ? options : "";
     for (size_t i = 0; i < part->domain->programs.count; i++) {
         const hl_program *known = &part->domain->programs.items[i];
-        if (strcmp(known->options, options) == 0 && strcmp(known->source, source) == 0) {
+        if (known->kind == part->device.kind && strcmp(known->options, options) == 0 &&
+            strcmp(known->source, source) == 0) {
             *program = known->handle;
             return HALO_OK;
         }
     }
-    hl_program built = {0};
-    const halo_status status = build(part, source, options, &built);
+    hl_device_list alike = {0};
+    hl_program built = {.kind = part->device.kind};
+    halo_status status = list_alike(part, &alike);
+    if (status == HALO_OK) {
+        status = build(part, &alike, widely, source, options, &built);
+    }
     if (status == HALO_OK) {
         *program = built.handle;
     } else {
         free_program(&built);
     }
+    free(alike.items);
     return status;
+}
+
+halo_status hl_program_get(hl_part *part, const char *source, const char *options,
+                           cl_program *program)
+{
+    return get(part, false, source, options, program);
 }
 
 halo_status hl_program_get_for_user(hl_part *part, const char *source, const char *options,
                                     cl_program *program)
 {
     if (!part->device.needs_constant_width) {
-        return hl_program_get(part, source, options, program);
+        return get(part, true, source, options, program);
     }
     /* An option of its own gives each part a separate program, so no other queue runs its kernels
      * while a launch grows wider. */
@@ -95,7 +139,7 @@ halo_status hl_program_get_for_user(hl_part *part, const char *source, const cha
     halo_status status =
         hl_text_append(&own, "%s -DHALO_PART_=%u", options != NULL ? options : "", part->local);
     if (status == HALO_OK) {
-        status = hl_program_get(part, source, own.items, program);
+        status = get(part, true, source, own.items, program);
     }
     free(own.items);
     return status;

@@ -222,3 +222,10 @@ void hl_queue_settle(hl_queue *queue)
         }
     }
 }
+
+void hl_queue_reset(hl_queue *queue)
+{
+    hl_queue_settle(queue);
+    drop_waits(queue);
+    hl_event_release(&queue->tail);
+}

@@ -86,6 +86,10 @@ halo_status hl_queue_drain(hl_queue *queue);
 /* The same for clean-up: it tries harder, and keeps the message of an earlier failure. */
 void hl_queue_settle(hl_queue *queue);
 
+/* Settles the queue, and forgets what its next command was to wait for. That is for after a failed
+ * command, whose waits would otherwise pass to the next. */
+void hl_queue_reset(hl_queue *queue);
+
 /* Retains `event` and stores it in `slot`. */
 halo_status hl_event_hold(const hl_queue *queue, cl_event *slot, cl_event event);
 void hl_event_release(cl_event *slot);

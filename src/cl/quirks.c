@@ -9,9 +9,28 @@ const char hl_suggested_cpu_driver[] = "PoCL";
 
 void hl_set_quirks(hl_device *device, const hl_device_texts *texts)
 {
+    /* These tell the vendors' own GPU drivers from others for the same hardware. */
+    const bool intel = hl_lists_word(texts->extensions, "cl_intel_mem_force_host_memory");
+    const bool amd = hl_lists_word(texts->extensions, "cl_amd_copy_buffer_p2p");
+
     /* NVIDIA's driver mirrors CL_MEM_ALLOC_HOST_PTR buffers on the device. Only this extension
      * keeps a buffer in host memory. */
     device->has_host_resident_buffers = hl_lists_word(texts->extensions, "cl_nv_create_buffer");
+
+    /* On a discrete GPU, Intel's driver puts CL_MEM_ALLOC_HOST_PTR buffers in device memory, unless
+     * it is given CL_MEM_FORCE_HOST_MEMORY_INTEL. AMD's keeps them on the host. */
+    const cl_mem_flags force_host_memory = 1 << 20;
+    device->host_memory_flags = intel ? force_host_memory : amd ? CL_MEM_ALLOC_HOST_PTR : 0;
+
+    /* Intel's driver looks a host pointer up among the mappings of the whole context, and would
+     * give one GPU an address of another's. AMD's looks only among the device's own. Both pin what
+     * they do not find anew for each read or write. */
+    device->needs_own_mappings = intel || amd;
+
+    /* On AMD's driver only this call uses the link between two GPUs. */
+    if (amd) {
+        hl_find_extension(device, "clEnqueueCopyBufferP2PAMD", &device->copy_from_peer);
+    }
 
     /* PoCL before 6 may abort if a kernel is launched wider than ever before, along x or y, while
      * another queue runs it. */
@@ -43,4 +62,21 @@ halo_status hl_create_host_resident_buffer(const hl_device *device, cl_context c
         *buffer = create(context, CL_MEM_READ_WRITE, location_host, bytes, NULL, &code);
     }
     return hl_check(code, "clCreateBufferNV", device);
+}
+
+bool hl_lists_peer(const hl_device *device, const hl_device *peer)
+{
+    /* This is CL_DEVICE_P2P_DEVICES_AMD. The driver will not tell the size of its answer first. */
+    const cl_device_info list_of_peers = 0x4089;
+    cl_device_id peers[HALO_MAX_LOCAL_PARTS];
+    size_t size = 0;
+    if (clGetDeviceInfo(device->id, list_of_peers, sizeof peers, peers, &size) != CL_SUCCESS) {
+        return false;
+    }
+    for (size_t i = 0; i < size / sizeof *peers; i++) {
+        if (peers[i] == peer->id) {
+            return true;
+        }
+    }
+    return false;
 }

@@ -10,10 +10,10 @@
 typedef struct {
     halo_message message;
     hl_piece piece;
+    bool open;
 } external_end;
 
 typedef struct {
-    hl_staging staging;
     external_end *ends; /* in the order of from, to and index */
     size_t count;
     const halo_message *mismatch; /* a message that arrived with another stamp than ours */
@@ -35,15 +35,16 @@ static halo_status open_end(const hl_route *route, const hl_link *link, bool out
         return HALO_OK;
     }
     const hl_link_end *memory = outgoing ? &link->out : &link->in;
-    unsigned char *host =
-        (outgoing ? state->staging.out_host : state->staging.in_host)[link - channel->links];
     const bool stamped =
         channel->options.may_pack && (link->source == NULL || link->target == NULL);
-    external_end *end = &state->ends[state->count];
-    end->piece = (hl_piece){part, memory->buffer, memory->offset, link->bytes, host, NULL, false};
+    const uint64_t stamp_bytes = stamped ? sizeof channel->stamp : 0;
+    external_end *end = &state->ends[state->count++];
+    end->piece = (hl_piece){
+        .part = part, .buffer = memory->buffer, .offset = memory->offset, .bytes = link->bytes};
+    HL_TRY(hl_piece_pin(route, &end->piece, stamp_bytes));
     end->message = (halo_message){
-        .data = host,
-        .bytes = link->bytes + (stamped ? sizeof channel->stamp : 0),
+        .data = end->piece.host,
+        .bytes = link->bytes + stamp_bytes,
         .outgoing = outgoing,
         .from = link->from,
         .to = link->to,
@@ -54,7 +55,7 @@ static halo_status open_end(const hl_route *route, const hl_link *link, bool out
     if (bridge->open != NULL) {
         HL_TRY(bridge->open(bridge->user, &end->message));
     }
-    state->count++;
+    end->open = true;
     return HALO_OK;
 }
 
@@ -64,9 +65,7 @@ static halo_status create(hl_route *route)
     HL_TRY(HL_NEW(state, 1));
     route->state = state;
     HL_TRY(HL_NEW(state->ends, 2 * route->count));
-    /* A whole word of room for each stamp keeps the next message aligned. */
-    state->staging.spare_bytes = route->channel->options.may_pack ? HL_WIDEST_WORD : 0;
-    HL_TRY(hl_staging_init(&state->staging, route, true));
+    HL_TRY(hl_place_ends(route));
     for (size_t i = 0; i < route->count; i++) {
         HL_TRY(open_end(route, route->by_source[i], true));
         HL_TRY(open_end(route, route->by_source[i], false));
@@ -159,13 +158,17 @@ static void destroy(hl_route *route)
     const halo_bridge *bridge = &route->channel->context->bridge;
     bridged_state *state = route->state;
     for (size_t i = 0; i < state->count; i++) {
-        if (bridge->close != NULL) {
-            bridge->close(bridge->user, &state->ends[i].message);
+        external_end *end = &state->ends[i];
+        if (end->open && bridge->close != NULL) {
+            bridge->close(bridge->user, &end->message);
+            /* The bridge could not stop the message, and so keeps its memory for good. */
+            if (end->message.data == NULL) {
+                end->piece.pinned = (hl_pinned){0};
+            }
         }
-        hl_event_release(&state->ends[i].piece.done);
+        hl_piece_free(&end->piece);
     }
     free(state->ends);
-    hl_staging_free(&state->staging);
 }
 
 const hl_transport hl_bridged = {

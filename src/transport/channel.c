@@ -19,6 +19,48 @@ static int compare_by_target(const void *left, const void *right)
     return compare_by_source(left, right);
 }
 
+/* A link's key in by_source is its twin's key in by_target, so one pass through both lists, as in a
+ * merge, finds all the pairs. */
+static void pair_twins(const hl_channel *channel)
+{
+    size_t back = 0;
+    for (size_t i = 0; i < channel->link_count; i++) {
+        hl_link *link = channel->by_source[i];
+        for (; back < channel->link_count; back++) {
+            const hl_link *other = channel->by_target[back];
+            if (other->to != link->from   ? other->to > link->from
+                : other->from != link->to ? other->from > link->to
+                                          : other->index >= link->index) {
+                break;
+            }
+        }
+        const hl_link *twin = back < channel->link_count ? channel->by_target[back] : NULL;
+        if (twin != NULL && twin->to == link->from && twin->from == link->to &&
+            twin->index == link->index && twin->bytes == link->bytes) {
+            link->twin = twin;
+        }
+    }
+}
+
+static halo_status sort_links(hl_channel *channel)
+{
+    const size_t count = channel->link_count;
+    HL_TRY(HL_NEW(channel->by_source, count));
+    HL_TRY(HL_NEW(channel->by_target, count));
+    for (size_t i = 0; i < count; i++) {
+        channel->by_source[i] = channel->by_target[i] = &channel->links[i];
+    }
+    hl_sort(channel->by_source, count, sizeof *channel->by_source, compare_by_source);
+    hl_sort(channel->by_target, count, sizeof *channel->by_target, compare_by_target);
+    for (size_t i = 1; i < count; i++) {
+        const hl_link *before = channel->by_source[i - 1];
+        hl_link *link = channel->by_source[i];
+        link->index = link->from == before->from && link->to == before->to ? before->index + 1 : 0;
+    }
+    pair_twins(channel);
+    return HALO_OK;
+}
+
 halo_status hl_channel_read_links(hl_channel *channel, halo_context *context,
                                   const halo_link *links, size_t count,
                                   const hl_channel_options *options)
@@ -55,7 +97,7 @@ halo_status hl_channel_read_links(hl_channel *channel, halo_context *context,
         channel->info.messages += link->source != NULL;
         channel->info.bytes += link->source != NULL ? link->bytes : 0;
     }
-    return HALO_OK;
+    return sort_links(channel);
 }
 
 static halo_status create_route(hl_channel *channel, const hl_transport *transport)
@@ -64,37 +106,15 @@ static halo_status create_route(hl_channel *channel, const hl_transport *transpo
     *route = (hl_route){.channel = channel, .transport = transport};
     HL_TRY(HL_NEW(route->by_source, channel->link_count));
     HL_TRY(HL_NEW(route->by_target, channel->link_count));
-    for (size_t i = 0; i < channel->link_count; i++) {
-        if (channel->links[i].transport == transport) {
-            route->by_source[route->count] = route->by_target[route->count] = &channel->links[i];
-            route->count++;
+    for (size_t i = 0, targets = 0; i < channel->link_count; i++) {
+        if (channel->by_source[i]->transport == transport) {
+            route->by_source[route->count++] = channel->by_source[i];
+        }
+        if (channel->by_target[i]->transport == transport) {
+            route->by_target[targets++] = channel->by_target[i];
         }
     }
-    hl_sort(route->by_source, route->count, sizeof *route->by_source, compare_by_source);
-    hl_sort(route->by_target, route->count, sizeof *route->by_target, compare_by_target);
-    for (size_t i = 1; i < route->count; i++) {
-        const hl_link *before = route->by_source[i - 1];
-        hl_link *link = route->by_source[i];
-        link->index = link->from == before->from && link->to == before->to ? before->index + 1 : 0;
-    }
     return transport->create(route);
-}
-
-static halo_status describe(hl_channel *channel)
-{
-    HL_TRY(hl_text_append(&channel->description, "%s", ""));
-    for (size_t i = 0; i < channel->link_count; i++) {
-        const hl_link *link = &channel->links[i];
-        const char *remark = link->transport->remark != NULL ? link->transport->remark(link) : "";
-        HL_TRY(hl_text_append(&channel->description, "part %u to %u: %" PRIu64 " bytes, %s%s: %s\n",
-                              link->from, link->to, link->bytes, link->transport->name, remark,
-                              link->reason));
-    }
-    channel->info.description = channel->description.items;
-    channel->info.transport = channel->route_count == 0   ? "none"
-                              : channel->route_count == 1 ? channel->routes[0].transport->name
-                                                          : "mixed";
-    return HALO_OK;
 }
 
 halo_status hl_channel_connect(hl_channel *channel)
@@ -108,7 +128,10 @@ halo_status hl_channel_connect(hl_channel *channel)
             HL_TRY(create_route(channel, *transport));
         }
     }
-    return describe(channel);
+    channel->info.transport = channel->route_count == 0   ? "none"
+                              : channel->route_count == 1 ? channel->routes[0].transport->name
+                                                          : "mixed";
+    return HALO_OK;
 }
 
 void hl_channel_free(hl_channel *channel)
@@ -145,6 +168,8 @@ void hl_channel_free(hl_channel *channel)
     }
     free(channel->buffers.items);
     free(channel->links);
+    free(channel->by_source);
+    free(channel->by_target);
     free(channel->linked);
     free(channel->ready);
     free(channel->idle);

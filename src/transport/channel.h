@@ -18,14 +18,16 @@ typedef struct {
     uint64_t offset;
 } hl_link_end;
 
-typedef struct {
+typedef struct hl_link {
     uint32_t from, to;
     uint32_t index; /* among the links from `from` to `to` */
     uint64_t bytes;
     hl_part *source, *target; /* NULL in another process */
     hl_link_end out, in;
+    /* The link of the same index and size that goes the other way, or NULL. A link from a part to
+     * itself is its own twin. Twins get the same transport. */
+    const struct hl_link *twin;
     const hl_transport *transport;
-    char reason[192];
 } hl_link;
 
 /* The links of a channel that share a transport. */
@@ -39,8 +41,11 @@ typedef struct {
 
 struct hl_transport {
     const char *name;
-    bool needs_one_context;
     bool uses_bridge; /* it serves the links to other processes, and is never measured */
+    /* Both are optional, and give NULL or a reason: why it cannot serve a link within this process,
+     * and why it should only if the user insists. */
+    const char *(*obstacle)(const hl_link *link);
+    const char *(*risk)(const hl_link *link);
     bool (*goes_through_host)(const hl_link *link); /* NULL means never */
     const char *(*remark)(const hl_link *link);     /* optional: follows the name in descriptions */
     halo_status (*create)(hl_route *route);
@@ -53,6 +58,9 @@ struct hl_transport {
 enum {
     HL_MOST_TRANSPORTS = 8
 };
+
+/* "auto" takes the first where it has no times, and links to other processes take the second. */
+extern const hl_transport hl_staged, hl_bridged;
 
 /* All transports, in the order in which a channel serves them. NULL follows the last. */
 extern const hl_transport *const hl_transports[HL_MOST_TRANSPORTS + 1];
@@ -72,6 +80,7 @@ struct hl_channel {
     halo_context *context;
     hl_channel_options options;
     hl_link *links;
+    hl_link **by_source, **by_target; /* sorted by from, to and index; and by to, from and index */
     size_t link_count;
     hl_route routes[HL_MOST_TRANSPORTS];
     size_t route_count;

@@ -1,190 +1,381 @@
-/* Making a channel: which transport serves which link. */
+/* Making a channel: which transport serves which link.
+ *
+ * "auto" asks two questions, and the context remembers the answers:
+ * - Which transport is fastest? A *timing* holds for all pairs of devices of the same kinds. Once
+ *   the time for trials is spent, one of another size will do, or none at all.
+ * - Does it deliver the right bytes? A *verdict* holds only for one pair of devices and one kind of
+ *   link, and no link gets a transport without one. */
 #include "base/arithmetic.h"
 #include "base/system.h"
 #include "transport/trial.h"
 
 #include <stdio.h>
 
-/* Past this much measuring for one channel, its smaller links take the nearest known result. */
 enum {
-    BUDGET_NANOSECONDS = 200000000,
+    BUDGET_NANOSECONDS = 250000000, /* a channel starts no timing after this */
+    CHECK_BYTES = 64 << 10,         /* the most that a check without a timing sends */
     LEAST_MESSAGE_CLASS = 14,
     LEAST_WORK_CLASS = 20
 };
 
-/* The result of one trial, and the situation that it holds for. */
+/* Links like one that was tried. */
 typedef struct {
     const hl_part *source, *target;
-    bool through_host;
-    int64_t message_class, work_class; /* the logarithms of the sizes */
-    const hl_transport *winner;
-    char times[sizeof((hl_link){0}).reason - 32];
-} choice;
+    bool two_way;
+} pairing;
 
-/* What a context has measured so far. */
+/* Here and below, arrays and sets of bits are indexed like hl_transports. */
+typedef struct {
+    pairing pair;
+    uint32_t candidates;
+    int64_t message_class, work_class;       /* the logarithms of the sizes */
+    uint64_t bytes;                          /* of the trial's messages */
+    int64_t nanoseconds[HL_MOST_TRANSPORTS]; /* 0 if it was not timed */
+} timing;
+
+typedef struct {
+    pairing pair;
+    bool passed[HL_MOST_TRANSPORTS];
+    char faults[HL_MOST_TRANSPORTS][200]; /* why it was dropped, or empty */
+} verdict;
+
 typedef struct {
     hl_attachment attachment;
-    HL_LIST(choice) choices;
-} choice_cache;
+    HL_LIST(timing) timings;
+    HL_LIST(verdict) verdicts;
+} findings;
 
-static bool can_serve(const hl_transport *transport, const hl_link *link)
+typedef struct {
+    hl_channel *channel;
+    findings *known;
+    int64_t deadline;
+} chooser;
+
+static void free_findings(void *state)
 {
-    return !transport->needs_one_context || hl_link_in_one_context(link);
+    findings *known = state;
+    free(known->timings.items);
+    free(known->verdicts.items);
+    free(known);
 }
 
-/* A code for what two parts share: being one part, a device, a cl_context. */
-static int closeness(const hl_part *a, const hl_part *b)
+static halo_status get_findings(halo_context *context, findings **known)
 {
-    return 4 * (a == b) + 2 * (a->device.id == b->device.id) + (a->domain == b->domain);
+    static const char key = 0;
+    *known = hl_attached(context, &key);
+    if (*known == NULL) {
+        HL_TRY(HL_NEW(*known, 1));
+        (*known)->attachment =
+            (hl_attachment){.key = &key, .state = *known, .destroy = free_findings};
+        hl_attach(context, &(*known)->attachment);
+    }
+    return HALO_OK;
+}
+
+static pairing pairing_of(const hl_link *link)
+{
+    return (pairing){link->source, link->target, link->twin != NULL};
+}
+
+/* A code for what the two parts share: being one part, a device, a cl_context. */
+static int closeness(pairing pair)
+{
+    return 4 * (pair.source == pair.target) +
+           2 * (pair.source->device.id == pair.target->device.id) +
+           (pair.source->domain == pair.target->domain);
 }
 
 static bool same_kind(const hl_part *a, const hl_part *b)
 {
-    return a->device.platform == b->device.platform && strcmp(a->device.name, b->device.name) == 0;
+    return a->device.platform == b->device.platform && a->device.kind == b->device.kind;
 }
 
-/* A trial runs both ways, so the direction does not matter. */
-static bool same_situation(const choice *a, const choice *b)
+static bool same_device(const hl_part *a, const hl_part *b)
 {
-    return a->through_host == b->through_host &&
-           closeness(a->source, a->target) == closeness(b->source, b->target) &&
-           ((same_kind(a->source, b->source) && same_kind(a->target, b->target)) ||
-            (same_kind(a->source, b->target) && same_kind(a->target, b->source)));
+    return a->device.id == b->device.id && a->domain == b->domain;
 }
 
-static int64_t distance(const choice *a, const choice *b)
+/* The direction matters only if the link goes one way. */
+static bool matches(pairing a, pairing b, bool (*same)(const hl_part *, const hl_part *))
+{
+    return a.two_way == b.two_way && closeness(a) == closeness(b) &&
+           ((same(a.source, b.source) && same(a.target, b.target)) ||
+            (a.two_way && same(a.source, b.target) && same(a.target, b.source)));
+}
+
+static halo_status get_verdict(findings *known, const hl_link *link, verdict **found)
+{
+    size_t i = 0;
+    while (i < known->verdicts.count &&
+           !matches(known->verdicts.items[i].pair, pairing_of(link), same_device)) {
+        i++;
+    }
+    if (i == known->verdicts.count) {
+        HL_TRY(HL_PUSH(known->verdicts, (verdict){.pair = pairing_of(link)}));
+    }
+    *found = &known->verdicts.items[i];
+    return HALO_OK;
+}
+
+static const char *obstacle(const hl_transport *transport, const hl_link *link)
+{
+    return transport->obstacle != NULL && link != NULL ? transport->obstacle(link) : NULL;
+}
+
+static uint64_t work_of(const hl_channel *channel, const hl_link *link)
+{
+    /* Unless told, assume work enough to hide a transfer over a bus. */
+    return channel->options.work_bytes > 0 ? channel->options.work_bytes : 256 * link->bytes;
+}
+
+/* The timing that would fit the link exactly, without its times. */
+static timing timing_for(const hl_channel *channel, const hl_link *link)
+{
+    timing wanted = {
+        .pair = pairing_of(link),
+        .message_class = hl_max(hl_log2(link->bytes), LEAST_MESSAGE_CLASS),
+        .work_class = hl_max(hl_log2(work_of(channel, link)), LEAST_WORK_CLASS),
+    };
+    for (uint32_t t = 0; hl_transports[t] != NULL; t++) {
+        const hl_transport *transport = hl_transports[t];
+        if (!transport->uses_bridge && obstacle(transport, link) == NULL &&
+            obstacle(transport, link->twin) == NULL &&
+            (!channel->options.through_host ||
+             (transport->goes_through_host != NULL && transport->goes_through_host(link)))) {
+            wanted.candidates |= 1U << t;
+        }
+    }
+    return wanted;
+}
+
+static int64_t distance(const timing *a, const timing *b)
 {
     return llabs(a->message_class - b->message_class) + llabs(a->work_class - b->work_class);
 }
 
-static halo_status measure(halo_context *context, const hl_link *link, uint64_t work_bytes,
-                           choice *result)
+static const timing *nearest_timing(const findings *known, const timing *wanted)
 {
-    const hl_transport *candidates[HL_MOST_TRANSPORTS];
-    int64_t times[HL_MOST_TRANSPORTS] = {0};
-    size_t count = 0;
-    for (size_t i = 0; hl_transports[i] != NULL; i++) {
-        const hl_transport *transport = hl_transports[i];
-        if (!transport->uses_bridge && can_serve(transport, link) &&
-            (!result->through_host ||
-             (transport->goes_through_host != NULL && transport->goes_through_host(link)))) {
-            candidates[count++] = transport;
+    const timing *nearest = NULL;
+    for (size_t i = known->timings.count; i-- > 0;) {
+        const timing *other = &known->timings.items[i];
+        if (other->candidates == wanted->candidates &&
+            matches(other->pair, wanted->pair, same_kind) &&
+            (nearest == NULL || distance(other, wanted) < distance(nearest, wanted))) {
+            nearest = other;
         }
     }
-    HL_TRY(hl_time_transports(context, link, work_bytes, candidates, count, times));
-    snprintf(result->times, sizeof result->times, "%" PRId64 " bytes: ", hl_trial_bytes(link));
-    int64_t best = INT64_MAX;
-    for (size_t i = 0; i < count; i++) {
-        const size_t used = strlen(result->times);
-        snprintf(result->times + used, sizeof result->times - used, "%s%s %.1f us",
-                 i > 0 ? ", " : "", candidates[i]->name, 1e-3 * (double)times[i]);
-        if (times[i] < best) {
-            best = times[i];
-            result->winner = candidates[i];
+    return nearest;
+}
+
+static bool is_dropped(const verdict *judged, uint32_t t)
+{
+    return judged->faults[t][0] != '\0';
+}
+
+/* Only a lack of host memory is an error here. Any other failure drops the transport. */
+static halo_status judge(hl_trial *trial, const hl_link *link, verdict *judged, uint32_t t,
+                         int64_t *nanoseconds)
+{
+    const hl_transport *transport = hl_transports[t];
+    const char *fault = transport->risk != NULL ? transport->risk(link) : NULL;
+    if (fault == NULL) {
+        const halo_status status = hl_trial_run(trial, transport, nanoseconds);
+        HL_TRY(status == HALO_ERROR_MEMORY ? status : HALO_OK);
+        fault = status == HALO_OK ? "" : halo_last_error();
+    }
+    snprintf(judged->faults[t], sizeof judged->faults[t], "%s", fault);
+    judged->passed[t] = !is_dropped(judged, t);
+    return HALO_OK;
+}
+
+/* Checks the `candidates` between the link's parts, and times them too if `result` is given. */
+static halo_status hold_trial(chooser *state, const hl_link *link, uint32_t candidates,
+                              timing *result)
+{
+    verdict *judged = NULL;
+    HL_TRY(get_verdict(state->known, link, &judged));
+    hl_trial trial;
+    halo_status status =
+        hl_trial_open(&trial, state->channel->context, link,
+                      result != NULL || link->bytes < CHECK_BYTES ? link->bytes : CHECK_BYTES,
+                      result != NULL ? work_of(state->channel, link) : 0);
+    state->deadline += trial.idle_nanoseconds;
+    for (uint32_t t = 0; status == HALO_OK && hl_transports[t] != NULL; t++) {
+        if ((candidates >> t & 1) != 0 && !is_dropped(judged, t)) {
+            status =
+                judge(&trial, link, judged, t, result != NULL ? &result->nanoseconds[t] : NULL);
         }
     }
-    return HALO_OK;
+    if (result != NULL) {
+        result->bytes = trial.links[0].bytes;
+    }
+    hl_trial_close(&trial);
+    return status;
 }
 
-static void free_cache(void *state)
+/* Times the links that have no timing within `tolerance`. Large messages matter most, so they go
+ * first. */
+static halo_status time_links(chooser *state, int64_t tolerance)
 {
-    choice_cache *cache = state;
-    free(cache->choices.items);
-    free(cache);
-}
-
-static halo_status get_cache(halo_context *context, choice_cache **cache)
-{
-    static const char key = 0;
-    *cache = hl_attached(context, &key);
-    if (*cache == NULL) {
-        HL_TRY(HL_NEW(*cache, 1));
-        (*cache)->attachment = (hl_attachment){.key = &key, .state = *cache, .destroy = free_cache};
-        hl_attach(context, &(*cache)->attachment);
-    }
-    return HALO_OK;
-}
-
-static halo_status choose_by_measurement(const hl_channel *channel, hl_link *link, int64_t deadline)
-{
-    choice_cache *cache = NULL;
-    HL_TRY(get_cache(channel->context, &cache));
-    /* Unless told, assume work enough to hide a transfer over a bus. */
-    const uint64_t work =
-        channel->options.work_bytes > 0 ? channel->options.work_bytes : 256 * link->bytes;
-    choice wanted = {
-        .source = link->source,
-        .target = link->target,
-        .through_host = channel->options.through_host,
-        .message_class = hl_max(hl_log2(link->bytes), LEAST_MESSAGE_CLASS),
-        .work_class = hl_max(hl_log2(work), LEAST_WORK_CLASS),
-    };
-    const choice *nearest = NULL;
-    for (size_t i = cache->choices.count; i-- > 0;) {
-        const choice *known = &cache->choices.items[i];
-        if (same_situation(known, &wanted) &&
-            (nearest == NULL || distance(known, &wanted) < distance(nearest, &wanted))) {
-            nearest = known;
-        }
-    }
-    if (nearest == NULL || (distance(nearest, &wanted) > 0 && hl_nanoseconds() < deadline)) {
-        HL_TRY(measure(channel->context, link, work, &wanted));
-        HL_TRY(HL_PUSH(cache->choices, wanted));
-        nearest = &wanted;
-    }
-    link->transport = nearest->winner;
-    snprintf(link->reason, sizeof link->reason, "fastest measured step%s (%s)",
-             distance(nearest, &wanted) > 0 ? " nearby" : "", nearest->times);
-    return HALO_OK;
-}
-
-static const hl_transport *bridge_transport(void)
-{
-    const hl_transport *const *transport = hl_transports;
-    while (!(*transport)->uses_bridge) {
-        transport++;
-    }
-    return *transport;
-}
-
-/* Leaves the link's transport NULL if it is to be measured. */
-static halo_status choose_by_rule(const hl_channel *channel, hl_link *link)
-{
-    const hl_transport *forced = channel->options.transport;
-    const bool external = link->source == NULL || link->target == NULL;
-    if (!external && forced != NULL && !can_serve(forced, link)) {
-        return HL_FAIL(HALO_ERROR_UNSUPPORTED,
-                       "transport %s cannot serve the link from part %u to part %u: they do not "
-                       "share a cl_context",
-                       forced->name, link->from, link->to);
-    }
-    link->transport = external ? bridge_transport() : forced;
-    snprintf(link->reason, sizeof link->reason, "%s", external ? "another process" : "forced");
-    return HALO_OK;
-}
-
-static halo_status choose_transports(hl_channel *channel)
-{
-    const int64_t deadline = hl_nanoseconds() + BUDGET_NANOSECONDS;
-    for (size_t i = 0; i < channel->link_count; i++) {
-        HL_TRY(choose_by_rule(channel, &channel->links[i]));
-    }
-    /* Large messages matter most, so they are measured first. */
+    const hl_channel *channel = state->channel;
     for (uint32_t size_class = 64; size_class-- > 0;) {
         for (size_t i = 0; i < channel->link_count; i++) {
-            hl_link *link = &channel->links[i];
-            if (link->transport == NULL && link->bytes >> size_class != 0) {
-                HL_TRY(choose_by_measurement(channel, link, deadline));
+            const hl_link *link = &channel->links[i];
+            if (link->transport != NULL || link->bytes >> size_class != 1) {
+                continue;
+            }
+            timing wanted = timing_for(channel, link);
+            const timing *nearest = nearest_timing(state->known, &wanted);
+            if ((nearest == NULL || distance(nearest, &wanted) > tolerance) &&
+                hl_nanoseconds() < state->deadline) {
+                HL_TRY(hold_trial(state, link, wanted.candidates, &wanted));
+                HL_TRY(HL_PUSH(state->known->timings, wanted));
             }
         }
     }
     return HALO_OK;
 }
 
+/* The fastest candidate that is not dropped, or HL_MOST_TRANSPORTS. Those without a time come last,
+ * led by the one that asks least of a driver. */
+static uint32_t favourite(const timing *times, const verdict *judged)
+{
+    uint32_t best = HL_MOST_TRANSPORTS;
+    int64_t least = INT64_MAX;
+    for (uint32_t t = 0; hl_transports[t] != NULL; t++) {
+        const int64_t untimed = INT64_MAX - 1 - (hl_transports[t] == &hl_staged);
+        const int64_t time = times->nanoseconds[t] > 0 ? times->nanoseconds[t] : untimed;
+        if ((times->candidates >> t & 1) != 0 && !is_dropped(judged, t) && time < least) {
+            least = time;
+            best = t;
+        }
+    }
+    return best;
+}
+
+static halo_status append_faults(hl_text *text, const timing *times, const verdict *judged)
+{
+    for (uint32_t t = 0; hl_transports[t] != NULL; t++) {
+        if ((times->candidates >> t & 1) != 0 && is_dropped(judged, t)) {
+            HL_TRY(hl_text_append(text, "; dropped %s: %s", hl_transports[t]->name,
+                                  judged->faults[t]));
+        }
+    }
+    return HALO_OK;
+}
+
+static halo_status append_times(hl_text *text, const timing *times, bool exact)
+{
+    const char *separator = ": ";
+    HL_TRY(hl_text_append(text, "fastest measured step%s (%" PRIu64 " bytes",
+                          exact ? "" : " nearby", times->bytes));
+    for (uint32_t t = 0; hl_transports[t] != NULL; t++) {
+        if (times->nanoseconds[t] > 0) {
+            HL_TRY(hl_text_append(text, "%s%s %.1f us", separator, hl_transports[t]->name,
+                                  1e-3 * (double)times->nanoseconds[t]));
+            separator = ", ";
+        }
+    }
+    return hl_text_append(text, ")");
+}
+
+/* Starts the link's line of the description. */
+static halo_status describe(hl_channel *channel, const hl_link *link, const char *reason)
+{
+    const hl_transport *transport = link->transport;
+    return hl_text_append(&channel->description, "part %u to %u: %" PRIu64 " bytes, %s%s: %s",
+                          link->from, link->to, link->bytes, transport->name,
+                          transport->remark != NULL ? transport->remark(link) : "", reason);
+}
+
+static halo_status give_up(chooser *state, const hl_link *link, const timing *times,
+                           const verdict *judged)
+{
+    hl_text faults = {0};
+    halo_status status = append_faults(&faults, times, judged);
+    if (status == HALO_OK) {
+        status = HL_FAIL(HALO_ERROR_OPENCL, "no transport works from part %u to part %u%s",
+                         link->from, link->to, faults.items);
+    }
+    free(faults.items);
+    /* The cause may pass, as a lack of device memory does, so the next attempt starts afresh. */
+    state->known->timings.count = state->known->verdicts.count = 0;
+    return status;
+}
+
+static halo_status choose_by_trial(chooser *state, hl_link *link)
+{
+    hl_channel *channel = state->channel;
+    const timing wanted = timing_for(channel, link);
+    const timing *nearest = nearest_timing(state->known, &wanted);
+    const timing *times = nearest != NULL ? nearest : &wanted;
+    verdict *judged = NULL;
+    HL_TRY(get_verdict(state->known, link, &judged));
+    uint32_t t = favourite(times, judged);
+    while (t < HL_MOST_TRANSPORTS && !judged->passed[t]) {
+        HL_TRY(hold_trial(state, link, 1U << t, NULL));
+        t = favourite(times, judged);
+    }
+    if (t == HL_MOST_TRANSPORTS) {
+        return give_up(state, link, times, judged);
+    }
+    link->transport = hl_transports[t];
+    HL_TRY(describe(channel, link, times->nanoseconds[t] > 0 ? "" : "checked, but not timed"));
+    if (times->nanoseconds[t] > 0) {
+        HL_TRY(append_times(&channel->description, times, distance(times, &wanted) == 0));
+    }
+    return append_faults(&channel->description, times, judged);
+}
+
+static bool is_external(const hl_link *link)
+{
+    return link->source == NULL || link->target == NULL;
+}
+
+/* Leaves the link's transport NULL if it is to be chosen by trial. */
+static halo_status choose_by_rule(const hl_channel *channel, hl_link *link)
+{
+    const hl_transport *forced = channel->options.transport;
+    const char *reason = !is_external(link) && forced != NULL ? obstacle(forced, link) : NULL;
+    if (reason != NULL) {
+        return HL_FAIL(HALO_ERROR_UNSUPPORTED,
+                       "transport %s cannot serve the link from part %u to part %u: %s",
+                       forced->name, link->from, link->to, reason);
+    }
+    link->transport = is_external(link) ? &hl_bridged : forced;
+    return HALO_OK;
+}
+
+static halo_status choose_transports(hl_channel *channel)
+{
+    chooser state = {.channel = channel, .deadline = hl_nanoseconds() + BUDGET_NANOSECONDS};
+    HL_TRY(get_findings(channel->context, &state.known));
+    for (size_t i = 0; i < channel->link_count; i++) {
+        HL_TRY(choose_by_rule(channel, &channel->links[i]));
+    }
+    /* Every kind of pair gets a timing before any gets a second. */
+    HL_TRY(time_links(&state, INT64_MAX));
+    HL_TRY(time_links(&state, 0));
+    HL_TRY(hl_text_append(&channel->description, "%s", ""));
+    for (size_t i = 0; i < channel->link_count; i++) {
+        hl_link *link = &channel->links[i];
+        HL_TRY(link->transport == NULL
+                   ? choose_by_trial(&state, link)
+                   : describe(channel, link, is_external(link) ? "another process" : "forced"));
+        HL_TRY(hl_text_append(&channel->description, "\n"));
+    }
+    channel->info.description = channel->description.items;
+    return HALO_OK;
+}
+
 halo_status hl_channel_init(hl_channel *channel, halo_context *context, const halo_link *links,
                             size_t count, const hl_channel_options *options)
 {
+    /* A dropped transport is no failure of the caller's, whose last error must last. */
+    char last_error[HL_MESSAGE_CAPACITY];
+    snprintf(last_error, sizeof last_error, "%s", halo_last_error());
     HL_TRY(hl_channel_read_links(channel, context, links, count, options));
     HL_TRY(choose_transports(channel));
+    hl_set_message("%s", last_error);
     return hl_channel_connect(channel);
 }

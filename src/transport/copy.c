@@ -1,5 +1,35 @@
-/* A buffer at each end of a link, and a copy between them on the consumer's upload queue. */
+/* A buffer at each end of a link, and a copy between them on the consumer's upload queue.
+ *
+ * "copy" works within a cl_context. "peer" works between two, by a driver's extension. That call
+ * takes the events of other contexts, but no other call does, so the host waits for it on the
+ * producer's behalf. */
+#include "cl/quirks.h"
 #include "transport/route.h"
+
+static bool has_context_to_itself(const hl_part *part)
+{
+    cl_uint count = 0;
+    return clGetContextInfo(part->domain->handle, CL_CONTEXT_NUM_DEVICES, sizeof count, &count,
+                            NULL) == CL_SUCCESS &&
+           count == 1;
+}
+
+static const char *peer_obstacle(const hl_link *link)
+{
+    const hl_device *source = &link->source->device;
+    const hl_device *target = &link->target->device;
+    if (target->copy_from_peer == NULL || source->platform != target->platform) {
+        return "no driver of both has a peer copy";
+    }
+    if (source->id == target->id) {
+        return "they are on one device";
+    }
+    /* The driver would copy between the first devices of the contexts, and report no error. */
+    if (!has_context_to_itself(link->source) || !has_context_to_itself(link->target)) {
+        return "each device needs a cl_context of its own, as context_per_device gives";
+    }
+    return hl_lists_peer(target, source) ? NULL : "the driver does not list their devices as peers";
+}
 
 static halo_status create(hl_route *route)
 {
@@ -15,12 +45,17 @@ static halo_status send(hl_route *route)
     cl_event *copied = route->state;
     for (size_t i = 0; i < route->count; i++) {
         const hl_link *link = route->by_target[i];
+        const bool within = hl_link_in_one_context(link);
         hl_queue *queue = &link->target->upload;
         hl_command command;
         HL_TRY(hl_wait_until_ready(route, queue, link->source));
         HL_TRY(hl_wait_until_ready(route, queue, link->target));
-        HL_TRY(HL_ENQUEUE(command, queue, &copied[i], label, clEnqueueCopyBuffer, link->out.buffer,
-                          link->in.buffer, 0, 0, (size_t)link->bytes));
+        HL_TRY(hl_command_open(&command, queue, &copied[i]));
+        const cl_int code = (within ? clEnqueueCopyBuffer : link->target->device.copy_from_peer)(
+            queue->handle, link->out.buffer, link->in.buffer, 0, 0, (size_t)link->bytes,
+            HL_EVENTS(command));
+        HL_TRY(hl_command_close(&command, code, within ? "clEnqueueCopyBuffer" : "the peer copy",
+                                label));
     }
     return HALO_OK;
 }
@@ -29,8 +64,10 @@ static halo_status receive(hl_route *route)
 {
     const cl_event *copied = route->state;
     for (size_t i = 0; i < route->count; i++) {
-        HL_TRY(hl_queue_wait_for(&route->by_target[i]->target->compute, copied[i]));
-        HL_TRY(hl_queue_wait_for(&route->by_target[i]->source->compute, copied[i]));
+        const hl_link *link = route->by_target[i];
+        HL_TRY(hl_queue_wait_for(&link->target->compute, copied[i]));
+        HL_TRY(hl_link_in_one_context(link) ? hl_queue_wait_for(&link->source->compute, copied[i])
+                                            : hl_host_wait(link->target, copied[i], "peer copy"));
     }
     return HALO_OK;
 }
@@ -45,7 +82,16 @@ static void destroy(hl_route *route)
 
 const hl_transport hl_copy = {
     .name = "copy",
-    .needs_one_context = true,
+    .obstacle = hl_needs_one_context,
+    .create = create,
+    .send = send,
+    .receive = receive,
+    .destroy = destroy,
+};
+
+const hl_transport hl_peer = {
+    .name = "peer",
+    .obstacle = peer_obstacle,
     .create = create,
     .send = send,
     .receive = receive,

@@ -11,18 +11,22 @@ typedef struct {
     mapping out, in;
 } link_state;
 
+static bool is_host_resident(const hl_device *device)
+{
+    return device->has_host_resident_buffers || device->host_memory_flags != 0;
+}
+
 static bool goes_through_host(const hl_link *link)
 {
     const hl_device *source = &link->source->device;
     const hl_device *target = &link->target->device;
-    return !hl_link_in_one_context(link) ||
-           ((source->has_host_resident_buffers || source->unified_memory) &&
-            (target->has_host_resident_buffers || target->unified_memory));
+    return !hl_link_in_one_context(link) || ((is_host_resident(source) || source->unified_memory) &&
+                                             (is_host_resident(target) || target->unified_memory));
 }
 
 static const char *remark(const hl_link *link)
 {
-    return link->source->device.has_host_resident_buffers ? " (host-resident)" : "";
+    return is_host_resident(&link->source->device) ? " (host-resident)" : "";
 }
 
 static halo_status create(hl_route *route)

@@ -13,7 +13,6 @@
 #include "transport/route.h"
 
 typedef struct {
-    hl_link *twin;
     cl_mem spent;
     cl_event arrived, returned; /* set only for the last link of each migrate call */
 } link_state;
@@ -28,30 +27,6 @@ static link_state *state_of(const hl_route *route, const hl_link *link)
     return &((migrate_state *)route->state)->links[link - route->channel->links];
 }
 
-/* by_source is sorted by (from, to, index) and by_target by (to, from, index). A link's key in the
- * first list is its twin's key in the second, so one pass through both, as in a merge, finds all
- * the pairs. */
-static void pair_twins(const hl_route *route)
-{
-    size_t back = 0;
-    for (size_t i = 0; i < route->count; i++) {
-        hl_link *link = route->by_source[i];
-        for (; back < route->count; back++) {
-            const hl_link *other = route->by_target[back];
-            if (other->to != link->from   ? other->to > link->from
-                : other->from != link->to ? other->from > link->to
-                                          : other->index >= link->index) {
-                break;
-            }
-        }
-        hl_link *twin = back < route->count ? route->by_target[back] : NULL;
-        if (twin != NULL && twin->to == link->from && twin->from == link->to &&
-            twin->index == link->index && twin->bytes == link->bytes) {
-            state_of(route, link)->twin = twin;
-        }
-    }
-}
-
 static halo_status create(hl_route *route)
 {
     migrate_state *state = NULL;
@@ -59,7 +34,6 @@ static halo_status create(hl_route *route)
     route->state = state;
     HL_TRY(HL_NEW(state->links, route->channel->link_count));
     HL_TRY(HL_NEW(state->batch, route->count));
-    pair_twins(route);
     return hl_route_add_buffers(route, HL_ON_DEVICE);
 }
 
@@ -68,6 +42,15 @@ static bool stays_put(const hl_link *link)
 {
     return link->source->device.id == link->target->device.id &&
            link->source->device.needs_real_migrations;
+}
+
+/* The return of a spent buffer has nothing to move either, but without it the producer's next
+ * kernel would fetch the old contents. */
+static const char *risk(const hl_link *link)
+{
+    return link->twin == NULL && !stays_put(link) && link->source->device.needs_real_migrations
+               ? "on a one-way link it may crash this driver behind a user event"
+               : NULL;
 }
 
 static halo_status migrate_to_consumers(const hl_route *route, cl_mem *batch)
@@ -101,8 +84,8 @@ static halo_status resupply_producers(const hl_route *route, cl_mem *batch)
         hl_link *link = route->by_source[i];
         link_state *state = state_of(route, link);
         hl_queue *queue = &link->source->download;
-        link->out.buffer = state_of(route, state->twin != NULL ? state->twin : link)->spent;
-        if (state->twin == NULL && !stays_put(link)) {
+        link->out.buffer = state_of(route, link->twin != NULL ? link->twin : link)->spent;
+        if (link->twin == NULL && !stays_put(link)) {
             batch[count++] = link->out.buffer;
             HL_TRY(hl_wait_until_ready(route, queue, link->target));
         }
@@ -149,7 +132,8 @@ static void destroy(hl_route *route)
 
 const hl_transport hl_migrate = {
     .name = "migrate",
-    .needs_one_context = true,
+    .obstacle = hl_needs_one_context,
+    .risk = risk,
     .create = create,
     .send = send,
     .receive = receive,

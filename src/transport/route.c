@@ -22,3 +22,8 @@ halo_status hl_route_add_buffers(hl_route *route, hl_placement placement)
     }
     return HALO_OK;
 }
+
+const char *hl_needs_one_context(const hl_link *link)
+{
+    return hl_link_in_one_context(link) ? NULL : "they do not share a cl_context";
+}

@@ -11,6 +11,9 @@ halo_status hl_channel_add_buffer(hl_channel *channel, hl_part *part, uint64_t b
 /* Gives each end of each link a buffer of its own. */
 halo_status hl_route_add_buffers(hl_route *route, hl_placement placement);
 
+/* The obstacle of the transports that work within a cl_context. */
+const char *hl_needs_one_context(const hl_link *link);
+
 /* Makes `queue` wait for a part's `ready` event. */
 static inline halo_status hl_wait_until_ready(const hl_route *route, hl_queue *queue,
                                               const hl_part *part)

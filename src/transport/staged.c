@@ -12,7 +12,11 @@
  * Within a cl_context, events do the waiting and the send enqueues everything. Events cannot cross
  * contexts, so there the host waits, and the writes are put off until the receive. A part's writes
  * thus form up to two groups. Its upload queue runs in order, so only the last write of a group
- * needs an event. That write is the group's *fence*: to wait for any write, wait for its fence. */
+ * needs an event. That write is the group's *fence*: to wait for any write, wait for its fence.
+ *
+ * A write uses its read's pinned memory, unless its device `needs_own_mappings`. Within a
+ * cl_context the two are then copies to and from a host buffer that nobody maps. Across contexts
+ * the write has pinned memory of its own, and the host copies the bytes over. */
 #include "base/arithmetic.h"
 #include "transport/staging.h"
 
@@ -25,14 +29,21 @@ enum {
 
 typedef struct {
     hl_piece piece;
+    size_t rank; /* among its part's reads */
+    bool into_buffer;
+} download;
+
+typedef struct {
+    hl_piece piece;
     size_t read;  /* the index of the read that brings its bytes */
+    uint64_t at;  /* where in that read they start */
+    size_t turn;  /* writes are enqueued in the order of this */
     size_t fence; /* the index of the last write of its group */
     bool crosses_contexts;
 } upload;
 
 typedef struct {
-    hl_staging staging;
-    HL_LIST(hl_piece) reads;
+    HL_LIST(download) reads;
     HL_LIST(upload) writes;
 } staged_state;
 
@@ -42,34 +53,44 @@ static bool always(const hl_link *link)
     return true;
 }
 
-static halo_status add_link(staged_state *state, const hl_channel *channel, const hl_link *link,
-                            int64_t piece_bytes)
+/* Extends the last read over a new one, unless that would make it too long. */
+static halo_status add_read(staged_state *state, download read, int64_t piece_bytes)
 {
-    unsigned char *host = state->staging.out_host[link - channel->links];
+    download *last = state->reads.count > 0 ? &state->reads.items[state->reads.count - 1] : NULL;
+    const uint64_t end = read.piece.offset + read.piece.bytes;
+    if (last != NULL && last->piece.buffer == read.piece.buffer &&
+        last->into_buffer == read.into_buffer &&
+        end - last->piece.offset < (uint64_t)piece_bytes * 3 / 2) {
+        last->piece.bytes = end - last->piece.offset;
+        return HALO_OK;
+    }
+    read.rank = last != NULL && last->piece.part == read.piece.part ? last->rank + 1 : 0;
+    read.piece.follows_another = read.rank > 0;
+    return HL_PUSH(state->reads, read);
+}
+
+static halo_status add_link(staged_state *state, const hl_link *link, int64_t piece_bytes)
+{
+    const bool crosses = !hl_link_in_one_context(link);
+    const bool into_buffer = !crosses && link->target->device.needs_own_mappings &&
+                             link->target->device.id != link->source->device.id;
     const int64_t bytes = (int64_t)link->bytes;
     const int64_t pieces = hl_max(1, (bytes + piece_bytes / 2) / piece_bytes);
     const int64_t step = hl_round_up(hl_ceil_divide(bytes, pieces), 256);
     for (int64_t start = 0; start < bytes; start += step) {
         const uint64_t at = (uint64_t)start;
         const uint64_t size = (uint64_t)hl_min(step, bytes - start);
-        const uint64_t end = link->out.offset + at + size;
-        hl_piece *last =
-            state->reads.count > 0 ? &state->reads.items[state->reads.count - 1] : NULL;
-        /* Extend the last read over this piece, unless that would make it too long. */
-        if (last != NULL && last->buffer == link->out.buffer &&
-            end - last->offset < (uint64_t)piece_bytes * 3 / 2) {
-            last->bytes = end - last->offset;
-        } else {
-            const bool follows = last != NULL && last->part == link->source;
-            HL_TRY(HL_PUSH(state->reads,
-                           (hl_piece){link->source, link->out.buffer, link->out.offset + at, size,
-                                      host + at, NULL, follows}));
-        }
-        HL_TRY(HL_PUSH(state->writes,
-                       (upload){.piece = {link->target, link->in.buffer, link->in.offset + at, size,
-                                          host + at, NULL, false},
-                                .read = state->reads.count - 1,
-                                .crosses_contexts = !hl_link_in_one_context(link)}));
+        const hl_piece out = {link->source, link->out.buffer, link->out.offset + at, .bytes = size};
+        const hl_piece in = {link->target, link->in.buffer, link->in.offset + at, .bytes = size};
+        HL_TRY(add_read(state, (download){out, .into_buffer = into_buffer}, piece_bytes));
+        const download *read = &state->reads.items[state->reads.count - 1];
+        /* All parts read at the same time. So where the host waits, it takes every part's first
+         * read before any second one, and no part's writes are held up by another's. */
+        HL_TRY(HL_PUSH(state->writes, (upload){.piece = in,
+                                               .read = state->reads.count - 1,
+                                               .at = out.offset - read->piece.offset,
+                                               .turn = crosses ? read->rank : link->target->local,
+                                               .crosses_contexts = crosses}));
     }
     return HALO_OK;
 }
@@ -78,11 +99,57 @@ static int compare_writes(const void *left, const void *right)
 {
     const upload *a = left;
     const upload *b = right;
-    HL_ORDER_BY(a->piece.part->local, b->piece.part->local);
-    HL_ORDER_BY(a->crosses_contexts, b->crosses_contexts);
+    HL_ORDER_BY(a->turn, b->turn);
     HL_ORDER_BY(a->read, b->read);
-    HL_ORDER_BY(a->piece.offset, b->piece.offset);
+    HL_ORDER_BY(a->at, b->at);
     return 0;
+}
+
+/* Going backwards meets each group's fence first. */
+static halo_status find_fences(const staged_state *state, size_t part_count)
+{
+    upload **later = NULL; /* per group, the write met last */
+    HL_TRY(HL_NEW(later, 2 * part_count));
+    for (size_t i = state->writes.count; i-- > 0;) {
+        upload *write = &state->writes.items[i];
+        upload **next = &later[2 * write->piece.part->local + write->crosses_contexts];
+        write->fence = *next != NULL ? (*next)->fence : i;
+        if (*next != NULL) {
+            (*next)->piece.follows_another = true;
+        }
+        *next = write;
+    }
+    free(later);
+    return HALO_OK;
+}
+
+static bool has_own_memory(const upload *write)
+{
+    return write->crosses_contexts && write->piece.part->device.needs_own_mappings;
+}
+
+static halo_status add_host_memory(const hl_route *route, const staged_state *state)
+{
+    for (size_t i = 0; i < state->reads.count; i++) {
+        hl_piece *read = &state->reads.items[i].piece;
+        HL_TRY(state->reads.items[i].into_buffer
+                   ? hl_channel_add_buffer(route->channel, read->part, read->bytes, HL_PINNED,
+                                           &read->host_buffer)
+                   : hl_piece_pin(route, read, 0));
+    }
+    for (size_t i = 0; i < state->writes.count; i++) {
+        upload *write = &state->writes.items[i];
+        const hl_piece *read = &state->reads.items[write->read].piece;
+        if (has_own_memory(write)) {
+            HL_TRY(hl_piece_pin(route, &write->piece, 0));
+        } else if (read->host_buffer != NULL) {
+            write->piece.host_buffer = read->host_buffer;
+            write->piece.host_offset = write->at;
+        } else {
+            write->piece.host = read->host + write->at;
+        }
+    }
+    return HALO_OK;
 }
 
 static halo_status create(hl_route *route)
@@ -94,23 +161,13 @@ static halo_status create(hl_route *route)
     staged_state *state = NULL;
     HL_TRY(HL_NEW(state, 1));
     route->state = state;
-    HL_TRY(hl_staging_init(&state->staging, route, false));
+    HL_TRY(hl_place_ends(route));
     for (size_t i = 0; i < route->count; i++) {
-        HL_TRY(add_link(state, channel, route->by_source[i], piece_bytes));
+        HL_TRY(add_link(state, route->by_source[i], piece_bytes));
     }
-    /* Sorting brings each group together. Going backwards then meets its fence first. */
     HL_SORT(state->writes, compare_writes);
-    upload *writes = state->writes.items;
-    for (size_t i = state->writes.count; i-- > 0;) {
-        const bool joins_next = i + 1 < state->writes.count &&
-                                writes[i + 1].piece.part == writes[i].piece.part &&
-                                writes[i + 1].crosses_contexts == writes[i].crosses_contexts;
-        writes[i].fence = joins_next ? writes[i + 1].fence : i;
-        if (joins_next) {
-            writes[i + 1].piece.follows_another = true;
-        }
-    }
-    return HALO_OK;
+    HL_TRY(find_fences(state, (size_t)parts));
+    return add_host_memory(route, state);
 }
 
 /* A read must not overwrite the pinned memory before the last exchange's writes have taken it. */
@@ -118,31 +175,13 @@ static halo_status wait_for_last_writes(const staged_state *state)
 {
     for (size_t i = 0; i < state->writes.count; i++) {
         const upload *write = &state->writes.items[i];
+        hl_part *source = state->reads.items[write->read].piece.part;
         cl_event written = state->writes.items[write->fence].piece.done;
         if (!write->crosses_contexts) {
-            HL_TRY(hl_queue_wait_for(&state->reads.items[write->read].part->download, written));
-        } else if (write->fence == i) {
+            HL_TRY(hl_queue_wait_for(&source->download, written));
+        } else if (write->fence == i && !has_own_memory(write)) {
             HL_TRY(hl_host_wait(write->piece.part, written, "previous write"));
         }
-    }
-    return HALO_OK;
-}
-
-static halo_status enqueue_writes(const hl_route *route, bool across_contexts)
-{
-    const staged_state *state = route->state;
-    for (size_t i = 0; i < state->writes.count; i++) {
-        upload *write = &state->writes.items[i];
-        const hl_piece *read = &state->reads.items[write->read];
-        if (write->crosses_contexts != across_contexts) {
-            continue;
-        }
-        if (across_contexts) {
-            HL_TRY(hl_host_wait(read->part, read->done, "read"));
-        } else {
-            HL_TRY(hl_queue_wait_for(&write->piece.part->upload, read->done));
-        }
-        HL_TRY(hl_piece_write(route, &write->piece, write->fence == i));
     }
     return HALO_OK;
 }
@@ -152,23 +191,50 @@ static halo_status send(hl_route *route)
     const staged_state *state = route->state;
     HL_TRY(wait_for_last_writes(state));
     for (size_t i = 0; i < state->reads.count; i++) {
-        HL_TRY(hl_piece_read(route, &state->reads.items[i]));
+        HL_TRY(hl_piece_read(route, &state->reads.items[i].piece));
     }
-    return enqueue_writes(route, false);
+    for (size_t i = 0; i < state->writes.count; i++) {
+        upload *write = &state->writes.items[i];
+        if (!write->crosses_contexts) {
+            cl_event read = state->reads.items[write->read].piece.done;
+            HL_TRY(hl_queue_wait_for(&write->piece.part->upload, read));
+            HL_TRY(hl_piece_write(route, &write->piece, write->fence == i));
+        }
+    }
+    return HALO_OK;
+}
+
+static halo_status write_across_contexts(const hl_route *route, upload *write)
+{
+    const staged_state *state = route->state;
+    const hl_piece *read = &state->reads.items[write->read].piece;
+    const upload *fence = &state->writes.items[write->fence];
+    hl_piece *piece = &write->piece;
+    HL_TRY(hl_host_wait(read->part, read->done, "read"));
+    if (has_own_memory(write)) {
+        /* The fence still holds the last exchange's event. */
+        if (!piece->follows_another) {
+            HL_TRY(hl_host_wait(piece->part, fence->piece.done, "previous write"));
+        }
+        memcpy(piece->host, read->host + write->at, (size_t)piece->bytes);
+    }
+    HL_TRY(hl_piece_write(route, piece, write == fence));
+    /* The write should run while the host waits for the next read. An event flushes by itself. */
+    return write == fence ? HALO_OK : hl_queue_flush(&piece->part->upload);
 }
 
 static halo_status receive(hl_route *route)
 {
     const staged_state *state = route->state;
-    HL_TRY(enqueue_writes(route, true));
     for (size_t i = 0; i < state->writes.count; i++) {
-        const hl_piece *write = &state->writes.items[i].piece;
-        HL_TRY(hl_queue_wait_for(&write->part->compute, write->done));
+        upload *write = &state->writes.items[i];
+        HL_TRY(write->crosses_contexts ? write_across_contexts(route, write) : HALO_OK);
+        HL_TRY(hl_queue_wait_for(&write->piece.part->compute, write->piece.done));
     }
     for (size_t i = 0; i < state->reads.count; i++) {
-        const hl_piece *read = &state->reads.items[i];
-        if (i + 1 == state->reads.count || read[1].part != read->part) {
-            HL_TRY(hl_queue_wait_for(&read->part->compute, read->done));
+        const download *read = &state->reads.items[i];
+        if (i + 1 == state->reads.count || read[1].rank == 0) {
+            HL_TRY(hl_queue_wait_for(&read->piece.part->compute, read->piece.done));
         }
     }
     return HALO_OK;
@@ -178,14 +244,13 @@ static void destroy(hl_route *route)
 {
     staged_state *state = route->state;
     for (size_t i = 0; i < state->reads.count; i++) {
-        hl_event_release(&state->reads.items[i].done);
+        hl_piece_free(&state->reads.items[i].piece);
     }
     for (size_t i = 0; i < state->writes.count; i++) {
-        hl_event_release(&state->writes.items[i].piece.done);
+        hl_piece_free(&state->writes.items[i].piece);
     }
     free(state->reads.items);
     free(state->writes.items);
-    hl_staging_free(&state->staging);
 }
 
 const hl_transport hl_staged = {

@@ -1,14 +1,14 @@
-/* The table of transports. A new one needs its own file, and its name here. */
+/* The table of transports. A new one needs only its name here. */
 #include "base/system.h"
 #include "transport/channel.h"
 
 #include <stdio.h>
 
-extern const hl_transport hl_migrate, hl_copy, hl_staged, hl_mapped, hl_bridged;
+extern const hl_transport hl_migrate, hl_copy, hl_mapped, hl_peer;
 
 /* Those that may block the host come last, so that the others are under way by then. */
 const hl_transport *const hl_transports[HL_MOST_TRANSPORTS + 1] = {
-    &hl_migrate, &hl_copy, &hl_staged, &hl_mapped, &hl_bridged};
+    &hl_migrate, &hl_copy, &hl_staged, &hl_mapped, &hl_peer, &hl_bridged};
 
 halo_status hl_find_transport(const halo_context *context, const char *name,
                               const hl_transport **transport)

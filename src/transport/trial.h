@@ -1,15 +1,38 @@
-/* Timing transports on scratch buffers. */
+/* Checking and timing transports on scratch buffers. */
 #ifndef LIBHALO_TRANSPORT_TRIAL_H
 #define LIBHALO_TRANSPORT_TRIAL_H
 
+#include "cl/kernel.h"
 #include "transport/channel.h"
 
-/* Times a whole step between the link's parts, with work to overlap, under each candidate. */
-halo_status hl_time_transports(halo_context *context, const hl_link *link, uint64_t work_bytes,
-                               const hl_transport *const *candidates, size_t count,
-                               int64_t *nanoseconds);
+/* One end of the link on trial. */
+typedef struct {
+    hl_kernel kernel;
+    cl_mem scratch[2];
+} hl_player;
 
-/* The size of the messages in that trial: large ones are scaled down. */
-int64_t hl_trial_bytes(const hl_link *link);
+/* A stand-in for one link, and for its twin if it has one. */
+typedef struct {
+    halo_context *context;
+    halo_stats stats; /* the context's, as they were */
+    hl_player players[2];
+    uint32_t player_count;
+    halo_link links[2]; /* player p sends on link p */
+    uint32_t link_count;
+    int64_t message_words, work_words, scratch_words;
+    int64_t idle_nanoseconds; /* spent on building the kernel, and on the user's earlier work */
+    cl_uint *received;
+    hl_channel channel;
+} hl_trial;
+
+/* Prepares steps that send `bytes` beside work on `work_bytes`; large ones are scaled down. Close
+ * the trial even if this fails. */
+halo_status hl_trial_open(hl_trial *trial, halo_context *context, const hl_link *link,
+                          uint64_t bytes, uint64_t work_bytes);
+void hl_trial_close(hl_trial *trial);
+
+/* Fails unless the transport delivers the right bytes. Then it times a step, unless `nanoseconds`
+ * is NULL. After a failure the parts are as usable as before. */
+halo_status hl_trial_run(hl_trial *trial, const hl_transport *transport, int64_t *nanoseconds);
 
 #endif

@@ -49,13 +49,17 @@ int report_fault(void **state)
     return 0;
 }
 
-/* Cleaning up cannot be undone, and extensions and measurements are optional. */
+/* Cleaning up cannot be undone, extensions and measurements are optional, and "auto" drops a
+ * transport whose calls fail. */
 static bool may_be_absorbed(const sequence *calls, const char *failed)
 {
-    const bool measures = calls->sampled || calls->context.trace_path != NULL;
+    const bool measures = calls->context.trace_path != NULL;
+    const bool drops = calls->sampled && strcmp(failed, "malloc") != 0 &&
+                       strstr(fault.library_call, "halo_channel_create") != NULL;
     const bool waits = strcmp(failed, "clWaitForEvents") == 0 || strstr(failed, "Marker") ||
                        strstr(failed, "Unmap") || strstr(failed, "clGetEvent");
-    return strstr(failed, "clRelease") || strstr(failed, "clGetExtension") || (measures && waits);
+    return strstr(failed, "clRelease") || strstr(failed, "clGetExtension") || (measures && waits) ||
+           drops;
 }
 
 static void check_report(const sequence *calls)

@@ -133,6 +133,34 @@ static void test_an_end_across_contexts_starts_all_parts_before_it_blocks(void *
                                "staged");
 }
 
+/* Each message goes in two pieces. */
+static void test_writes_across_contexts_start_at_once_and_take_turns(void **state)
+{
+    (void)state;
+    skip_with_one_device();
+    halo_context *context = create_context((halo_context_desc){.context_per_device = true});
+    const halo_link links[] = {{0, 1, 2 << 20}, {1, 0, 2 << 20}};
+    const halo_channel_desc desc = {sizeof(desc), links, COUNT_OF(links), "staged"};
+    halo_channel *channel = NULL;
+    assert_ok(halo_channel_create(&channel, context, &desc));
+    shim_start(0);
+    assert_ok(halo_channel_begin(channel, NULL));
+    assert_ok(halo_channel_end(channel, NULL));
+    assert_int_equal(shim_count("clEnqueueWrite", NULL), 4);
+    const logged_call *write = NULL;
+    for (const logged_call *call = shim.calls, *end = log_end(); call < end; call++) {
+        if (write != NULL && is(call, "clWaitForEvents")) {
+            assert_followed("clEnqueueWrite", "clFlush", call);
+        }
+        if (is(call, "clEnqueueWrite")) {
+            assert_true(write == NULL || write->queue != call->queue);
+            write = call;
+        }
+    }
+    halo_channel_destroy(channel);
+    halo_context_destroy(context);
+}
+
 /* Whether a call like `prefix`, on `queue`, waits for a command of a part's compute queue. */
 static bool awaits_part(const char *prefix, cl_command_queue queue, const halo_context *context,
                         uint32_t part)
@@ -336,6 +364,7 @@ int main(void)
         cmocka_unit_test(test_finish_starts_all_parts_before_it_blocks),
         cmocka_unit_test(test_a_bridged_end_starts_all_parts_before_it_blocks),
         cmocka_unit_test(test_an_end_across_contexts_starts_all_parts_before_it_blocks),
+        cmocka_unit_test(test_writes_across_contexts_start_at_once_and_take_turns),
         cmocka_unit_test(test_no_order_rests_on_a_migration_alone),
         cmocka_unit_test(test_no_order_rests_on_a_map_alone),
         cmocka_unit_test(test_a_run_starts_all_its_kernels),

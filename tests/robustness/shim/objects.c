@@ -51,6 +51,7 @@
 
 /* clang-format off */
 WRAP_INFO(clGetCommandQueueInfo, cl_command_queue)
+WRAP_INFO(clGetContextInfo, cl_context)
 WRAP_INFO(clGetDeviceInfo, cl_device_id)
 WRAP_INFO(clGetEventInfo, cl_event)
 WRAP_INFO(clGetEventProfilingInfo, cl_event)
