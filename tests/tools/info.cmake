@@ -9,6 +9,8 @@ run(0 ${preview} --json --plan 2x2 --parts 4)
 find_rows(1 split 2x2 messages 2 bytes 8)
 run(0 ${preview} --json --plan 2x2 --parts 4 --corners --periodic xy)
 find_rows(1 split 2x2 messages 3 bytes 32)
+run(0 ${preview} --json --plan 2x2 --parts 4 --corners --periodic x --periodic y)
+find_rows(1 split 2x2 messages 3 bytes 32)
 run(0 ${preview} --plan 8192x8192x8192 --parts 32768)
 expect(out MATCHES "blocks +16777216 to 16777216 cells\nimbalance +0.00%")
 

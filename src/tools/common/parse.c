@@ -92,8 +92,9 @@ void parse_axes(const char *option, const char *text, bool axes[3])
 {
     size_t letters = 0;
     for (int axis = 0; axis < 3; axis++) {
-        axes[axis] = strchr(text, "xyz"[axis]) != NULL;
-        letters += axes[axis];
+        const bool named = strchr(text, "xyz"[axis]) != NULL;
+        axes[axis] = axes[axis] || named;
+        letters += named;
     }
     if (letters == 0 || letters != strlen(text)) {
         refuse("%s takes some of the letters x, y and z, not '%s'", option, text);

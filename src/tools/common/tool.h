@@ -36,6 +36,7 @@ int next_option(int argc, char **argv, const struct option *options, const char 
 uint64_t parse_number(const char *option, const char *text, uint64_t least, uint64_t most);
 /* Parses A, AxB or AxBxC, and returns how many numbers there were. */
 uint32_t parse_extent(const char *option, const char *text, uint64_t most, uint64_t extent[3]);
+/* Sets the axes that `text` names, and leaves the others. */
 void parse_axes(const char *option, const char *text, bool axes[3]);
 /* The reverse of parse_extent(). */
 void format_extent(char text[EXTENT_TEXT], const uint64_t extent[3], uint32_t count);
