@@ -50,7 +50,7 @@ function(halo_add_exchange_test name target)
   foreach(transport staged mapped)
     math(EXPR seed "${seed} + 1")
     halo_add_checked_test(${name}.${transport}.contexts ${target} ${seed}
-      HALO_TRANSPORT=${transport} HALO_TEST_CONTEXT_PER_DEVICE=1)
+      HALO_TRANSPORT=${transport} HALO_CONTEXT_PER_DEVICE=1)
   endforeach()
 endfunction()
 

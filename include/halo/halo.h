@@ -122,7 +122,9 @@ typedef struct halo_context_desc {
     uint32_t part_count;
     /**
      * "gpu", "cpu", "all", or indices into halo_list_devices() such as "0,0,2". Default: the
-     * variable `HALO_DEVICES`, else the GPUs of the best platform, else its CPU devices.
+     * variable `HALO_DEVICES`, else "gpu", else "cpu". Those two take one platform's devices, and
+     * integrated GPUs only if there is no discrete one. Only indices can take a card twice, or a
+     * device that cannot build OpenCL C 1.2.
      */
     const char *select;
     const cl_device_id *devices; /**< Your own devices or sub-devices, in place of `select`. */
@@ -132,7 +134,10 @@ typedef struct halo_context_desc {
      * be out-of-order, and may repeat. The library never calls `clFinish` on them.
      */
     const cl_command_queue *queues;
-    /** One `cl_context` per device, not one for all. Implied by devices of several platforms. */
+    /**
+     * One `cl_context` per device, not one for all. Implied by devices of several platforms.
+     * `HALO_CONTEXT_PER_DEVICE=1` sets it in every context that has no `queues`.
+     */
     bool context_per_device;
     /** Measure the transfer times of ::halo_stats. This makes every launch cost more. */
     bool profile;
@@ -959,6 +964,12 @@ struct halo_bridge {
     halo_status (*sum)(void *user, uint64_t *values, uint32_t count);
     /** Optional: the context is gone. It is not called if halo_context_create() fails. */
     void (*release)(void *user);
+    /**
+     * Optional: like `sum`, over the processes of this node. With it, `node_process` and
+     * `node_process_count` count all of those, whatever devices they see, and the library finds
+     * out which devices they have in common. Only halo_context_create() calls it.
+     */
+    halo_status (*node_sum)(void *user, uint64_t *values, uint32_t count);
 };
 
 /** @} */

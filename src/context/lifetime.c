@@ -4,6 +4,7 @@
 #include "context/parts.h"
 #include "context/processes.h"
 #include "context/profile.h"
+#include "context/select.h"
 
 static void free_context(halo_context *context)
 {
@@ -29,7 +30,7 @@ static void free_context(halo_context *context)
 }
 
 static halo_status build_context(halo_context **made, const halo_context_desc *desc,
-                                 const halo_bridge *bridge)
+                                 const halo_bridge *bridge, const hl_device_list *selected)
 {
     HL_TRY(HL_NEW(*made, 1));
     halo_context *context = *made;
@@ -37,7 +38,7 @@ static halo_status build_context(halo_context **made, const halo_context_desc *d
     context->bridge = *bridge;
     HL_TRY(HL_NEW(context->process_starts, bridge->process_count));
     HL_TRY(hl_profile_create(context, desc));
-    return hl_create_parts(context, desc);
+    return hl_create_parts(context, desc, selected);
 }
 
 halo_status halo_context_create(halo_context **context, const halo_context_desc *desc)
@@ -50,8 +51,15 @@ halo_status halo_context_create(halo_context **context, const halo_context_desc 
     }
     HL_TRY(HL_READ_DESC(given, desc));
     HL_TRY(hl_read_bridge(&bridge, given.bridge));
-    halo_status status = context != NULL ? build_context(&made, &given, &bridge)
+    halo_status status = context != NULL ? hl_check_parts_desc(&given)
                                          : HL_FAIL(HALO_ERROR_ARGUMENT, "context is NULL");
+    hl_device_list selected = {0};
+    const halo_status selection = hl_select_devices(status, &given, &bridge, &selected);
+    if (status == HALO_OK) {
+        status =
+            selection == HALO_OK ? build_context(&made, &given, &bridge, &selected) : selection;
+    }
+    free(selected.items);
     status = hl_bridge_agree(&bridge, status, &(hl_agreement){.subject = "context"});
     if (status == HALO_OK) {
         status = hl_number_parts(made);

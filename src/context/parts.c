@@ -1,6 +1,6 @@
 #include "context/parts.h"
 
-#include "context/select.h"
+#include "base/system.h"
 
 static halo_status allocate_parts(halo_context *context, uint32_t count)
 {
@@ -78,7 +78,11 @@ static halo_status deal_devices(halo_context *context, const halo_context_desc *
                                 const cl_device_id *devices, size_t count)
 {
     HL_TRY(allocate_parts(context, desc->part_count > 0 ? desc->part_count : (uint32_t)count));
-    bool shared = !desc->context_per_device;
+    bool per_device = desc->context_per_device;
+    if (!per_device) {
+        HL_TRY(hl_environment_flag("HALO_CONTEXT_PER_DEVICE", &per_device));
+    }
+    bool shared = !per_device;
     for (uint32_t i = 0; i < context->local_count; i++) {
         HL_REQUIRE(devices[i % count] != NULL, "devices[%zu] is NULL", i % count);
         HL_TRY(hl_device_describe(&context->parts[i].device, devices[i % count]));
@@ -92,23 +96,7 @@ static halo_status deal_devices(halo_context *context, const halo_context_desc *
     return HALO_OK;
 }
 
-static halo_status select_devices(halo_context *context, const halo_context_desc *desc)
-{
-    hl_device_list chosen = {0};
-    halo_status status = hl_select_devices(desc->select, &chosen);
-    if (status == HALO_OK) {
-        /* The processes of a node take consecutive shares of its devices. If there are fewer
-         * devices than processes, several processes take the same one. */
-        const size_t sharers = context->bridge.node_process_count;
-        const size_t first = context->bridge.node_process * chosen.count / sharers;
-        const size_t end = ((size_t)context->bridge.node_process + 1) * chosen.count / sharers;
-        status = deal_devices(context, desc, chosen.items + first, end > first ? end - first : 1);
-    }
-    free(chosen.items);
-    return status;
-}
-
-halo_status hl_create_parts(halo_context *context, const halo_context_desc *desc)
+halo_status hl_check_parts_desc(const halo_context_desc *desc)
 {
     HL_REQUIRE_LIMIT("parts", desc->part_count, HALO_MAX_LOCAL_PARTS);
     HL_REQUIRE_LIMIT("devices", desc->device_count, HALO_MAX_LOCAL_PARTS);
@@ -116,9 +104,15 @@ halo_status hl_create_parts(halo_context *context, const halo_context_desc *desc
                "give only one of select, devices and queues");
     HL_REQUIRE((desc->devices != NULL) == (desc->device_count > 0),
                "devices and device_count go together, but one is NULL or zero");
+    return HALO_OK;
+}
+
+halo_status hl_create_parts(halo_context *context, const halo_context_desc *desc,
+                            const hl_device_list *selected)
+{
     HL_TRY(desc->queues != NULL    ? adopt_queues(context, desc)
            : desc->devices != NULL ? deal_devices(context, desc, desc->devices, desc->device_count)
-                                   : select_devices(context, desc));
+                                   : deal_devices(context, desc, selected->items, selected->count));
     context->stats.profiled = context->profile != NULL;
     for (uint32_t i = 0; i < context->local_count; i++) {
         hl_part *part = &context->parts[i];

@@ -4,7 +4,11 @@
 
 #include "context/context.h"
 
-/* Fills context->parts and context->opencl_contexts. */
-halo_status hl_create_parts(halo_context *context, const halo_context_desc *desc);
+halo_status hl_check_parts_desc(const halo_context_desc *desc);
+
+/* Fills context->parts and context->opencl_contexts, from the queues or devices that `desc` brings,
+ * or else from those `selected`. */
+halo_status hl_create_parts(halo_context *context, const halo_context_desc *desc,
+                            const hl_device_list *selected);
 
 #endif

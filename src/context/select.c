@@ -2,6 +2,7 @@
 
 #include "base/system.h"
 #include "cl/quirks.h"
+#include "context/sharing.h"
 
 enum {
     MOST_PLATFORMS = 64,
@@ -61,91 +62,110 @@ halo_status halo_list_devices(cl_device_id *devices, uint32_t capacity, uint32_t
     return status;
 }
 
-/* Takes the devices of one type from the platform where they are strongest: discrete before
- * integrated, then by compute units. */
-static halo_status choose_by_type(const hl_device_list *all, cl_device_type type,
-                                  hl_device_list *chosen)
+/* An old driver does not know every query, which must not keep a program from other devices. The
+ * answer then stays zero. */
+static halo_status query(cl_device_id id, cl_device_info what, size_t size, void *answer)
 {
-    hl_device device;
-    cl_platform_id current = NULL;
-    cl_platform_id best = NULL;
-    uint64_t score = 0;
-    uint64_t best_score = 0;
-    for (size_t i = 0; i < all->count; i++) {
-        HL_TRY(hl_device_describe(&device, all->items[i]));
-        score = device.platform == current ? score : 0;
-        current = device.platform;
-        if ((device.type & type) != 0) {
-            score += ((uint64_t)device.compute_units + 1) << (device.unified_memory ? 0 : 24);
-        }
-        if (score > best_score) {
-            best_score = score;
-            best = current;
-        }
-    }
-    for (size_t i = 0; i < all->count; i++) {
-        HL_TRY(hl_device_describe(&device, all->items[i]));
-        if (device.platform == best && (device.type & type) != 0) {
-            HL_TRY(HL_PUSH(*chosen, device.id));
-        }
+    const cl_int code = clGetDeviceInfo(id, what, size, answer, NULL);
+    return code == CL_INVALID_VALUE ? HALO_OK : hl_check(code, "clGetDeviceInfo", NULL);
+}
+
+static halo_status describe(hl_candidate *device, cl_device_id id)
+{
+    cl_bool has_compiler = CL_FALSE;
+    char language[256] = "";
+    cl_device_fp_config doubles = 0;
+#define QUERY(what, answer) query(id, what, sizeof(answer), &(answer))
+    HL_TRY(QUERY(CL_DEVICE_PLATFORM, device->platform));
+    HL_TRY(QUERY(CL_DEVICE_TYPE, device->type));
+    HL_TRY(QUERY(CL_DEVICE_GLOBAL_MEM_SIZE, device->memory));
+    HL_TRY(QUERY(CL_DEVICE_MAX_COMPUTE_UNITS, device->compute_units));
+    HL_TRY(QUERY(CL_DEVICE_HOST_UNIFIED_MEMORY, device->unified_memory));
+    HL_TRY(QUERY(CL_DEVICE_DOUBLE_FP_CONFIG, doubles));
+    HL_TRY(QUERY(CL_DEVICE_COMPILER_AVAILABLE, has_compiler));
+    HL_TRY(QUERY(CL_DEVICE_OPENCL_C_VERSION, language));
+#undef QUERY
+    device->id = id;
+    device->has_double = doubles != 0;
+    device->can_build = has_compiler && strcmp(language, "OpenCL C 1.2") >= 0;
+    /* A runtime may offer one CPU as several devices on purpose. */
+    if ((device->type & CL_DEVICE_TYPE_CPU) == 0) {
+        device->identity = hl_identify(id);
     }
     return HALO_OK;
 }
 
-static halo_status choose_by_index(const hl_device_list *all, const char *text, const char *origin,
-                                   hl_device_list *chosen)
+typedef struct {
+    hl_device_list all;
+    hl_candidate *candidates;
+    hl_index_list chosen;
+    hl_claims *node; /* of each process of the node, if the bridge can tell them */
+} selection;
+
+static halo_status choose(selection *state, const char *select, const halo_bridge *bridge)
 {
-    for (const char *at = text;; at++) {
-        char *end = NULL;
-        const unsigned long long index = strtoull(at, &end, 10);
-        HL_REQUIRE(*at >= '0' && *at <= '9' && (*end == ',' || *end == '\0'),
-                   "%s is \"%s\"; it must be gpu, cpu, all, or indices such as 0,1", origin, text);
-        if (index >= all->count) {
-            return HL_FAIL(HALO_ERROR_NO_DEVICE,
-                           "%s names device %.*s, but the last device is %zu (see halo-info)",
-                           origin, (int)(end - at), at, all->count - 1);
-        }
-        HL_REQUIRE_LIMIT("devices", chosen->count + 1, HALO_MAX_LOCAL_PARTS);
-        HL_TRY(HL_PUSH(*chosen, all->items[index]));
-        at = end;
-        if (*at == '\0') {
-            return HALO_OK;
-        }
+    const char *origin = select != NULL ? "select" : "HALO_DEVICES";
+    const char *text = select != NULL ? select : hl_environment(origin);
+    HL_TRY(list_all(&state->all));
+    HL_TRY(HL_NEW(state->candidates, state->all.count));
+    for (size_t i = 0; i < state->all.count; i++) {
+        HL_TRY(describe(&state->candidates[i], state->all.items[i]));
     }
+    HL_TRY(hl_choose_devices(state->candidates, state->all.count, text, origin, &state->chosen));
+    if (state->node != NULL) {
+        hl_claim_devices(&state->node[bridge->node_process], state->candidates, text,
+                         &state->chosen);
+    }
+    return HALO_OK;
 }
 
-static halo_status choose(hl_device_list *all, const char *selection, hl_device_list *chosen)
+/* Each process has filled in its own claims and left the others zero, so the sum holds them all.
+ * If one process has failed there is no such sum, and the context will fail in all of them. */
+static halo_status learn_claims(hl_claims *node, const halo_bridge *bridge, halo_status status)
 {
-    static const cl_device_type preferred[] = {CL_DEVICE_TYPE_GPU, CL_DEVICE_TYPE_CPU,
-                                               CL_DEVICE_TYPE_ALL};
-    const char *origin = selection != NULL ? "select" : "HALO_DEVICES";
-    const char *text = selection != NULL ? selection : hl_environment(origin);
-    HL_TRY(list_all(all));
-    if (text == NULL) {
-        for (size_t i = 0; i < HL_COUNT(preferred) && chosen->count == 0; i++) {
-            HL_TRY(choose_by_type(all, preferred[i], chosen));
-        }
-    } else if (strcmp(text, "gpu") == 0 || strcmp(text, "cpu") == 0) {
-        HL_TRY(
-            choose_by_type(all, text[0] == 'g' ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_CPU, chosen));
-    } else if (strcmp(text, "all") == 0) {
-        for (size_t i = 0; i < all->count; i++) {
-            HL_TRY(HL_PUSH(*chosen, all->items[i]));
-        }
+    uint64_t failures = status != HALO_OK;
+    HL_TRY(bridge->node_sum(bridge->user, &failures, 1));
+    HL_TRY(status);
+    return failures > 0 ? HALO_OK
+                        : bridge->node_sum(bridge->user, (uint64_t *)node,
+                                           bridge->node_process_count * HALO_MAX_LOCAL_PARTS);
+}
+
+static halo_status take_share(selection *state, const halo_bridge *bridge, hl_device_list *devices)
+{
+    hl_index_list *chosen = &state->chosen;
+    if (state->node != NULL) {
+        HL_TRY(hl_share_by_claims(chosen, state->node, bridge->node_process,
+                                  bridge->node_process_count));
     } else {
-        HL_TRY(choose_by_index(all, text, origin, chosen));
+        hl_share_evenly(chosen, bridge->node_process, bridge->node_process_count);
     }
-    if (chosen->count == 0) {
-        return HL_FAIL(HALO_ERROR_NO_DEVICE, "%s asks for %s, but there is no such device", origin,
-                       text != NULL ? text : "any");
+    for (size_t i = 0; i < chosen->count; i++) {
+        HL_TRY(HL_PUSH(*devices, state->all.items[chosen->items[i]]));
     }
     return HALO_OK;
 }
 
-halo_status hl_select_devices(const char *selection, hl_device_list *chosen)
+halo_status hl_select_devices(halo_status status, const halo_context_desc *desc,
+                              const halo_bridge *bridge, hl_device_list *devices)
 {
-    hl_device_list all = {0};
-    const halo_status status = choose(&all, selection, chosen);
-    free(all.items);
+    const bool selects = desc->devices == NULL && desc->queues == NULL;
+    selection state = {0};
+    if (status == HALO_OK && bridge->node_sum != NULL) {
+        status = HL_NEW(state.node, bridge->node_process_count);
+    }
+    if (status == HALO_OK && selects) {
+        status = choose(&state, desc->select, bridge);
+    }
+    if (bridge->node_sum != NULL) {
+        status = learn_claims(state.node, bridge, status);
+    }
+    if (status == HALO_OK && selects) {
+        status = take_share(&state, bridge, devices);
+    }
+    free(state.all.items);
+    free(state.candidates);
+    free(state.chosen.items);
+    free(state.node);
     return status;
 }

@@ -20,12 +20,25 @@ typedef union any_desc {
     char bytes[LARGEST_DESC];
 } any_desc;
 
+typedef struct bridge_state {
+    hl_mpi_ranks ranks; /* It comes first, so the bridge's `user` points to it too. */
+    MPI_Comm node;      /* Only while the context is being created. */
+} bridge_state;
+
+static halo_status sum_over(MPI_Comm comm, uint64_t *values, uint32_t count)
+{
+    HL_MPI_TRY(hl_mpi_require_running());
+    return HL_MPI(MPI_Allreduce, MPI_IN_PLACE, values, (int)count, MPI_UINT64_T, MPI_SUM, comm);
+}
+
 static halo_status sum(void *user, uint64_t *values, uint32_t count)
 {
-    const hl_mpi_ranks *ranks = user;
-    HL_MPI_TRY(hl_mpi_require_running());
-    return HL_MPI(MPI_Allreduce, MPI_IN_PLACE, values, (int)count, MPI_UINT64_T, MPI_SUM,
-                  ranks->comm);
+    return sum_over(((const bridge_state *)user)->ranks.comm, values, count);
+}
+
+static halo_status node_sum(void *user, uint64_t *values, uint32_t count)
+{
+    return sum_over(((const bridge_state *)user)->node, values, count);
 }
 
 static void release(void *user)
@@ -111,65 +124,43 @@ static halo_status agree_on_settings(hl_mpi_ranks *ranks, halo_status status)
     return HALO_OK;
 }
 
-/* A hash of what decides the devices that this rank selects. A launcher that gives each rank its
- * own has shared them out already. */
-static int selection_colour(const halo_context_desc *desc)
+/* Collective. */
+static halo_status place_on_node(bridge_state *state, halo_bridge *bridge)
 {
-    const char *const texts[] = {desc->select != NULL ? desc->select : getenv("HALO_DEVICES"),
-                                 getenv("CUDA_VISIBLE_DEVICES"), getenv("ROCR_VISIBLE_DEVICES"),
-                                 getenv("GPU_DEVICE_ORDINAL"), getenv("ZE_AFFINITY_MASK")};
-    const uint32_t fnv_prime = 16777619;
-    uint32_t hash = 2166136261;
-    for (size_t i = 0; i < sizeof texts / sizeof texts[0]; i++) {
-        for (const char *c = texts[i]; c != NULL && *c != '\0'; c++) {
-            hash = (hash ^ (unsigned char)*c) * fnv_prime;
-        }
-        hash *= fnv_prime;
-    }
-    return (int)(hash & INT_MAX);
-}
-
-/* Collective. Counts the ranks that select the same devices as this one. */
-static halo_status place_on_node(const hl_mpi_ranks *ranks, int colour, halo_bridge *bridge)
-{
-    MPI_Comm node = MPI_COMM_NULL;
-    MPI_Comm sharers = MPI_COMM_NULL;
-    HL_MPI_TRY(
-        HL_MPI(MPI_Comm_split_type, ranks->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
-    const halo_status status = HL_MPI(MPI_Comm_split, node, colour, 0, &sharers);
-    MPI_Comm_free(&node);
-    HL_MPI_TRY(status);
     int rank = 0;
     int count = 1;
-    MPI_Comm_rank(sharers, &rank);
-    MPI_Comm_size(sharers, &count);
-    MPI_Comm_free(&sharers);
+    HL_MPI_TRY(HL_MPI(MPI_Comm_split_type, state->ranks.comm, MPI_COMM_TYPE_SHARED, 0,
+                      MPI_INFO_NULL, &state->node));
+    MPI_Comm_rank(state->node, &rank);
+    MPI_Comm_size(state->node, &count);
     bridge->node_process = (uint32_t)rank;
     bridge->node_process_count = (uint32_t)count;
     return HALO_OK;
 }
 
-static halo_status create_over(halo_context **context, hl_mpi_ranks *ranks, halo_context_desc *desc)
+static halo_status create_over(halo_context **context, bridge_state *state, halo_context_desc *desc)
 {
     halo_bridge bridge = {.struct_size = sizeof bridge,
-                          .user = ranks,
-                          .process = (uint32_t)ranks->rank,
-                          .process_count = (uint32_t)ranks->count,
+                          .user = state,
+                          .process = (uint32_t)state->ranks.rank,
+                          .process_count = (uint32_t)state->ranks.count,
                           .open = hl_mpi_open,
                           .start = hl_mpi_start,
                           .wait = hl_mpi_wait,
                           .close = hl_mpi_close,
                           .sum = sum,
-                          .release = release};
-    HL_MPI_TRY(place_on_node(ranks, selection_colour(desc), &bridge));
+                          .release = release,
+                          .node_sum = node_sum};
+    HL_MPI_TRY(place_on_node(state, &bridge));
     desc->bridge = &bridge;
     const halo_status status = halo_context_create(context, desc);
     desc->bridge = NULL;
+    MPI_Comm_free(&state->node);
     return status;
 }
 
 /* Collective, so a rank with bad arguments still takes part. On success the context owns `kept`. */
-static halo_status join(halo_context **context, hl_mpi_ranks *ranks, hl_mpi_ranks *kept,
+static halo_status join(halo_context **context, hl_mpi_ranks *ranks, bridge_state *kept,
                         const halo_context_desc *desc)
 {
     HL_MPI_TRY(describe_ranks(ranks));
@@ -181,7 +172,7 @@ static halo_status join(halo_context **context, hl_mpi_ranks *ranks, hl_mpi_rank
     }
     any_desc copy = {.known = {.struct_size = sizeof copy.known}};
     HL_MPI_TRY(agree_on_settings(ranks, copy_desc(&copy, desc)));
-    *kept = *ranks;
+    kept->ranks = *ranks;
     return create_over(context, kept, &copy.known);
 }
 
@@ -194,7 +185,7 @@ halo_status halo_mpi_context_create(halo_context **context, MPI_Comm comm,
     HL_MPI_TRY(check_communicator(comm));
     hl_mpi_ranks ranks = {.piece_bytes = INT_MAX};
     HL_MPI_TRY(HL_MPI(MPI_Comm_dup, comm, &ranks.comm));
-    hl_mpi_ranks *kept = malloc(sizeof *kept);
+    bridge_state *kept = malloc(sizeof *kept);
     const halo_status status = join(context, &ranks, kept, desc);
     if (status != HALO_OK) {
         MPI_Comm_free(&ranks.comm);

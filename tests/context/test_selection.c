@@ -109,11 +109,10 @@ static void the_list_holds_all_platforms_devices(void **state)
     assert_null(listed.at[1]);
     assert_ok(halo_list_devices(listed.at, MAX_DEVICES, &listed.count));
     assert_memory_equal(listed.at, all.at, sizeof all.at);
-    check_selection((halo_context_desc){.select = "all"}, all);
 }
 
-/* The context must hold all of `candidates` that one platform has. */
-static void check_one_platform(const char *select, device_list candidates)
+/* Which of the `candidates` are best is tested on described machines. */
+static void check_kind(const char *select, device_list candidates)
 {
     halo_context *context = NULL;
     const halo_context_desc desc = {.struct_size = sizeof desc, .select = select};
@@ -121,14 +120,16 @@ static void check_one_platform(const char *select, device_list candidates)
         assert_refused(halo_context_create(&context, &desc), HALO_ERROR_NO_DEVICE, select);
         return;
     }
+    halo_context_info info = {.struct_size = sizeof info};
     assert_ok(halo_context_create(&context, select != NULL ? &desc : NULL));
-    device_list expected = {0};
-    for (uint32_t i = 0; i < candidates.count; i++) {
-        if (platform_of(candidates.at[i]) == platform_of(part_of(context, 0).device)) {
-            expected.at[expected.count++] = candidates.at[i];
+    assert_ok(halo_context_get_info(context, &info));
+    device_list taken = {0};
+    for (uint32_t i = 0; i < candidates.count && taken.count < info.part_count; i++) {
+        if (candidates.at[i] == part_of(context, taken.count).device) {
+            taken.at[taken.count++] = candidates.at[i];
         }
     }
-    check_parts(context, &expected, false);
+    check_parts(context, &taken, false);
     halo_context_destroy(context);
 }
 
@@ -137,9 +138,10 @@ static void gpus_are_preferred_and_kinds_can_be_named(void **state)
     (void)state;
     const device_list gpus = devices_of_type(CL_DEVICE_TYPE_GPU);
     const device_list cpus = devices_of_type(CL_DEVICE_TYPE_CPU);
-    check_one_platform(NULL, gpus.count > 0 ? gpus : cpus);
-    check_one_platform("gpu", gpus);
-    check_one_platform("cpu", cpus);
+    check_kind(NULL, gpus.count > 0 ? gpus : cpus);
+    check_kind("gpu", gpus);
+    check_kind("cpu", cpus);
+    check_kind("all", devices_of_type(CL_DEVICE_TYPE_ALL));
 }
 
 static void parts_are_dealt_round_robin(void **state)
@@ -173,10 +175,67 @@ static void the_descriptor_beats_the_environment(void **state)
     assert_contains(halo_last_error(), "abacus");
 }
 
-static int unset_devices(void **state)
+static void the_environment_can_ask_for_a_context_per_device(void **state)
 {
     (void)state;
-    return unsetenv("HALO_DEVICES");
+    device_list all = devices_of_type(CL_DEVICE_TYPE_ALL);
+    const halo_context_desc desc = {
+        .struct_size = sizeof desc, .devices = all.at, .device_count = all.count};
+    halo_context *shared = create_context(desc);
+    assert_int_equal(setenv("HALO_CONTEXT_PER_DEVICE", "1", 1), 0);
+    halo_context *context = create_context(desc);
+    check_parts(context, &all, true);
+    halo_context_destroy(context);
+
+    const cl_command_queue queues[] = {part_of(shared, 0).queue,
+                                       part_of(shared, all.count - 1).queue};
+    context = create_context((halo_context_desc){.queues = queues, .part_count = 2});
+    assert_ptr_equal(part_of(context, 1).context, part_of(shared, all.count - 1).context);
+    halo_context_destroy(context);
+    halo_context_destroy(shared);
+
+    assert_int_equal(setenv("HALO_CONTEXT_PER_DEVICE", "0", 1), 0);
+    check_selection(desc, all);
+    halo_context_desc own_choice = desc;
+    own_choice.context_per_device = true;
+    check_selection(own_choice, all);
+    assert_int_equal(setenv("HALO_CONTEXT_PER_DEVICE", "maybe", 1), 0);
+    assert_refused(halo_context_create(&context, &desc), HALO_ERROR_ARGUMENT,
+                   "HALO_CONTEXT_PER_DEVICE");
+}
+
+static halo_status carry_nothing(void *user, halo_message *message)
+{
+    (void)user;
+    (void)message;
+    return HALO_OK;
+}
+
+static void a_bridge_can_say_who_shares_the_devices(void **state)
+{
+    (void)state;
+    const device_list all = devices_of_type(CL_DEVICE_TYPE_ALL);
+    cl_device_id last = all.at[all.count - 1];
+    char indices[32];
+    snprintf(indices, sizeof indices, "0,0,0,%u,0", all.count - 1);
+    const halo_bridge bridge = {.struct_size = sizeof bridge,
+                                .node_process = 1,
+                                .node_process_count = 2,
+                                .start = carry_nothing,
+                                .wait = carry_nothing};
+    halo_context *context =
+        create_context((halo_context_desc){.select = indices, .bridge = &bridge});
+    halo_context_info info = {.struct_size = sizeof info};
+    assert_ok(halo_context_get_info(context, &info));
+    assert_int_equal(info.local_part_count, 3);
+    assert_ptr_equal(part_of(context, 1).device, last);
+    halo_context_destroy(context);
+}
+
+static int unset_variables(void **state)
+{
+    (void)state;
+    return unsetenv("HALO_DEVICES") + unsetenv("HALO_CONTEXT_PER_DEVICE");
 }
 
 static void sub_devices_exchange(void **state)
@@ -237,9 +296,12 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(adopted_queues_may_repeat_and_differ_in_order),
         cmocka_unit_test(the_list_holds_all_platforms_devices),
-        cmocka_unit_test_setup(gpus_are_preferred_and_kinds_can_be_named, unset_devices),
+        cmocka_unit_test_setup(gpus_are_preferred_and_kinds_can_be_named, unset_variables),
         cmocka_unit_test(parts_are_dealt_round_robin),
-        cmocka_unit_test_teardown(the_descriptor_beats_the_environment, unset_devices),
+        cmocka_unit_test_teardown(the_descriptor_beats_the_environment, unset_variables),
+        cmocka_unit_test_teardown(the_environment_can_ask_for_a_context_per_device,
+                                  unset_variables),
+        cmocka_unit_test(a_bridge_can_say_who_shares_the_devices),
         cmocka_unit_test(a_gpu_and_a_cpu_exchange),
         cmocka_unit_test(sub_devices_exchange),
     };

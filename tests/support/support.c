@@ -92,11 +92,7 @@ uint64_t test_seed(void)
 
 halo_context_desc test_context_desc(uint32_t part_count)
 {
-    const halo_context_desc desc = {
-        .struct_size = sizeof desc,
-        .part_count = part_count,
-        .context_per_device = getenv("HALO_TEST_CONTEXT_PER_DEVICE") != NULL,
-    };
+    const halo_context_desc desc = {.struct_size = sizeof desc, .part_count = part_count};
     return desc;
 }
 

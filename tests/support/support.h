@@ -51,7 +51,7 @@ void random_bytes(test_random *random, void *bytes, uint64_t count);
 /* The variable HALO_TEST_SEED, else 0. Add it to a test's seeds, so that runs can differ. */
 uint64_t test_seed(void);
 
-/* The default devices; with a cl_context each if HALO_TEST_CONTEXT_PER_DEVICE is set. */
+/* The default devices. */
 halo_context_desc test_context_desc(uint32_t part_count);
 
 /* A context of up to 16 parts, made at first use, since contexts are slow to create. Do not
