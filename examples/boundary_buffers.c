@@ -61,12 +61,19 @@ static halo_channel *create_channel(halo_context *context, uint32_t part_count)
         const uint32_t part = link / ARRAYS;
         links[link] = (halo_link){.from = part, .to = neighbour_of(part), .bytes = ARRAY_BYTES};
     }
-    const halo_channel_desc desc = {.struct_size = sizeof desc,
-                                    .links = links,
-                                    .link_count = link_count,
-                                    .transport = "migrate"};
+    halo_channel_desc desc = {.struct_size = sizeof desc,
+                              .links = links,
+                              .link_count = link_count,
+                              .transport = "migrate"};
     halo_channel *channel;
-    CHECK(halo_channel_create(&channel, context, &desc));
+    halo_status status = halo_channel_create(&channel, context, &desc);
+    /* A buffer cannot migrate to another cl_context. */
+    if (status == HALO_ERROR_UNSUPPORTED) {
+        printf("%s; letting the library choose\n", halo_last_error());
+        desc.transport = NULL;
+        status = halo_channel_create(&channel, context, &desc);
+    }
+    CHECK(status);
     free(links);
     return channel;
 }

@@ -32,4 +32,5 @@ endif()
 
 # The tutorial compares itself with its single-device version.
 halo_add_checked_test(example_tutorial tutorial 1)
-set_tests_properties(example_tutorial PROPERTIES LABELS examples)
+halo_add_checked_test(example_tutorial.contexts tutorial 2 HALO_CONTEXT_PER_DEVICE=1)
+set_tests_properties(example_tutorial example_tutorial.contexts PROPERTIES LABELS examples)

@@ -9,6 +9,8 @@ static void it_runs_on_any_number_of_devices(void **state)
     expect_text("ok: all 4 arrays of each part arrived in each of 100 steps");
     expect_exit(0, "HALO_DEVICES=0 " PROGRAM " 3");
     expect_text("part 1 sends to part 0");
+    expect_exit(0, "HALO_CONTEXT_PER_DEVICE=1 " PROGRAM " 3");
+    expect_text("arrived in each of 3 steps");
     expect_exit(1, PROGRAM " many");
     expect_text("not 'many'");
 }

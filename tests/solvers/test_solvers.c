@@ -31,12 +31,19 @@ static long run_checked(const char *problem, const char *split, int transport)
     return number_after("checksum ");
 }
 
+static long run_with_a_context_per_device(const char *problem, const char *split)
+{
+    expect_exit(0, "HALO_CONTEXT_PER_DEVICE=1 \"$SOLVER\" %s --split %s", problem, split);
+    return number_after("checksum ");
+}
+
 static void expect_one_result(const char *problem, const char *const splits[TRANSPORTS])
 {
     const long expected = run(problem, "--parts 1");
     for (int i = 0; i < TRANSPORTS; i++) {
         assert_int_equal(run_checked(problem, splits[i], i), expected);
     }
+    assert_int_equal(run_with_a_context_per_device(problem, splits[0]), expected);
 }
 
 static void expect_refusal(const char *options, const char *cause)
@@ -107,6 +114,7 @@ static void poisson_agrees(void **state)
     for (int i = 0; i < TRANSPORTS; i++) {
         assert_int_equal(run_checked(problem, "2x2", i), expected);
     }
+    assert_int_equal(run_with_a_context_per_device(problem, "2x2"), expected);
 }
 
 static void poisson_refuses_bad_splits(void **state)
