@@ -66,6 +66,26 @@ uint32_t hl_name_at_start(const hl_step *step, size_t position, uint32_t operand
     return operand;
 }
 
+int64_t hl_clearance(const hl_partition *partition, const hl_box *box)
+{
+    for (uint32_t part = 0; part < partition->part_count; part++) {
+        const hl_box block = hl_partition_block(partition, part);
+        if (!hl_box_contains(&block, box)) {
+            continue;
+        }
+        const uint32_t physical = hl_partition_physical_sides(partition, &block);
+        int64_t least = INT64_MAX;
+        for (int side = 0; side < 2 * (int)partition->dimensions; side++) {
+            const int axis = side / 2;
+            const int64_t cells = side % 2 == 0 ? box->low[axis] - block.low[axis]
+                                                : block.high[axis] - box->high[axis];
+            least = (physical >> side & 1) == 0 ? hl_min(least, cells) : least;
+        }
+        return least;
+    }
+    return 0;
+}
+
 hl_box hl_side_ghosts(const hl_step *step, uint32_t operand, uint32_t local_part, int side)
 {
     const hl_operand *field = &step->operands.items[operand];

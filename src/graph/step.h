@@ -30,8 +30,9 @@ typedef struct {
     int64_t radius; /* 0 if it was not stated */
     uint32_t sides;
     bool scatters, takes_step, has_box;
-    hl_box box;       /* in global indices */
-    hl_shape *shapes; /* per local part */
+    hl_box box;        /* in global indices */
+    int64_t clearance; /* hl_clearance of the box; 0 without one */
+    hl_shape *shapes;  /* per local part */
 } hl_kernel_facts;
 
 typedef struct {
@@ -97,6 +98,10 @@ uint32_t hl_name_across(const hl_stage *stage, uint32_t operand);
 /* What the buffer that `operand` names just before stage `position` was called when the step
  * began. With the number of stages as `position`, this leads back through a whole step. */
 uint32_t hl_name_at_start(const hl_step *step, size_t position, uint32_t operand);
+
+/* The cells between a box and the nearest side of its block that has a neighbour. It is 0 if the
+ * box lies in several blocks, and the same in every process. */
+int64_t hl_clearance(const hl_partition *partition, const hl_box *box);
 
 /* A part's physical ghosts on one side, over all that it stores along the other axes. Sides count
  * x low, x high, y low and so on. The box is in global indices. */

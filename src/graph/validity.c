@@ -72,51 +72,74 @@ static halo_status add_catch_up(hl_validity *validity, hl_catch_up wanted)
     return HL_PUSH(validity->catch_ups, wanted);
 }
 
-/* Finds the exchanges behind the ghosts that a kernel reads. A run may start at any boundary
- * between steps that lies between such an exchange and the kernel, so each gets a catch-up. The
- * exception is a boundary before which the field was written again: the ghosts are then older than
- * the field, and exchanging anew would change the result. */
+/* What a walk has passed between a read and an exchange. */
+typedef struct {
+    int64_t write_steps_back;    /* of the earliest write of owned points, or 0 */
+    int64_t boundary_steps_back; /* of the earliest boundary kernel, or 0 */
+    const hl_stage *boundary_kernel;
+    uint32_t sides_just_set; /* by boundary kernels in the reader's own step */
+} passed;
+
+/* A run may start at any break between steps that lies between an exchange and its reader, so each
+ * gets a catch-up. The exception is a break before which the field was written again: the ghosts
+ * are then older than the field, and exchanging anew would change the result. */
+static halo_status add_catch_ups(hl_validity *validity, const trail *exchange, const passed *since)
+{
+    for (int64_t start = since->write_steps_back + 1; start <= exchange->steps_back; start++) {
+        HL_TRY(add_catch_up(validity,
+                            (hl_catch_up){exchange->position, exchange->steps_back - start + 1,
+                                          start <= since->boundary_steps_back}));
+    }
+    return HALO_OK;
+}
+
+/* Whether filling again would overwrite ghosts that a boundary kernel set in an earlier step. A
+ * fill covers the corners too, which only a plan with corners has a use for. */
+static bool undoes_boundary(const hl_stage *exchange, const hl_use *use, const passed *since)
+{
+    if (since->boundary_steps_back <= since->write_steps_back || use->filled_sides == 0) {
+        return false;
+    }
+    const uint32_t kept = since->boundary_kernel->kernel.sides & ~since->sides_just_set;
+    return (kept & (exchange->exchange.corners ? HALO_ALL_SIDES : use->filled_sides)) != 0;
+}
+
+/* Finds the exchanges behind the ghosts that a kernel reads, back to the write that they carried.
+ */
 static halo_status find_sources(hl_validity *validity, const hl_step *step, const trail start,
                                 hl_sources *sources)
 {
     trail at = start;
-    int64_t written_steps_back = 0;
-    const hl_stage *boundary_kernel = NULL;
-    int64_t boundary_steps_back = 0;
+    passed since = {0};
     do {
         const hl_stage *stage = go_back(step, &at);
         const hl_use *exchanged = exchange_of(stage, at.name);
         if (changes_owned_points(stage, at.name)) {
-            /* A kernel that scatters may have written the ghosts itself. */
             sources->written = true;
-            if (sources->exchange == NULL && sources->overtaker == NULL &&
-                !stage->kernel.scatters) {
-                sources->overtaker = stage;
-            }
-            if (sources->exchange != NULL || stage->kernel.scatters || stage->exchange.reverse) {
+            /* A kernel that scatters may have written the ghosts itself. */
+            if (sources->exchange != NULL || stage->kernel.scatters) {
                 break;
             }
-            written_steps_back = at.steps_back;
+            sources->overtaker = sources->overtaker != NULL ? sources->overtaker : stage;
+            if (stage->exchange.reverse) {
+                break;
+            }
+            since.write_steps_back = at.steps_back;
         } else if (exchanged != NULL) {
-            sources->exchange = sources->exchange != NULL ? sources->exchange : stage;
+            if (sources->exchange == NULL) {
+                sources->exchange = stage;
+                sources->undone_kernel =
+                    undoes_boundary(stage, exchanged, &since) ? since.boundary_kernel : NULL;
+            }
             HL_EACH_AXIS (axis) {
                 const int64_t *depth = exchanged->depth[axis];
                 sources->depth[axis] = hl_max(sources->depth[axis], hl_max(depth[0], depth[1]));
             }
-            for (int64_t boundary = written_steps_back + 1; boundary <= at.steps_back; boundary++) {
-                const bool overwritten = boundary <= boundary_steps_back;
-                HL_TRY(
-                    add_catch_up(validity, (hl_catch_up){at.position, at.steps_back - boundary + 1,
-                                                         overwritten}));
-                if (overwritten && exchanged->filled_sides != 0 &&
-                    (stage->exchange.corners ||
-                     (exchanged->filled_sides & boundary_kernel->kernel.sides) != 0)) {
-                    sources->undone_kernel = boundary_kernel;
-                }
-            }
+            HL_TRY(add_catch_ups(validity, &at, &since));
         } else if (hl_is_boundary_kernel(stage) && hl_stage_writes(stage, at.name)) {
-            boundary_kernel = stage;
-            boundary_steps_back = at.steps_back;
+            since.boundary_kernel = stage;
+            since.boundary_steps_back = at.steps_back;
+            since.sides_just_set |= at.steps_back == 0 ? stage->kernel.sides : 0;
         }
     } while (!same_place(&at, &start));
     return HALO_OK;
@@ -145,17 +168,23 @@ static halo_status follow_reads(hl_validity *validity, const hl_step *step, size
     return HALO_OK;
 }
 
+/* Whether a stencil covers any point that a part holds in these layers of its ghosts. */
+static bool reaches_ghosts(const hl_stage *stage, int64_t layers)
+{
+    return stage->kernel.sides == 0 && stage->kernel.clearance <= layers;
+}
+
 /* A kernel may leave cells of a field unwritten. If it alone writes the buffer, and always skips
  * the same cells, those never change, so its last launch is all that matters. In any other case an
  * older value may show through. */
-static bool has_one_steady_writer(const hl_step *step, const trail start)
+static bool has_one_steady_writer(const hl_step *step, const trail start, int64_t layers)
 {
     trail at = start;
     const hl_use *writer = NULL;
     do {
         const hl_stage *stage = go_back(step, &at);
         HL_EACH (const hl_use, use, stage->uses) {
-            if (use->operand == at.name && use->writes && stage->kernel.sides == 0) {
+            if (use->operand == at.name && use->writes && reaches_ghosts(stage, layers)) {
                 if (stage->kernel.takes_step || use->reads || (writer != NULL && writer != use)) {
                     return false;
                 }
@@ -172,7 +201,7 @@ static bool has_one_steady_writer(const hl_step *step, const trail start)
 static void demand_layers(hl_validity *validity, const hl_step *step, trail at, int64_t phase,
                           int64_t layers)
 {
-    const bool steady = has_one_steady_writer(step, at);
+    const bool steady = has_one_steady_writer(step, at, layers);
     bool written = false; /* by a kernel that the walk has passed */
     uint32_t filled_sides = 0;
     trail round_start = {0};
@@ -194,7 +223,8 @@ static void demand_layers(hl_validity *validity, const hl_step *step, trail at, 
             filled_sides |= exchanged->filled_sides;
             written = false;
         } else if (hl_stage_writes(stage, at.name) &&
-                   (hl_is_boundary_kernel(stage) || !(steady && written))) {
+                   (hl_is_boundary_kernel(stage) ||
+                    (reaches_ghosts(stage, layers) && !(steady && written)))) {
             int64_t *reach =
                 in_round ? &validity->rims[(size_t)(phase - at.steps_back) * step->stages.count +
                                            at.position]

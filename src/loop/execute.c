@@ -61,7 +61,10 @@ static halo_status launch_on_part(const run *state, const hl_node *node,
         memcpy(range.global, launch->global, sizeof range.global);
         memcpy(range.local, launch->local, sizeof range.local);
         launch->argument.side = node->side;
-        hl_kernel_set(built, 0, &launch->argument);
+        /* The launch comes first among the values. Passing it again would cost the host time. */
+        if (memcmp(built->values.items, &launch->argument, sizeof launch->argument) != 0) {
+            hl_kernel_set(built, 0, &launch->argument);
+        }
         HL_TRY(hl_replay_launch(state->loop->parts[part].replay, built, &range,
                                 (hl_label){node->phase, built->name}));
     }

@@ -92,6 +92,7 @@ static halo_status read_box(hl_user_kernel *kernel, const halo_box *box)
                " points",
                points.high[0], points.high[1], points.high[2]);
     kernel->facts.has_box = true;
+    kernel->facts.clearance = hl_clearance(partition, &kernel->facts.box);
     return HALO_OK;
 }
 
