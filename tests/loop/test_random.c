@@ -1,6 +1,8 @@
 /* Seeded random loops against the host model. */
 #include "rig.h"
 
+#include <string.h>
+
 static uint64_t seed_of(uint64_t family, uint64_t round)
 {
     return (test_seed() * 10 + family) * 100000 + round;
@@ -15,19 +17,26 @@ static void change_a_salt(rig *test, test_random *random)
     }
 }
 
-/* Several runs, with the user's changes between them, and not always a read that would wait. */
+/* Runs of random lengths, with the user's changes between them, and not always a read that would
+ * wait. */
 static void exercise(rig *test, uint64_t seed)
 {
     test_random random = {seed};
-    for (uint32_t run = 0; run < 2; run++) {
-        const uint32_t steps = random_between(&random, 0, 5);
+    /* The one refusal that the generator does not steer clear of. */
+    if (halo_loop_run(test->loop, 0) != HALO_OK &&
+        strstr(halo_last_error(), "is thinner than") != NULL) {
+        rig_free(test);
+        return;
+    }
+    for (uint32_t run = 0; run < 4; run++) {
+        const uint32_t steps = random_between(&random, 0, random_one_in(&random, 2) ? 2 : 7);
         if (random_one_in(&random, 2)) {
             rig_run_and_check(test, steps);
         } else {
             assert_ok(rig_run(test, steps));
         }
         change_a_salt(test, &random);
-        if (random_one_in(&random, 2)) {
+        if (random_one_in(&random, 3)) {
             const field_name field = (field_name)random_between(&random, 0, MAX_FIELDS - 1);
             assert_ok(rig_rewrite(test, field, random_next(&random)));
         }
@@ -49,8 +58,8 @@ static void test_loops_match_the_model(void **state)
 static void test_deep_loops_match_the_model(void **state)
 {
     (void)state;
-    for (uint32_t round = 0; round < 12; round++) {
-        scenario spec = random_scenario(seed_of(2, round), 2 + round % 2);
+    for (uint32_t round = 0; round < 24; round++) {
+        scenario spec = random_scenario(seed_of(2, round), 2 + round % 3);
         spec.loop.replay = round % 3 == 0;
         exercise(rig_start(&spec, NULL), seed_of(3, round));
     }

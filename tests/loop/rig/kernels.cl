@@ -29,7 +29,8 @@ static uint hash_of_stencil(global const uint *centre, const halo_layout at, con
     return hash ^ (hash >> 15);
 }
 
-/* `shape` is the reach per axis and the component count; `mode` is box, weighted, accumulates. */
+/* `shape` is the reach per axis and the component count; `mode` is box, weighted, accumulates and
+ * skips, which is negative if the salt moves the skipped cells. */
 kernel void hash_stencil(const halo_launch launch, const ulong salt, CONST_FIELD(in), FIELD(out),
                          CONST_FIELD(weight), const int4 shape, const int4 mode)
 {
@@ -37,7 +38,9 @@ kernel void hash_stencil(const halo_launch launch, const ulong salt, CONST_FIELD
     for (int n = 0; n < first.count; n++) {
         const halo_cell cell = nth(first, n);
         const uint start = hash_of_index(halo_global(launch, cell)) + (uint)(salt + (salt >> 32));
-        for (int c = 0; c < shape.w; c++) {
+        const uint lot = hash_of_index(halo_global(launch, cell)) + (mode.w < 0 ? (uint)salt : 0);
+        const bool skipped = mode.w != 0 && lot % abs(mode.w) == 0;
+        for (int c = 0; c < shape.w && !skipped; c++) {
             global const uint *centre = in + halo_index(in_at, cell) + c * in_at.component;
             global uint *result = out + halo_index(out_at, cell) + c * out_at.component;
             uint value = hash_of_stencil(centre, in_at, shape.xyz, mode.x, start);

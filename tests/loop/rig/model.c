@@ -125,6 +125,17 @@ static uint32_t hash_of_stencil(const model *host, const op *step, const int64_t
     return hash ^ (hash >> 15);
 }
 
+static bool is_written(const op *step, const int64_t at[3], uint64_t salt)
+{
+    for (uint32_t axis = 0; axis < 3 && step->region.size[0] > 0; axis++) {
+        if ((uint64_t)(at[axis] - step->region.origin[axis]) >= step->region.size[axis]) {
+            return false;
+        }
+    }
+    const uint32_t lot = hash_of_index(at) + (step->takes_step ? (uint32_t)salt : 0);
+    return step->skips == 0 || lot % step->skips != 0;
+}
+
 static void mix(model *host, const op *step, uint64_t salt)
 {
     const int64_t columns = model_points(host, step->b, 0);
@@ -133,6 +144,9 @@ static void mix(model *host, const op *step, uint64_t salt)
         const int64_t cell = (int64_t)(i / host->spec.components);
         const int64_t at[3] = {cell % columns, cell / columns % rows, cell / columns / rows};
         const uint32_t start = hash_of_index(at) + (uint32_t)(salt + (salt >> 32));
+        if (!is_written(step, at, salt)) {
+            continue;
+        }
         uint32_t *result = &host->values[step->b][i];
         *result = (step->accumulates ? 3 * *result : 0) +
                   (step->weighted ? 7 * host->values[WEIGHT][i] : 0) +

@@ -1,4 +1,6 @@
-/* Draws loops in which every stencil reads ghosts that were exchanged since the last write. */
+/* Draws loops in which every stencil reads ghosts that were exchanged since the last write. Kernels
+ * and swaps come first, in any order. Exchanges are then added until no read is stale, either just
+ * before a read or just after a write, which may be several steps earlier. */
 #include "model.h"
 
 #include <string.h>
@@ -8,8 +10,6 @@ typedef struct generator {
     scenario spec;
     uint32_t dimensions;
     uint32_t op_count;
-    bool fresh[MAX_FIELDS];
-    const op *last_exchange;
 } generator;
 
 static bool one_in(generator *gen, uint32_t odds)
@@ -31,39 +31,26 @@ static field_name writable_field_but(generator *gen, field_name taken)
     return field;
 }
 
-static op *append(generator *gen, op step)
+static void insert(generator *gen, uint32_t at, op step)
 {
-    gen->spec.ops[gen->op_count] = step;
-    return &gen->spec.ops[gen->op_count++];
+    op *ops = gen->spec.ops;
+    assert_in_range(gen->op_count, 0, MAX_OPS - 1);
+    memmove(ops + at + 1, ops + at, (gen->op_count++ - at) * sizeof(*ops));
+    ops[at] = step;
 }
 
-static void refresh(generator *gen, field_name field)
+static bool has_boundary_kernels(const generator *gen)
 {
-    if (scenario_sides(&gen->spec, EDGE_KERNEL) != 0) {
-        append(gen, (op){OP_BOUNDARY, .a = field});
+    return scenario_sides(&gen->spec, EDGE_KERNEL) != 0;
+}
+
+static void insert_exchange(generator *gen, uint32_t at, field_name field)
+{
+    const op step = {OP_EXCHANGE, field, writable_field_but(gen, field), .pair = one_in(gen, 4)};
+    insert(gen, at, step);
+    for (uint32_t i = 0; has_boundary_kernels(gen) && i <= step.pair; i++) {
+        insert(gen, at + 1, (op){OP_BOUNDARY, .a = i == 0 ? step.a : step.b});
     }
-    gen->fresh[field] = true;
-}
-
-static void append_exchange(generator *gen, field_name field)
-{
-    op *step = append(gen, (op){OP_EXCHANGE, field, .b = writable_field_but(gen, field)});
-    step->pair = one_in(gen, 4);
-    step->shares_plan =
-        gen->last_exchange != NULL && gen->last_exchange->pair == step->pair && one_in(gen, 2);
-    gen->last_exchange = step;
-    refresh(gen, step->a);
-    if (step->pair) {
-        refresh(gen, step->b);
-    }
-}
-
-static void append_swap(generator *gen, field_name a, field_name b)
-{
-    append(gen, (op){OP_SWAP, a, .b = b});
-    const bool a_was_fresh = gen->fresh[a];
-    gen->fresh[a] = gen->fresh[b];
-    gen->fresh[b] = a_was_fresh;
 }
 
 static op draw_mix(generator *gen, field_name input, uint32_t radius)
@@ -73,6 +60,7 @@ static op draw_mix(generator *gen, field_name input, uint32_t radius)
     step.weighted = one_in(gen, 3);
     step.accumulates = one_in(gen, 4);
     step.takes_step = one_in(gen, 4);
+    step.skips = one_in(gen, 3) ? between(gen, 2, 4) : 0;
     step.cells_per_item = one_in(gen, 3) ? 4 : between(gen, 0, 1);
     if (one_in(gen, 2)) {
         for (uint32_t axis = 0; axis < gen->dimensions; axis++) {
@@ -82,46 +70,101 @@ static op draw_mix(generator *gen, field_name input, uint32_t radius)
     return step;
 }
 
-/* At most 8 operations. */
+/* A kernel, and swaps that rotate up to four time levels. */
 static void append_stage(generator *gen, uint32_t radius)
 {
-    field_name input = writable_field_but(gen, WEIGHT);
-    if (one_in(gen, 5)) {
-        append_exchange(gen, writable_field_but(gen, input));
+    op mix = draw_mix(gen, writable_field_but(gen, WEIGHT), radius);
+    /* Often a second kernel works on the result of the first, as a source term does. */
+    if (gen->op_count > 0 && gen->spec.ops[0].b != mix.a && one_in(gen, 3)) {
+        mix.b = gen->spec.ops[0].b;
     }
-    if (radius > 0 && !gen->fresh[input]) {
-        append_exchange(gen, input);
-    }
-    const bool swap_first = one_in(gen, 5);
-    if (swap_first) {
-        const field_name alias = writable_field_but(gen, input);
-        append_swap(gen, input, alias);
-        input = alias;
-    }
-    const op *mix = append(gen, draw_mix(gen, input, radius));
-    gen->fresh[mix->b] = false;
-    gen->spec.plan.corners = gen->spec.plan.corners || mix->box;
-    if (!swap_first && !one_in(gen, 4)) {
-        append_swap(gen, input, mix->b);
+    insert(gen, gen->op_count, mix);
+    gen->spec.plan.corners = gen->spec.plan.corners || mix.box;
+    field_name older = mix.a;
+    for (uint32_t swaps = between(gen, 0, 3); swaps > 0; swaps--) {
+        const field_name newer =
+            swaps == 1 && older != mix.b ? mix.b : writable_field_but(gen, older);
+        insert(gen, gen->op_count, (op){OP_SWAP, older, .b = newer});
+        older = newer;
     }
 }
 
-/* A step is a cycle, so it may start anywhere; but no run makes up for a boundary kernel. */
+/* Plays the steps until all buffers have been round, and mends the first stale read after that.
+ * No run makes up for a boundary kernel, so with those the exchange must be in the reader's step.
+ */
+static bool mend_a_stale_read(generator *gen)
+{
+    enum {
+        LAP = 12, /* a multiple of the period of any swaps among four fields */
+        NOBODY = MAX_OPS
+    };
+    struct {
+        bool fresh;
+        uint32_t writer;
+    } state[MAX_FIELDS];
+    for (uint32_t field = 0; field < MAX_FIELDS; field++) {
+        state[field].fresh = false;
+        state[field].writer = NOBODY;
+    }
+    for (uint32_t tick = 0; tick < 2 * LAP * gen->op_count; tick++) {
+        const uint32_t at = tick % gen->op_count;
+        const op step = gen->spec.ops[at];
+        for (uint32_t field = 0; at == 0 && has_boundary_kernels(gen) && field < MAX_FIELDS;
+             field++) {
+            state[field].fresh = false;
+        }
+        if (step.kind == OP_MIX && step.radius > 0 && !state[step.a].fresh &&
+            tick >= LAP * gen->op_count) {
+            const uint32_t writer = state[step.a].writer;
+            if (writer == NOBODY || has_boundary_kernels(gen) || one_in(gen, 2)) {
+                insert_exchange(gen, at, step.a);
+            } else {
+                insert_exchange(gen, writer + 1, gen->spec.ops[writer].b);
+            }
+            return true;
+        }
+        if (step.kind == OP_MIX) {
+            state[step.b].fresh = false;
+            state[step.b].writer = at;
+        } else if (step.kind == OP_EXCHANGE) {
+            state[step.a].fresh = state[step.pair ? step.b : step.a].fresh = true;
+        } else if (step.kind == OP_SWAP) {
+            const bool fresh = state[step.a].fresh;
+            const uint32_t writer = state[step.a].writer;
+            state[step.a] = state[step.b];
+            state[step.b].fresh = fresh;
+            state[step.b].writer = writer;
+        }
+    }
+    return false;
+}
+
+/* A step is a cycle, so it may start anywhere; and exchanges of as many fields may share a plan. */
 static void rotate_ops(generator *gen)
 {
-    if (scenario_sides(&gen->spec, EDGE_KERNEL) != 0) {
-        return;
-    }
     const scenario before = gen->spec;
-    const uint32_t first = between(gen, 0, gen->op_count - 1);
-    gen->last_exchange = NULL;
+    const uint32_t first = has_boundary_kernels(gen) ? 0 : between(gen, 0, gen->op_count - 1);
+    const op *last_exchange = NULL;
     for (uint32_t i = 0; i < gen->op_count; i++) {
         op *step = &gen->spec.ops[i];
         *step = before.ops[(first + i) % gen->op_count];
         if (step->kind == OP_EXCHANGE) {
-            const op *last = gen->last_exchange;
-            step->shares_plan = step->shares_plan && last != NULL && last->pair == step->pair;
-            gen->last_exchange = step;
+            step->shares_plan =
+                last_exchange != NULL && last_exchange->pair == step->pair && one_in(gen, 2);
+            last_exchange = step;
+        }
+    }
+}
+
+static void draw_regions(generator *gen)
+{
+    for (op *step = gen->spec.ops; step < gen->spec.ops + gen->op_count; step++) {
+        const bool boxed = step->kind == OP_MIX && one_in(gen, 3);
+        for (uint32_t axis = 0; boxed && axis < 3; axis++) {
+            const uint32_t cells = axis < gen->dimensions ? (uint32_t)gen->spec.grid.size[axis] : 1;
+            const uint32_t size = one_in(gen, 2) ? 1 : between(gen, 1, cells);
+            step->region.size[axis] = size;
+            step->region.origin[axis] = between(gen, 0, cells - size);
         }
     }
 }
@@ -188,15 +231,24 @@ scenario random_scenario(uint64_t seed, uint32_t exchange_every)
     /* Deep halos need ghosts for the stencils of all steps, which must stay few. */
     const bool deep = exchange_every > 1;
     uint32_t reach = 0;
-    for (uint32_t stages = between(&gen, 1, deep ? 2 : 3); stages > 0; stages--) {
-        const uint32_t radius = between(&gen, reach == 0 ? 1 : 0, deep && reach > 0 ? 1 : 2);
+    for (uint32_t stages = between(&gen, 1, 3); stages > 0; stages--) {
+        const uint32_t radius =
+            between(&gen, reach == 0 ? 1 : 0, deep && reach > 0 ? reach < 3 : 2);
         append_stage(&gen, radius);
         reach = deep ? reach + radius : (radius > reach ? radius : reach);
+    }
+    if (one_in(&gen, 5)) {
+        insert_exchange(&gen, between(&gen, 0, gen.op_count), writable_field_but(&gen, WEIGHT));
+    }
+    while (mend_a_stale_read(&gen)) {
     }
     rotate_ops(&gen);
     spec->ghost = exchange_every * reach + between(&gen, 0, 1);
     draw_split(&gen);
     draw_sizes(&gen);
+    draw_regions(&gen);
+    spec->loop.runs_continue = one_in(&gen, 2);
+    spec->loop.strict = one_in(&gen, 2);
     spec->loop.no_overlap = one_in(&gen, 5);
     spec->loop.exchange_every = exchange_every;
     spec->loop.x_shell = one_in(&gen, 3) ? 0 : between(&gen, 1, 9);

@@ -69,7 +69,8 @@ static halo_status add_mix(rig *test, const op *step, uint64_t salt)
 {
     const scenario *spec = &test->host.spec;
     cl_int shape[4] = {[3] = (cl_int)spec->components};
-    const cl_int mode[4] = {step->box, step->weighted, step->accumulates};
+    const cl_int mode[4] = {step->box, step->weighted, step->accumulates,
+                            (cl_int)step->skips * (step->takes_step ? -1 : 1)};
     const halo_arg_kind reads = step->radius > 0 ? HALO_ARG_READ : HALO_ARG_READ_CELL;
     halo_arg args[] = {
         VALUE_ARG(salt),
@@ -83,6 +84,7 @@ static halo_status add_mix(rig *test, const op *step, uint64_t salt)
     }
     halo_kernel_desc desc = rig_kernel("hash_stencil", args, COUNT_OF(args));
     desc.radius = step->radius;
+    desc.box = step->region.size[0] > 0 ? &step->region : NULL;
     desc.cells_per_item = step->cells_per_item;
     for (uint32_t axis = 0; axis < 3; axis++) {
         shape[axis] = spec->grid.size[axis] > 0 ? (cl_int)step->radius : 0;

@@ -62,6 +62,12 @@ static void print_op(const op *step)
                     step->accumulates ? ", accumulates" : "", step->takes_step ? ", step" : "",
                     step->cells_per_item, step->work_group[0], step->work_group[1],
                     step->work_group[2]);
+        print_error("    skips %u", step->skips);
+        for (size_t axis = 0; axis < 3 && step->region.size[0] > 0; axis++) {
+            print_error(", %" PRIu64 " from %" PRId64, step->region.size[axis],
+                        step->region.origin[axis]);
+        }
+        print_error("\n");
     } else if (step->kind == OP_EXCHANGE) {
         print_error("  exchange %s %s%s\n", a, step->pair ? b : "",
                     step->shares_plan ? " (same plan)" : "");
@@ -83,9 +89,10 @@ void scenario_print(const scenario *spec)
     print_error("  %u parts, %u components, interleaved %d, ghost %u, corners %d, poison %d\n",
                 spec->parts, spec->components, spec->interleaved, spec->ghost, spec->plan.corners,
                 spec->plan.poison);
-    print_error("  no_overlap %d, replay %d, exchange_every %u, x_shell %" PRIu64 "\n",
-                spec->loop.no_overlap, spec->loop.replay, spec->loop.exchange_every,
-                spec->loop.x_shell);
+    print_error("  runs_continue %d, no_overlap %d, replay %d, exchange_every %u, x_shell %" PRIu64
+                "\n",
+                spec->loop.runs_continue, spec->loop.no_overlap, spec->loop.replay,
+                spec->loop.exchange_every, spec->loop.x_shell);
     for (uint32_t i = 0; i < scenario_op_count(spec); i++) {
         print_op(&spec->ops[i]);
     }

@@ -5,7 +5,7 @@
 #include "support.h"
 
 enum {
-    MAX_OPS = 24,
+    MAX_OPS = 40,
     EDGE_CONSTANT_VALUE = 77
 };
 
@@ -35,6 +35,10 @@ typedef struct op {
     bool weighted;    /* it also reads WEIGHT at its own cell */
     bool accumulates; /* it also reads b at its own cell */
     bool takes_step;  /* the salt is the step number */
+    /* If not 0, it leaves one cell in this many unwritten; which ones depends on the step if it
+     * takes that. */
+    uint32_t skips;
+    halo_box region; /* if not empty, the kernel's box; it has size 1 along absent axes */
     uint32_t cells_per_item;
     uint32_t work_group[3];
     bool pair;
