@@ -56,7 +56,7 @@ static halo_status write_obstacle(const writer *out, const char *where, hl_obsta
     };
     if (obstacle.cause == HL_NO_KERNEL) {
         return hl_text_append(out->text,
-                              "  %s it, no kernel over the whole block is free. Add the exchange "
+                              "  %s it, no large kernel is free. Add the exchange "
                               "next to one.\n",
                               where);
     }

@@ -149,13 +149,13 @@ typedef struct {
     hl_obstacle obstacle; /* the first that stopped a large kernel */
 } pass;
 
-/* A kernel is large on a part if it covers half the block, and so can hide a transfer. */
+/* A kernel is large on a part if it covers a quarter of the block, and so can hide a transfer. */
 static bool is_large(const hl_step *step, const hl_node *node, uint32_t part)
 {
     const hl_box block = hl_step_block(step, part);
     const hl_cells *cells = &node->shares[part].cells;
     return node->kind == HL_LAUNCH && node->side == 0 && hl_box_volume(&cells->hole) == 0 &&
-           2 * hl_box_volume(&cells->box) >= hl_box_volume(&block);
+           4 * hl_box_volume(&cells->box) >= hl_box_volume(&block);
 }
 
 static void note_obstacle(pass *state, const hl_node *node, uint32_t part, hl_obstacle obstacle)
@@ -279,13 +279,29 @@ static bool any_messages(const hl_nodes *nodes, size_t first, size_t end)
     return first < end;
 }
 
+/* Counts the nodes from `first` on, in `direction`, up to the last large launch before another
+ * exchange. Splitting the small ones beyond it would only cost launches. */
+static size_t count_candidates(const pass *state, size_t first, int direction)
+{
+    size_t count = 0;
+    for (size_t n = first, seen = 1;
+         n < state->nodes->count && !hl_is_exchange_node(&state->nodes->items[n]);
+         n += (size_t)direction, seen++) {
+        for (uint32_t part = 0; part < state->step->part_count; part++) {
+            count = is_large(state->step, &state->nodes->items[n], part) ? seen : count;
+        }
+    }
+    return count;
+}
+
 /* Moves work from before the sends at `first` to behind them. */
 static halo_status defer_work(pass *state, size_t first)
 {
     const size_t end = end_of_run(state->nodes, first, HL_SEND);
     state->hidden = !any_messages(state->nodes, first, end);
-    for (size_t n = first; n > 0 && !hl_is_exchange_node(&state->nodes->items[n - 1]); n--) {
-        HL_TRY(move_work(state, n - 1, end));
+    const size_t candidates = first > 0 ? count_candidates(state, first - 1, -1) : 0;
+    for (size_t i = 1; i <= candidates; i++) {
+        HL_TRY(move_work(state, first - i, end));
     }
     record_obstacle(state, first, end);
     return HALO_OK;
@@ -297,10 +313,9 @@ static halo_status advance_work(pass *state, size_t *first)
     const hl_nodes *nodes = state->nodes;
     const size_t count = end_of_run(nodes, *first, HL_RECEIVE) - *first;
     state->hidden = state->hidden || !any_messages(nodes, *first, *first + count);
-    /* Each move puts a node in front, so the next one to try lies two further on. */
-    for (size_t n = *first + count;
-         !state->hidden && n < nodes->count && !hl_is_exchange_node(&nodes->items[n]); n += 2) {
-        HL_TRY(move_work(state, n, (*first)++));
+    const size_t candidates = count_candidates(state, *first + count, 1);
+    for (size_t i = 0; i < candidates && !state->hidden; i++, ++*first) {
+        HL_TRY(move_work(state, *first + count + i, *first));
     }
     record_obstacle(state, *first, *first + count);
     return HALO_OK;
