@@ -7,7 +7,7 @@ halo_embed_kernels(test_rig rig/kernels.cl)
 target_include_directories(test_rig PUBLIC rig)
 target_link_libraries(test_rig PUBLIC test_support Threads::Threads)
 
-foreach(name random steps kernels deep replay bridge caller timeline bad_input)
+foreach(name random steps kernels deep replay bridge caller timeline bad_input cells strict)
   halo_add_test_program(test_loop_${name} test_${name}.c)
   target_link_libraries(test_loop_${name} PRIVATE test_rig)
 endforeach()
@@ -21,6 +21,8 @@ halo_add_checked_test(loop_bridge test_loop_bridge 5 HALO_TRANSPORT=mapped)
 halo_add_checked_test(loop_bad_input test_loop_bad_input 6 HALO_TRANSPORT=copy)
 halo_add_checked_test(loop_timeline test_loop_timeline 7)
 halo_add_checked_test(loop_caller test_loop_caller 8 HALO_TRANSPORT=copy)
+halo_add_checked_test(loop_cells test_loop_cells 9 HALO_TRANSPORT=staged)
+halo_add_checked_test(loop_strict test_loop_strict 10 HALO_TRANSPORT=copy)
 
 halo_add_test(NAME loop_trace COMMAND "${CMAKE_COMMAND}" -DTRACE=trace.json
   -P "${CMAKE_CURRENT_SOURCE_DIR}/check_trace.cmake")

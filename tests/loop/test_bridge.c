@@ -241,6 +241,81 @@ static void test_processes_that_disagree_all_fail(void **state)
     run_processes(processes, disagree_on_a_size, HALO_ERROR_REMOTE);
 }
 
+/* What the second process does differently. */
+static enum {
+    STEPS_OF_A_RUN,
+    STEPS_OF_A_STRICT_RUN,
+    FIELD_OF_A_BEGIN,
+    FIELD_OF_A_STAGE,
+    OPTION,
+    DIFFERENCES
+} difference;
+
+static halo_status make_a_different_call(process *self, halo_context *context)
+{
+    const bool differs = self->number == 1;
+    scenario spec = stencil_scenario(PARTS, 9, 16, 0);
+    spec.ghost = spec.loop.exchange_every = 2;
+    spec.loop.strict = difference == STEPS_OF_A_STRICT_RUN;
+    spec.loop.runs_continue = differs && difference == OPTION;
+    rig *test = rig_new(&spec);
+    halo_status status = rig_create_fields(test, context);
+    TRY(rig_create_loop(test));
+    halo_field *const *field = &test->fields[differs ? NEXT : U];
+    if (difference == FIELD_OF_A_BEGIN) {
+        TRY(halo_plan_begin(test->plans[0], field, NULL, NULL));
+        TRY(halo_plan_end(test->plans[0], NULL, NULL));
+    } else if (difference == FIELD_OF_A_STAGE) {
+        TRY(halo_loop_add_exchange(test->loop, test->plans[0], field));
+    } else {
+        /* A run of no steps sends no message that could show the difference. */
+        TRY(halo_loop_run(test->loop, !differs ? 4 : spec.loop.strict ? 0 : 3));
+    }
+    rig_free(test);
+    return status;
+}
+
+static void test_processes_that_make_different_calls_all_fail(void **state)
+{
+    (void)state;
+    for (difference = STEPS_OF_A_RUN; difference < DIFFERENCES; difference++) {
+        process processes[PROCESSES];
+        run_processes(processes, make_a_different_call, HALO_ERROR_REMOTE);
+    }
+}
+
+/* The first process owns the cell, and the second never hears of the write. */
+static halo_status write_in_one_process(process *self, halo_context *context)
+{
+    halo_status status = HALO_OK;
+    for (uint32_t period = 1; period <= 2; period++) {
+        scenario spec = stencil_scenario(PARTS, 9, 24, 0);
+        spec.ghost = spec.loop.exchange_every = period;
+        spec.loop.runs_continue = true;
+        rig *test = rig_new(&spec);
+        TRY(rig_create_fields(test, context));
+        TRY(rig_create_loop(test));
+        for (uint32_t run = 1; run <= 3; run++) {
+            TRY(rig_run(test, run));
+            test->host.values[U][0] = run;
+            TRY(self->number == 0
+                    ? halo_field_write(test->fields[U], &(halo_box){.size = {1, 1}}, &run)
+                    : HALO_OK);
+        }
+        TRY(tally(self, test));
+        rig_free(test);
+    }
+    return status;
+}
+
+static void test_a_write_in_one_process_restarts_the_runs_of_all(void **state)
+{
+    (void)state;
+    process processes[PROCESSES];
+    run_processes(processes, write_in_one_process, HALO_OK);
+    assert_int_equal(processes[0].right + processes[1].right, processes[0].values);
+}
+
 static halo_status make_blocking_call(rig *test, uint32_t which)
 {
     halo_scalar sum;
@@ -317,6 +392,8 @@ int main(void)
         cmocka_unit_test(test_processes_end_plans_in_opposite_orders),
         cmocka_unit_test(test_a_channels_messages_and_the_order_of_callbacks),
         cmocka_unit_test(test_processes_that_disagree_all_fail),
+        cmocka_unit_test(test_processes_that_make_different_calls_all_fail),
+        cmocka_unit_test(test_a_write_in_one_process_restarts_the_runs_of_all),
         cmocka_unit_test(test_any_blocking_call_sends_what_is_begun),
         cmocka_unit_test(test_incomplete_bridges_are_refused),
     };

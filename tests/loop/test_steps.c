@@ -170,6 +170,35 @@ static void test_a_run_catches_up_past_a_write_in_its_first_step(void **state)
     rig_free(test);
 }
 
+static void test_ghosts_that_are_first_read_two_steps_after_their_exchange(void **state)
+{
+    (void)state;
+    const uint32_t ones[16] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+    const uint32_t expected[16] = {3, 5, 5, 5, 5, 5, 5, 5, 5, 5, 5, 5, 5, 5, 5, 3};
+    scenario spec = stencil_scenario(4, 16, 0, 0);
+    scenario_set_ops(&spec, NULL, 0);
+    scenario_set_edges(&spec, EDGE_UNTOUCHED);
+    spec.field_count = MAX_FIELDS;
+    rig *test = rig_start(&spec, NULL);
+    halo_field *before = test->fields[V];
+    halo_field *now = test->fields[U];
+    halo_field *next = test->fields[NEXT];
+    const halo_arg args[] = {FIELD_ARG(HALO_ARG_READ, before), FIELD_ARG(HALO_ARG_READ_CELL, now),
+                             FIELD_ARG(HALO_ARG_WRITE, next)};
+    const halo_kernel_desc kernel = rig_kernel("leapfrog", args, COUNT_OF(args));
+    assert_ok(rig_create_plan(test, &test->plans[0], &next, 1));
+    assert_ok(halo_loop_add_kernel(test->loop, &kernel));
+    assert_ok(halo_loop_add_exchange(test->loop, test->plans[0], NULL));
+    assert_ok(halo_loop_add_swap(test->loop, before, now));
+    assert_ok(halo_loop_add_swap(test->loop, now, next));
+    assert_ok(halo_field_write(before, NULL, ones));
+    assert_ok(halo_field_write(now, NULL, ones));
+    assert_ok(halo_loop_run(test->loop, 2));
+    assert_ok(halo_field_read(now, NULL, test->gathered));
+    assert_memory_equal(test->gathered, expected, sizeof(expected));
+    rig_free(test);
+}
+
 /* One loop's swaps must show in the buffers that the other binds. */
 static void test_two_loops_take_turns_on_the_same_fields(void **state)
 {
@@ -206,6 +235,7 @@ int main(void)
         cmocka_unit_test(test_a_new_value_reaches_only_its_kernel_and_later_runs),
         cmocka_unit_test(test_boundary_kernels_follow_fills_and_reach_inner_parts),
         cmocka_unit_test(test_a_run_catches_up_past_a_write_in_its_first_step),
+        cmocka_unit_test(test_ghosts_that_are_first_read_two_steps_after_their_exchange),
         cmocka_unit_test(test_two_loops_take_turns_on_the_same_fields),
     };
     return cmocka_run_group_tests(tests, NULL, release_shared_contexts);

@@ -140,3 +140,47 @@ kernel void add_partner(const halo_launch launch, CONST_FIELD(in), FIELD(out),
         out[halo_index(out_at, cell)] = 3 * in[halo_index(in_at, cell)] + partner;
     }
 }
+
+kernel void leapfrog(const halo_launch launch, CONST_FIELD(before), CONST_FIELD(now), FIELD(next))
+{
+    const halo_cell cell = halo_locate(launch);
+    const long i = halo_index(now_at, cell);
+    if (cell.count > 0) {
+        next[i] = now[i] + before[i - before_at.x] + before[i + before_at.x];
+    }
+}
+
+/* Sets the point (5, 5) to the step number, and leaves all others. */
+kernel void set_one(const halo_launch launch, FIELD(out), const ulong step)
+{
+    const halo_cell cell = halo_locate(launch);
+    if (cell.count > 0 && all(halo_global(launch, cell).xy == (long2)(5, 5))) {
+        out[halo_index(out_at, cell)] = (uint)step;
+    }
+}
+
+kernel void square_x(const halo_launch launch, FIELD(out))
+{
+    const halo_cell cell = halo_locate(launch);
+    if (cell.count > 0) {
+        out[halo_index(out_at, cell)] = halo_global(launch, cell).x * halo_global(launch, cell).x;
+    }
+}
+
+kernel void difference(const halo_launch launch, CONST_FIELD(faces), FIELD(out))
+{
+    const halo_cell cell = halo_locate(launch);
+    const long i = halo_index(faces_at, cell);
+    if (cell.count > 0) {
+        out[halo_index(out_at, cell)] = faces[i + faces_at.x] - faces[i];
+    }
+}
+
+/* Adds the values of its cells to a number of the user's. */
+kernel void probe(const halo_launch launch, CONST_FIELD(in), global uint *total)
+{
+    const halo_cell cell = halo_locate(launch);
+    if (cell.count > 0) {
+        atomic_add(total, in[halo_index(in_at, cell)]);
+    }
+}

@@ -3,6 +3,8 @@
 
 cl_int __real_clGetEventInfo(cl_event event, cl_event_info what, size_t size, void *value,
                              size_t *full_size);
+cl_int __real_clGetKernelInfo(cl_kernel kernel, cl_kernel_info what, size_t size, void *value,
+                              size_t *full_size);
 
 logged_call *shim_enter_command(const char *name, cl_command_queue queue, cl_uint wait_count,
                                 const cl_event *waits)
@@ -102,9 +104,18 @@ WRAP_COMMAND(clEnqueueFillBuffer, 0,
 WRAP_COMMAND(clEnqueueMigrateMemObjects, (call->buffer_count = count, call->flags = flags),
              (QUEUE, cl_uint count, const cl_mem *buffers, cl_mem_migration_flags flags, EVENTS),
              queue, count, buffers, flags)
-WRAP_COMMAND(clEnqueueNDRangeKernel,
-             call->groups_across = local && dimensions == 3
-                 ? global[0] / local[0] * (global[1] / local[1]) : 0,
+
+static void note_launch(logged_call *call, cl_kernel kernel, cl_uint dimensions,
+                        const size_t *global, const size_t *local)
+{
+    if (local != NULL && dimensions == 3) {
+        call->groups_across = global[0] / local[0] * (global[1] / local[1]);
+        call->groups = call->groups_across * (global[2] / local[2]);
+    }
+    __real_clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof(call->kernel), call->kernel, NULL);
+}
+
+WRAP_COMMAND(clEnqueueNDRangeKernel, note_launch(call, kernel, dimensions, global, local),
              (QUEUE, cl_kernel kernel, cl_uint dimensions, const size_t *offset,
               const size_t *global, const size_t *local, EVENTS),
              queue, kernel, dimensions, offset, global, local)

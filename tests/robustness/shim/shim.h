@@ -17,7 +17,8 @@ typedef struct logged_call {
     cl_command_queue waited_queues[8];
     cl_uint buffer_count;
     bool blocking;
-    size_t groups_across; /* along x and y */
+    char kernel[32];
+    size_t groups, groups_across; /* in all, and along x and y */
 } logged_call;
 
 typedef struct shim_state {

@@ -1,0 +1,222 @@
+/* The schedules of the steps that solvers write, node by node. */
+#include "sketch.h"
+
+#include <stdio.h>
+
+#define POINT(z)                                                                                   \
+    {                                                                                              \
+        {8, 8, z},                                                                                 \
+        {                                                                                          \
+            9, 9, (z) + 1                                                                          \
+        }                                                                                          \
+    }
+#define SOURCE(field, z)                                                                           \
+    {                                                                                              \
+        "source", .updates = (field), .kernel.box = POINT(z)                                       \
+    }
+#define WALL(field)                                                                                \
+    {                                                                                              \
+        "wall", .updates = (field), .kernel.sides = HALO_X_LOW                                     \
+    }
+
+/* 256^3 floats per GPU, in a ring along z. */
+#define ON_GPU(...)                                                                                \
+    (&(sketch){                                                                                    \
+        .grid = {sizeof(halo_grid_desc), {256, 256, 512}, {false, false, true}, {1, 1, 2}},        \
+        .shape = {.cells_per_item = 4, .largest_group = 1024, .cell_bytes = 4, .dimensions = 3},   \
+        __VA_ARGS__})
+#define STEP(...) ON_GPU(.ghost = 1, .stages = {__VA_ARGS__})
+#define DEEP_STEP(...) ON_GPU(.ghost = 3, .round_steps = 3, .stages = {__VA_ARGS__})
+
+/* Checks that the description has these lines in a row. It lists the nodes of a long run. */
+static void expect(const sketch *plan, const char *lines)
+{
+    compiled result;
+    hl_text text = {0};
+    assert_ok(compile_sketch(&result, plan));
+    assert_ok(hl_graph_describe(&result.graph, &result.step, &text));
+    assert_contains(text.items, lines);
+    free(text.items);
+    free_compiled(&result);
+}
+
+/* The same in short: each launch has its range along z, and a shell that of its hole. */
+static void expect_order(const sketch *plan, const char *expected)
+{
+    compiled result;
+    hl_text text = {0};
+    assert_ok(compile_sketch(&result, plan));
+    const hl_graph *graph = &result.graph;
+    for (uint32_t list = graph->uses_onward; list <= result.step.round_steps; list++) {
+        const hl_nodes *nodes = list == 0 ? &graph->leading_sends
+                                : list == result.step.round_steps && graph->uses_onward
+                                    ? &graph->onward
+                                    : &graph->steps[list - 1];
+        HL_EACH (const hl_node, node, *nodes) {
+            const hl_cells *cells = &node->shares[0].cells;
+            const bool hollow = hl_box_volume(&cells->hole) > 0;
+            const hl_box *box = hollow ? &cells->hole : &cells->box;
+            assert_ok(node->kind != HL_LAUNCH
+                          ? hl_text_append(&text, "%s %s; ", node->phase, node->stage->name)
+                          : hl_text_append(&text, "%s %s%d:%d; ", node->stage->name,
+                                           hollow ? "but " : "", (int)box->low[2],
+                                           (int)box->high[2]));
+        }
+    }
+    assert_string_equal(text.items, expected);
+    free(text.items);
+    free_compiled(&result);
+}
+
+static void test_the_interior_lies_between_send_and_receive(void **state)
+{
+    (void)state;
+    expect_order(STEP(EXCHANGE(U, ), STENCIL("heat", U, V), SWAP(U, V)),
+                 "receive xU; heat but 1:255; send xU; heat 1:255; ");
+    expect_order(STEP(STENCIL("heat", U, V), EXCHANGE(V, ), SWAP(U, V)),
+                 "heat but 1:255; send xV; heat 1:255; receive xV; ");
+    expect_order(ON_GPU(.ghost = 1, .no_overlap = true,
+                        .stages = {EXCHANGE(U, ), STENCIL("heat", U, V), SWAP(U, V)}),
+                 "send xU; receive xU; heat 0:256; ");
+}
+
+static void test_a_chain_is_split_as_a_chain(void **state)
+{
+    (void)state;
+    expect_order(STEP(EXCHANGE(U, ), STENCIL("flux", U, W), STENCIL("update", W, V),
+                      {"damp", .updates = V}, SWAP(U, V)),
+                 "receive xU; flux but 2:254; update but 1:255; damp but 1:255; send xU; "
+                 "flux 2:254; update 1:255; damp 1:255; ");
+    /* The second kernel overwrites what the first reads around its cells. */
+    expect_order(STEP(EXCHANGE(U, ), STENCIL("rate", U, V), {"add", .at_cell = V, .updates = U}),
+                 "receive xU; rate but 2:254; add but 1:255; send xU; rate 2:254; add 1:255; ");
+}
+
+static void test_sources_probes_and_walls_leave_the_overlap_to_the_stencil(void **state)
+{
+    (void)state;
+    expect_order(STEP(EXCHANGE(U, ), STENCIL("heat", U, V), SOURCE(V, 100), SWAP(U, V)),
+                 "receive xU; heat but 1:255; send xU; heat 1:255; source 100:101; ");
+    expect_order(STEP(EXCHANGE(U, ), STENCIL("heat", U, V), SOURCE(V, 255), SWAP(U, V)),
+                 "receive xU; heat but 1:255; source 255:256; send xU; heat 1:255; ");
+    expect_order(STEP(EXCHANGE(U, ), STENCIL("heat", U, V), SOURCE(V, 300), SWAP(U, V)),
+                 "receive xU; heat but 1:255; send xU; heat 1:255; ");
+    expect_order(STEP(EXCHANGE(U, ), STENCIL("heat", U, V), {"probe", .at_cell = V, .updates = OWN},
+                      WALL(V), SWAP(U, V)),
+                 "receive xU; heat but 1:255; send xU; heat 1:255; probe 0:256; wall -1:257; ");
+    expect_order(STEP(EXCHANGE(U, ), WALL(U), STENCIL("heat", U, V), SWAP(U, V)),
+                 "receive xU; wall -1:257; heat but 1:255; send xU; heat 1:255; ");
+}
+
+static void test_without_a_kernel_before_it_an_exchange_hides_behind_the_next(void **state)
+{
+    (void)state;
+    expect_order(STEP(SOURCE(U, 0), EXCHANGE(U, ), STENCIL("heat", U, V), SWAP(U, V)),
+                 "source 0:1; send xU; heat 1:255; receive xU; heat but 1:255; ");
+    expect_order(
+        STEP(SOURCE(U, 0), EXCHANGE(U, ), STENCIL("h", U, V), EXCHANGE(V, ), STENCIL("e", V, U)),
+        "source 0:1; send xU; h 1:255; receive xU; h but 1:255; "
+        "send xV; e 1:255; receive xV; e but 1:255; ");
+}
+
+static void test_exchanges_in_a_row_travel_together(void **state)
+{
+    (void)state;
+    expect_order(STEP({"init", .writes = U, .updates = V}, EXCHANGE(U, ), EXCHANGE(V, )),
+                 "init but 1:255; send xU; send xV; init 1:255; receive xU; receive xV; ");
+}
+
+static void test_shells_normal_to_x_are_whole_cache_lines(void **state)
+{
+    (void)state;
+    sketch *plan = STEP(STENCIL("heat", U, V), EXCHANGE(V, ), SWAP(U, V));
+    plan->grid = (halo_grid_desc){sizeof(halo_grid_desc), {512, 8, 8}, {true}, .split = {2, 1, 1}};
+    expect(plan, "interior \"heat\" on [32,224)x[0,8)x[0,8)\n");
+    plan->grid.size[0] = 2048;
+    expect(plan, "interior \"heat\" on [128,896)x[0,8)x[0,8)\n");
+    plan->shape.on_cpu = true;
+    expect(plan, "interior \"heat\" on [16,1008)x[0,8)x[0,8)\n");
+}
+
+static void test_rims_shrink_through_a_round(void **state)
+{
+    (void)state;
+    expect_order(
+        DEEP_STEP(EXCHANGE(U, ), STENCIL("heat", U, V), SWAP(U, V)),
+        "receive round; heat -2:258; heat -1:257; heat but 3:253; send round; heat 3:253; ");
+    /* The source lies in the other part, one cell beyond the wrap. */
+    expect_order(
+        DEEP_STEP(EXCHANGE(U, ), STENCIL("heat", U, V), SOURCE(V, 510), SWAP(U, V)),
+        "receive round; heat -2:258; source -2:-1; heat -1:257; heat but 3:253; send round; "
+        "heat 3:253; ");
+}
+
+static void expect_round_depths(const sketch *plan, int64_t of_u, int64_t of_v)
+{
+    compiled result;
+    assert_ok(compile_sketch(&result, plan));
+    assert_int_equal(result.validity.demands[U].round_depth, of_u);
+    assert_int_equal(result.validity.demands[V].round_depth, of_v);
+    free_compiled(&result);
+}
+
+static void test_the_written_buffer_travels_only_if_old_values_may_show(void **state)
+{
+    (void)state;
+    expect_round_depths(DEEP_STEP(EXCHANGE(U, ), STENCIL("heat", U, V), SWAP(U, V)), 3, 0);
+    expect_round_depths(DEEP_STEP(EXCHANGE(U, ), STENCIL("heat", U, V), SOURCE(V, 100), SWAP(U, V)),
+                        3, 0);
+    expect_round_depths(DEEP_STEP(EXCHANGE(U, ), STENCIL("heat", U, V), SOURCE(V, 1), SWAP(U, V)),
+                        3, 2);
+}
+
+static void test_a_run_makes_up_for_every_exchange_that_is_still_to_be_read(void **state)
+{
+    (void)state;
+    compiled result;
+    assert_ok(compile_sketch(&result, STEP({"leap", .around = U, .at_cell = V, .writes = W},
+                                           EXCHANGE(W, ), SWAP(U, V), SWAP(V, W))));
+    const hl_nodes *opening = &result.graph.opening;
+    assert_int_equal(opening->count, 4);
+    assert_int_equal(opening->items[0].buffers[0], U);
+    assert_int_equal(opening->items[2].buffers[0], V);
+    free_compiled(&result);
+}
+
+static void test_an_exposed_exchange_names_the_cause(void **state)
+{
+    (void)state;
+    expect(STEP(EXCHANGE(U, ), {"push", .around = U, .writes = V, .kernel.scatters = true},
+                SWAP(U, V)),
+           "is not hidden:\n  Before it, \"push\" scatters");
+    expect(STEP(SOURCE(U, 0), EXCHANGE(U, ), {"heat", .around = U, .writes = V}, SWAP(U, V)),
+           "  After it, \"heat\" states no radius");
+    expect(STEP({"heat", .writes = U}, EXCHANGE(U, .exchange.poison = true)), "\"xU\" poisons");
+    expect(STEP({"heat", .writes = U}, EXCHANGE(U, .exchange.reverse = true)),
+           "\"xU\" is a reverse");
+    expect(STEP({"heat", .writes = U}, EXCHANGE(U, .exchange.explicit_copies = true)),
+           "\"xU\" has explicit");
+    expect(STEP({"heat", .writes = U, .at_cell = OWN},
+                {"edit", .writes = OWN, .updates = U, .kernel.box = POINT(0)}, EXCHANGE(U, )),
+           "takes a HALO_ARG_BUFFERS buffer");
+    expect(STEP(EXCHANGE(U, )), "Before it, no large kernel");
+    expect(ON_GPU(.ghost = 128, .stages = {{"heat", .writes = U}, EXCHANGE(U, )}),
+           "leaves no interior");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_the_interior_lies_between_send_and_receive),
+        cmocka_unit_test(test_a_chain_is_split_as_a_chain),
+        cmocka_unit_test(test_sources_probes_and_walls_leave_the_overlap_to_the_stencil),
+        cmocka_unit_test(test_without_a_kernel_before_it_an_exchange_hides_behind_the_next),
+        cmocka_unit_test(test_exchanges_in_a_row_travel_together),
+        cmocka_unit_test(test_shells_normal_to_x_are_whole_cache_lines),
+        cmocka_unit_test(test_rims_shrink_through_a_round),
+        cmocka_unit_test(test_the_written_buffer_travels_only_if_old_values_may_show),
+        cmocka_unit_test(test_a_run_makes_up_for_every_exchange_that_is_still_to_be_read),
+        cmocka_unit_test(test_an_exposed_exchange_names_the_cause),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
