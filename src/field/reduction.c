@@ -2,6 +2,7 @@
 #include "cl/buffer.h"
 #include "cl/kernel.h"
 #include "context/processes.h"
+#include "context/profile.h"
 #include "field/field.h"
 #include "reduce.cl.h"
 
@@ -413,5 +414,6 @@ halo_status halo_field_reduce(halo_field *field, halo_op op, halo_field *other, 
     }
     const halo_status begun =
         result != NULL ? halo_reduction_begin(kept, field, op, other, components, NULL) : HALO_OK;
-    return conclude(kept, begun, result);
+    HL_TRY(conclude(kept, begun, result));
+    return hl_publish_trace(context);
 }
