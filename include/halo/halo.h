@@ -142,8 +142,11 @@ typedef struct halo_context_desc {
     /** Measure the transfer times of ::halo_stats. This makes every launch cost more. */
     bool profile;
     /**
-     * Write a timeline for Perfetto to this file, complete once the context is gone. Implies
-     * `profile`. Default: the variable `HALO_TRACE`. Process N > 0 appends ".N" to the name.
+     * Write a timeline for Perfetto to this file. Implies `profile`. Default: the variable
+     * `HALO_TRACE`. Process N > 0 appends ".N" to the name. The file is whole and up to date after
+     * halo_context_finish(), halo_context_get_stats(), halo_field_read(), halo_field_reduce() and
+     * halo_context_destroy(). If a write fails, the next of the first four does its work and then
+     * returns ::HALO_ERROR_ARGUMENT, once; the context stays usable.
      */
     const char *trace_path;
     const halo_bridge *bridge; /**< Joins this process's parts with those of others. */
@@ -385,8 +388,8 @@ HALO_API halo_status halo_grid_get_block(const halo_grid *grid, uint32_t part,
 /**
  * Tells how `desc` would be cut into `part_count` blocks, and what exchanging `ghost_width` layers
  * would move, with or without `corners`. It needs no device. Either output may be NULL.
- * Fails with ::HALO_ERROR_LIMIT beyond 32768 `blocks`, or if `traffic` would mean visiting more
- * than 2^26 neighbours and copies, were all parts like the busiest.
+ * Fails with ::HALO_ERROR_LIMIT if `traffic` would mean visiting more than 2^26 neighbours and
+ * copies; for a split, were all parts like the busiest.
  */
 HALO_API halo_status halo_grid_preview(const halo_grid_desc *desc, uint32_t part_count,
                                        uint32_t ghost_width, bool corners, halo_grid_info *info,
@@ -406,8 +409,9 @@ HALO_API halo_status halo_grid_preview(const halo_grid_desc *desc, uint32_t part
  * Along a *staggered* axis the values lie on the cells' boundaries: point `i` is the low side of
  * cell `i`, and belongs to that cell's block. A block of `n` cells stores points 0 to `n`, with the
  * ghosts beyond them. Point `n` belongs to the next block, round the wrap too, and every plan
- * refreshes it; only at a non-periodic edge is it the block's own. So `N` cells have `N` points
- * if the axis is periodic, else `N + 1`.
+ * refreshes it; at a non-periodic edge it is the block's own. So `N` cells have `N` points if the
+ * axis is periodic, else `N + 1`. Beside a gap, a point belongs to the block of the cell that it
+ * touches with the greatest z, then y, then x. Ghosts with no owner keep their values.
  * @{ */
 
 typedef struct halo_field halo_field; /**< Buffers and their layout. */
@@ -475,7 +479,7 @@ typedef struct halo_field_info {
 /** One part's share of a field. */
 typedef struct halo_field_part_info {
     size_t struct_size;   /**< `sizeof(halo_field_part_info)`. */
-    halo_box owned;       /**< The points it owns, in global indices. */
+    halo_box owned;       /**< Its points, in global indices; beside a gap it may own more. */
     halo_storage storage; /**< Its buffer, to use on the part's queue. A loop's swap changes it. */
 } halo_field_part_info;
 
@@ -601,9 +605,9 @@ typedef struct halo_plan_desc {
     uint32_t copy_count; /**< Length of `copies`. If it is 0, `copies` must still not be NULL. */
     bool corners;        /**< Exchange edges and corners too, for diagonal stencils. */
     /**
-     * For debugging: begin sets every bit, which is a NaN, in all ghosts but the physical ones, and
-     * in the staggered points that another block owns. A stencil wider than its plan then shows at
-     * once. Not with `reverse`. `HALO_POISON=1` sets it in every forward plan.
+     * For debugging: begin sets every bit, which is a NaN, in all ghosts and staggered points that
+     * have an owner elsewhere. A stencil wider than its plan then shows at once. Not with
+     * `reverse`. `HALO_POISON=1` sets it in every forward plan.
      */
     bool poison;
     /**
@@ -664,7 +668,8 @@ HALO_API halo_status halo_plan_end(halo_plan *plan, const cl_event *after, cl_ev
  * @defgroup reduction Reduction
  * One number from the owned points of all parts. For one split and kind of device it repeats bit
  * for bit. Floats are summed as doubles on devices that have them. Integers are widened to 64 bits
- * first, and wrap round there.
+ * first, and wrap round there. Processes that name different ops, fields or components all fail
+ * with ::HALO_ERROR_REMOTE.
  * @{ */
 
 typedef struct halo_reduction halo_reduction; /**< A reduction to collect later. */
@@ -711,10 +716,10 @@ HALO_API halo_status halo_reduction_end(halo_reduction *reduction, halo_scalar *
 
 /** @}
  * @defgroup loop Loop
- * A timestep of kernels, exchanges and swaps, recorded once and run many times. The kernel before
- * an exchange, also across the end of a step, first computes the shell of cells to be sent, and
- * then the interior while they travel. To run a kernel just once, say to initialise a field, give
- * it a loop of its own.
+ * A timestep of kernels, exchanges and swaps, recorded once and run many times. The kernels before
+ * an exchange, also across the end of a step, first compute the shell of cells to be sent, and then
+ * the interior while they travel. To run a kernel just once, say to initialise a field, give it a
+ * loop of its own.
  *
  * So a kernel is launched in pieces, and asks which cell it is on. Its first parameter is a
  * `halo_launch`. Then come its arguments, in which a field takes two parameters: its buffer and
@@ -749,8 +754,8 @@ HALO_API halo_status halo_reduction_end(halo_reduction *reduction, halo_scalar *
  * The launches cover exactly once each point that a written field owns, in no fixed order; with
  * deep halos they cover ghosts too. If the written fields are staggered differently, ask
  * `halo_inside` before writing each. To update a field in place, as a red-black sweep does, pass it
- * twice: as ::HALO_ARG_READ and as ::HALO_ARG_UPDATE. Nothing checks that a kernel keeps to its
- * arguments' kinds, or reads only ghosts that its plan fills; `poison` shows the latter.
+ * twice: as ::HALO_ARG_READ and as ::HALO_ARG_UPDATE. The loop reorders work by the arguments'
+ * kinds and the `radius`, and takes your word on them. `strict` and `poison` show most mistakes.
  * @{ */
 
 typedef struct halo_loop halo_loop; /**< A recorded timestep. */
@@ -760,11 +765,15 @@ typedef enum halo_arg_kind {
     HALO_ARG_VALUE = 0, /**< `size` bytes at `value`, passed by value. */
     HALO_ARG_READ,      /**< A field that it reads, at its own cells and around them. */
     HALO_ARG_READ_CELL, /**< A field that it reads at its own cells only. */
-    HALO_ARG_WRITE,     /**< A field that it writes and does not read. */
-    HALO_ARG_UPDATE,    /**< A field that it reads and writes at its own cells. */
-    HALO_ARG_STEP,      /**< A `ulong`: the steps that the loop has made before this one. */
-    HALO_ARG_LOCAL,     /**< `size` bytes of local memory. */
-    HALO_ARG_BUFFERS    /**< Your own buffer: `value` points to a `cl_mem` per local part. */
+    /**
+     * A field that it writes and does not read. It may skip cells, but with deep halos they must be
+     * the same in every step; if they depend on data or a changing value, use ::HALO_ARG_UPDATE.
+     */
+    HALO_ARG_WRITE,
+    HALO_ARG_UPDATE, /**< A field that it reads and writes at its own cells. */
+    HALO_ARG_STEP,   /**< A `ulong`: the steps that the loop has made before this one. */
+    HALO_ARG_LOCAL,  /**< `size` bytes of local memory. */
+    HALO_ARG_BUFFERS /**< Your own buffer: `value` points to a `cl_mem` per local part. */
 } halo_arg_kind;
 
 /** A kernel's argument. */
@@ -782,7 +791,8 @@ typedef struct halo_kernel_desc {
     const char *name;     /**< The kernel's name. */
     const halo_arg *args; /**< Its arguments after the `halo_launch`. */
     uint32_t arg_count;   /**< Length of `args`. */
-    /** How far ::HALO_ARG_READ fields are read from a cell; only deep halos need to know. */
+    /** How far ::HALO_ARG_READ fields are read from a cell. 0 leaves it open, which can cost
+     * overlap. */
     uint32_t radius;
     /**
      * Cells along x per work-item. Default: 1. Where `cell.count` equals it, `cell.x` is a
@@ -902,12 +912,13 @@ HALO_API halo_status halo_loop_set_value(halo_loop *loop, uint32_t kernel, uint3
  * wait for the rest. The first run after an addition may also block like halo_plan_create(). With
  * several processes it is collective.
  *
- * You may write fields between runs: a run trusts no ghost that one of its exchanges fills. Where a
- * ::HALO_ARG_READ relies on an exchange of an earlier step, the run first makes that exchange, with
- * its fills. After a run, take those ghosts to be stale.
+ * You may write fields between runs: without `runs_continue`, a run trusts no ghost that one of its
+ * exchanges fills. Where a ::HALO_ARG_READ relies on an exchange of an earlier step, the run first
+ * makes that exchange, with its fills. After a run, take those ghosts to be stale.
  *
- * Fails, with nothing run, with ::HALO_ERROR_STATE if one of its plans is begun, and with
- * ::HALO_ERROR_UNSUPPORTED and the reason if deep halos would give a wrong result.
+ * Fails, with nothing run, with ::HALO_ERROR_STATE if one of its plans is begun, with
+ * ::HALO_ERROR_UNSUPPORTED and the reason if deep halos would give a wrong result, and with
+ * ::HALO_ERROR_ARGUMENT if `strict` finds a mistake. All processes must give the same `steps`.
  */
 HALO_API halo_status halo_loop_run(halo_loop *loop, uint64_t steps);
 
@@ -930,7 +941,7 @@ HALO_API halo_status halo_loop_run(halo_loop *loop, uint64_t steps);
 /** One end of an external link. The library owns it, and keeps it in place until `close`. */
 typedef struct halo_message {
     void *data;       /**< Pinned host memory; yours from `start` until `wait` returns. */
-    uint64_t bytes;   /**< Its size. */
+    uint64_t bytes;   /**< Its size. A plan's has 8 bytes more, which identify the call. */
     bool outgoing;    /**< Whether this is the sending end. */
     uint32_t from;    /**< The sending part. */
     uint32_t to;      /**< The receiving part. */

@@ -52,7 +52,7 @@ HALO_API halo_status halo_mpi_context_create(halo_context **context, MPI_Comm co
  * blocks. It is meant for small cases: in large ones, let each rank read its own blocks with
  * halo_field_read().
  *
- * Fails on all ranks if they name different roots or fields of different sizes, or if one fails.
+ * Fails on all ranks if they name different roots or fields, or if one fails.
  * Fails with ::HALO_ERROR_ARGUMENT, without the others knowing, if `field` is NULL or its context
  * is not from halo_mpi_context_create().
  *
