@@ -16,7 +16,10 @@ else()
   target_sources(halo-bench PRIVATE bench/no_mpi.c)
 endif()
 
-add_executable(halo-info info/devices.c info/main.c info/pairs.c info/preview.c info/transfers.c)
+add_executable(halo-info info/devices.c info/main.c info/pairs.c info/preview.c info/probe.c
+  info/self_test.c info/step.c info/transfers.c info/verdict.c info/worker.c)
+halo_embed_kernels(halo-info info/step.cl)
+target_compile_definitions(halo-info PRIVATE _DEFAULT_SOURCE)
 
 file(RELATIVE_PATH libraries "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 foreach(target halo-bench halo-info)

@@ -18,7 +18,18 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
     LINKER:--wrap=clEnqueueWriteBufferRect LINKER:--wrap=halo_loop_add_exchange)
   list(APPEND programs "-DBROKEN_BENCH=$<TARGET_FILE:tools-broken-bench>")
   list(APPEND scripts bench_wrong_result)
+
+  # halo-info with a transport that hangs and one that crashes.
+  add_executable(tools-broken-info broken_info.c $<TARGET_OBJECTS:halo-info>)
+  halo_configure_target(tools-broken-info)
+  target_link_libraries(tools-broken-info PRIVATE halo-tools)
+  target_link_options(tools-broken-info PRIVATE LINKER:--wrap=halo_plan_create)
+  list(APPEND programs "-DBROKEN_INFO=$<TARGET_FILE:tools-broken-info>")
+  list(APPEND scripts self_test_survives)
 endif()
+
+halo_add_driver_test(NAME tools_info_drivers DRIVER amd COMMAND "${CMAKE_COMMAND}" ${programs}
+  -P "${CMAKE_CURRENT_SOURCE_DIR}/info_drivers.cmake")
 
 foreach(script IN LISTS scripts ITEMS bench_sub_devices)
   halo_add_test(NAME tools_${script} LABELS tools COMMAND "${CMAKE_COMMAND}" ${programs}

@@ -34,9 +34,14 @@ void refuse(const char *format, ...)
     exit(2);
 }
 
+void (*on_library_error)(void);
+
 void check(halo_status status)
 {
     if (status != HALO_OK) {
+        if (on_library_error != NULL) {
+            on_library_error();
+        }
         fail("%s", halo_last_error());
     }
 }

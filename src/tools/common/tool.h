@@ -24,6 +24,7 @@ PRINTF_LIKE void warn(const char *format, ...);
 PRINTF_LIKE _Noreturn void fail(const char *format, ...);   /* exit status 1 */
 PRINTF_LIKE _Noreturn void refuse(const char *format, ...); /* exit status 2: bad arguments */
 void check(halo_status status);
+extern void (*on_library_error)(void); /* if set, check() calls it first */
 void flush_output(void);
 void *allocate(size_t count, size_t size); /* zeroed */
 uint64_t round_up(uint64_t value, uint64_t multiple);

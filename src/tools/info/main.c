@@ -1,17 +1,26 @@
-/* halo-info: lists devices, measures them, or previews a split. */
+/* halo-info: lists devices, measures or tests them, or previews a split. */
 #include "info.h"
 
 #include <stdlib.h>
+
+enum {
+    DEFAULT_TIME_LIMIT = 55,
+    LONGEST_TIME_LIMIT = 86400
+};
 
 const char tool_name[] = "halo-info";
 
 static const char help[] =
     "Usage: halo-info [--measure] [--json]\n"
+    "       halo-info --self-test [--time-limit SECONDS] [--json]\n"
     "       halo-info --plan SIZE --parts N [OPTION]... [--json]\n"
     "Lists the OpenCL devices, with the indices that HALO_DEVICES takes.\n"
     "\n"
     "  --measure             also time transfers to the host, and transports between devices;\n"
     "                        on those that HALO_DEVICES names, else on all\n"
+    "  --self-test           check every transport between the default devices, time a step, and\n"
+    "                        recommend settings; the exit status is 0 if all was right\n"
+    "  --time-limit SECONDS  for the self-test (default 55)\n"
     "  --json                print one JSON object per line\n"
     "  --help, --version\n"
     "\n"
@@ -23,6 +32,8 @@ static const char help[] =
     "  --corners             exchange edges and corners too\n";
 
 static const struct option known[] = {{"measure", no_argument, NULL, 'm'},
+                                      {"self-test", no_argument, NULL, 't'},
+                                      {"time-limit", required_argument, NULL, 'l'},
                                       {"json", no_argument, NULL, 'j'},
                                       {"plan", required_argument, NULL, 's'},
                                       {"parts", required_argument, NULL, 'p'},
@@ -57,13 +68,10 @@ static void set_preview_option(Preview *preview, int option, const char *text)
     }
 }
 
-static void check_preview(const Preview *preview, bool measure)
+static void check_preview(const Preview *preview)
 {
     if (preview->grid.size[0] == 0 || preview->part_count == 0) {
         refuse("a preview needs both --plan SIZE and --parts N");
-    }
-    if (measure) {
-        refuse("--measure and --plan exclude each other");
     }
     for (int axis = 0; axis < 3; axis++) {
         if (preview->grid.periodic[axis] && preview->grid.size[axis] == 0) {
@@ -101,10 +109,16 @@ int main(int argc, char **argv)
         .grid.struct_size = sizeof preview.grid, .ghost_width = 1, .element_size = 4};
     bool previewing = false;
     bool measure = false;
+    bool self_test = false;
+    uint64_t time_limit = 0;
     bool json = false;
     for (int option = 0; (option = next_option(argc, argv, known, help)) != -1;) {
         if (option == 'm') {
             measure = true;
+        } else if (option == 't') {
+            self_test = true;
+        } else if (option == 'l') {
+            time_limit = parse_number("--time-limit", optarg, 1, LONGEST_TIME_LIMIT);
         } else if (option == 'j') {
             json = true;
         } else {
@@ -112,15 +126,25 @@ int main(int argc, char **argv)
             previewing = true;
         }
     }
+    if (measure + self_test + previewing > 1) {
+        refuse("--measure, --self-test and --plan exclude each other");
+    }
+    if (time_limit > 0 && !self_test) {
+        refuse("--time-limit needs --self-test");
+    }
+    bool right = true;
     if (previewing) {
-        check_preview(&preview, measure);
+        check_preview(&preview);
         print_preview(&preview, json);
+    } else if (self_test) {
+        right = run_self_test(time_limit > 0 ? (double)time_limit : DEFAULT_TIME_LIMIT, json);
     } else {
-        print_devices(json);
+        uint32_t count = 0;
+        free(print_devices(json, &count));
         if (measure) {
             measure_devices(json);
         }
     }
     flush_output();
-    return EXIT_SUCCESS;
+    return right ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -17,6 +17,7 @@ typedef struct {
     halo_context *context;
     uint64_t bytes;
     halo_field *field;
+    bool wrong[TRANSPORTS]; /* it delivers wrong bytes, so its speed means nothing */
 } Pair;
 
 static halo_field *create_rows(halo_context *context, uint64_t bytes)
@@ -71,9 +72,10 @@ static void time_plan(const Pair *pair, halo_plan *plan, double *exchange_us, do
 }
 
 /* Returns the microseconds per exchange, or 0 if the transport cannot serve the pair. */
-static double measure_transport(const Pair *pair, const char *transport)
+static double measure_transport(const Pair *pair, const char *transport, bool wrong)
 {
-    halo_plan *plan = create_plan(pair, transport, false);
+    halo_plan *plan = wrong ? NULL : create_plan(pair, transport, false);
+    const char *refusal = wrong ? "it delivers wrong bytes" : halo_last_error();
     double exchange_us = 0;
     double host_us = 0;
     if (plan != NULL) {
@@ -83,14 +85,14 @@ static double measure_transport(const Pair *pair, const char *transport)
         begin_json(pair, "transport");
         json_text("transport", transport);
         if (plan == NULL) {
-            json_text("refused", halo_last_error());
+            json_text("refused", refusal);
         } else {
             json_number("us_per_exchange", exchange_us);
             json_number("host_us_per_exchange", host_us);
         }
         json_end();
     } else if (plan == NULL) {
-        printf("    %-8s refused: %s\n", transport, halo_last_error());
+        printf("    %-8s refused: %s\n", transport, refusal);
     } else {
         printf("    %-8s %9.1f us, of which the host is held for %.1f\n", transport, exchange_us,
                host_us);
@@ -136,14 +138,13 @@ static void print_choice(const Pair *pair, const char *fastest, bool loopback)
 
 static void measure_size(const Pair *pair)
 {
-    static const char *const transports[] = {"migrate", "staged", "mapped", "copy"};
     if (!pair->json) {
         printf("  %" PRIu64 " KiB each way\n", pair->bytes >> 10);
     }
     const char *fastest = "none";
     double least = 0;
     for (size_t i = 0; i < LENGTH(transports); i++) {
-        const double us = measure_transport(pair, transports[i]);
+        const double us = measure_transport(pair, transports[i], pair->wrong[i]);
         if (us > 0 && (least == 0 || us < least)) {
             least = us;
             fastest = transports[i];
@@ -165,6 +166,11 @@ void measure_pair(Device first, Device second, bool json)
         printf("\nDevices %u and %u: one exchange, with pack and unpack\n", first.index,
                second.index);
     }
+    Probe *probe = probe_create(pair.context);
+    for (size_t i = 0; i < TRANSPORTS; i++) {
+        pair.wrong[i] = probe_link(probe, transports[i], 0, 1, true) == WRONG;
+    }
+    probe_destroy(probe);
     for (size_t i = 0; i < LENGTH(sizes); i++) {
         pair.bytes = sizes[i];
         pair.field = create_rows(pair.context, pair.bytes);

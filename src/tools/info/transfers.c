@@ -2,6 +2,7 @@
  * cycle: a kernel writes the buffer, the host fetches it, returns it, and a kernel reads it. */
 #include "info.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +12,7 @@ enum {
     SMALL = PAGE,
     LARGE = 16 << 20,
     CYCLES = 7,
-    ZERO_COPY_GAIN = 4 /* a map that beats a pinned read by more than this has copied nothing */
+    ZERO_COPY_GAIN = 4 /* what beats a pinned read or write by more than this has copied nothing */
 };
 
 typedef enum {
@@ -43,7 +44,7 @@ typedef enum {
 
 typedef struct {
     double seconds[PHASES];
-    double quickest_to_host; /* decides zero-copy, which a busy host must not hide */
+    double quickest[PHASES]; /* tells whether bytes moved, which a busy host must not hide */
 } Cycle;
 
 typedef struct {
@@ -56,7 +57,7 @@ typedef struct {
 static const char *const way_names[] = {"pageable", "pinned", "mapped", "migrated"};
 static const char *const memory_names[] = {"plain", "ALLOC_HOST_PTR", "USE_HOST_PTR",
                                            "host-resident"};
-/* The pinned route precedes the mapped ones, which are compared with it. */
+/* The pinned route precedes the mapped and migrated ones, which are compared with it. */
 static const Route routes[] = {
     {PAGEABLE, PLAIN},       {PINNED, PLAIN},         {MAPPED, PLAIN},   {MAPPED, ALLOC_HOST_PTR},
     {MAPPED, USE_HOST_PTR},  {MAPPED, HOST_RESIDENT}, {MIGRATED, PLAIN}, {MIGRATED, ALLOC_HOST_PTR},
@@ -132,17 +133,30 @@ static bool time_route(const Bench *bench, Route route, size_t bytes, Cycle *cyc
     }
     for (Phase phase = 0; phase < PHASES; phase++) {
         cycle->seconds[phase] = median(times[phase] + 1, CYCLES);
+        cycle->quickest[phase] = times[phase][1];
     }
-    cycle->quickest_to_host = times[TO_HOST][1];
     CL(clReleaseMemObject, buffer);
     return true;
+}
+
+/* Reads and writes are the yardstick for the other ways, so they must be seen to move bytes. */
+static void check_round_trip(const Bench *bench, Way out, Way back)
+{
+    void *const hosts[] = {[PAGEABLE] = bench->pageable, [PINNED] = bench->pinned};
+    memset(hosts[out], 1 + (int)out, LARGE);
+    memset(hosts[back], 0, LARGE);
+    transfer(bench, out, bench->scratch, LARGE, false);
+    transfer(bench, back, bench->scratch, LARGE, true);
+    CL(clFinish, bench->part.queue);
+    if (memcmp(hosts[out], hosts[back], LARGE) != 0) {
+        fail("a read from %s does not return what was written", bench->part.device_name);
+    }
 }
 
 static Bench bench_create(halo_context *context)
 {
     Bench bench = {.part = get_part(context, 0), .copy = create_copy_kernel(context, 0)};
     bench.scratch = create_device_buffer(&bench.part, LARGE);
-    zero_buffer(bench.part.queue, bench.scratch, LARGE);
     bench.pinned_buffer = create_buffer(&bench.part, CL_MEM_ALLOC_HOST_PTR, LARGE, NULL);
     bench.pinned = map(&bench, bench.pinned_buffer, CL_MAP_READ | CL_MAP_WRITE, LARGE);
     /* Drivers use the caller's memory in place only if it starts on a page. */
@@ -150,7 +164,8 @@ static Bench bench_create(halo_context *context)
     if (bench.pageable == NULL) {
         fail("out of host memory");
     }
-    memset(bench.pageable, 0, LARGE);
+    check_round_trip(&bench, PAGEABLE, PINNED);
+    check_round_trip(&bench, PINNED, PAGEABLE);
     return bench;
 }
 
@@ -165,11 +180,24 @@ static void bench_destroy(const Bench *bench)
     free(bench->pageable);
 }
 
+/* A map or a migration is free to move nothing, and then has no rate. */
+static bool moved_bytes(Route route, Phase phase, const Cycle *large, const Cycle *pinned)
+{
+    return route.way == PAGEABLE || phase == KERNEL_WRITE || phase == KERNEL_READ ||
+           ZERO_COPY_GAIN * large->quickest[phase] >= pinned->quickest[phase];
+}
+
+static bool is_zero_copy(Route route, const Cycle *large, const Cycle *pinned)
+{
+    return route.way == MAPPED && !moved_bytes(route, TO_HOST, large, pinned);
+}
+
 static void print_route(Device device, Route route, const Cycle *small, const Cycle *large,
-                        bool zero_copy, bool json)
+                        const Cycle *pinned, bool json)
 {
     static const char *const keys[PHASES] = {"kernel_write_gb_per_s", "to_host_gb_per_s",
                                              "to_device_gb_per_s", "kernel_read_gb_per_s"};
+    const bool zero_copy = is_zero_copy(route, large, pinned);
     const double latency_us = 1e6 * (small->seconds[TO_HOST] + small->seconds[TO_DEVICE]);
     if (json) {
         json_text("kind", "transfer");
@@ -183,12 +211,15 @@ static void print_route(Device device, Route route, const Cycle *small, const Cy
     }
     double cycle_us = 0;
     for (Phase phase = 0; phase < PHASES; phase++) {
-        const double rate = 1e-9 * LARGE / large->seconds[phase];
+        const bool moved = moved_bytes(route, phase, large, pinned);
+        const double rate = moved ? 1e-9 * LARGE / large->seconds[phase] : NAN;
         cycle_us += 1e6 * large->seconds[phase];
         if (json) {
             json_number(keys[phase], rate);
-        } else {
+        } else if (moved) {
             printf(" %9.1f", rate);
+        } else {
+            printf(" %9s", "-");
         }
     }
     if (json) {
@@ -229,19 +260,17 @@ void measure_transfers(Device device, bool json)
              "  way       buffer          latency us  out GB/s      GB/s      GB/s   in GB/s"
              "  cycle us");
     }
-    double pinned_seconds = 0;
+    Cycle pinned = {0};
     bool observed = false;
     for (const Route *route = routes; route < routes + LENGTH(routes); route++) {
         Cycle small;
         Cycle large;
         if (time_route(&bench, *route, SMALL, &small) &&
             time_route(&bench, *route, LARGE, &large)) {
-            const double seconds = large.quickest_to_host;
-            pinned_seconds = route->way == PINNED ? seconds : pinned_seconds;
-            const bool zero_copy =
-                route->way == MAPPED && ZERO_COPY_GAIN * seconds < pinned_seconds;
-            observed = observed || (zero_copy && route->memory == ALLOC_HOST_PTR);
-            print_route(device, *route, &small, &large, zero_copy, json);
+            pinned = route->way == PINNED ? large : pinned;
+            observed = observed ||
+                       (route->memory == ALLOC_HOST_PTR && is_zero_copy(*route, &large, &pinned));
+            print_route(device, *route, &small, &large, &pinned, json);
         }
     }
     bench_destroy(&bench);
