@@ -147,6 +147,10 @@ void expect_right_solution(const problem *task)
     static double u[2][MOST_CELLS];
     static values result;
     assert_true(cell_count(task) < MOST_CELLS);
+    if (task->doubles) {
+        expect_exit(0, "if \"$BIN/halo-info\" --json | grep 'default.: true.*doubles.: false'; "
+                       "then echo 'scenario skipped: a device lacks doubles'; fi");
+    }
     write_random_input(task, u[0]);
     for (int step = 0; step < task->steps; step++) {
         for (int i = 0; i < cell_count(task); i++) {

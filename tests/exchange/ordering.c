@@ -113,6 +113,10 @@ static void many_fields_follow_each_other(void **state)
     for (uint32_t i = 0; i < COUNT_OF(fields); i++) {
         halo_field_desc desc = float_field(1 + i % 2);
         desc.type = (halo_type)(HALO_FLOAT32 + i % 6);
+        if (desc.type == HALO_FLOAT64 &&
+            skips_for_lack_of_doubles(grid.context, "a field of them")) {
+            desc.type = HALO_INT64;
+        }
         fields[i] = model_field_create(&grid, desc, i % 3);
     }
     const halo_plan_desc descs[] = {{.poison = true}, {.reverse = HALO_OP_MAX}};

@@ -34,6 +34,10 @@ static void create_fields(scenario *made, const family *kind, test_random *rando
     made->field_count = random_between(random, 1, random_one_in(random, 4) ? MAX_RANDOM_FIELDS : 2);
     for (uint32_t i = 0; i < made->field_count; i++) {
         halo_field_desc desc = random_field_desc(kind->reverse, random);
+        if (kind->reverse && desc.type == HALO_FLOAT64 &&
+            skips_for_lack_of_doubles(made->grid.context, "a field of them")) {
+            desc.type = HALO_INT64;
+        }
         if (kind->explicit_copies) {
             memcpy(desc.ghost, shape.ghost, sizeof desc.ghost);
             memcpy(desc.staggered, shape.staggered, sizeof desc.staggered);

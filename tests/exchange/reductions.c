@@ -129,6 +129,11 @@ static void check_random_reductions(halo_context *context, uint64_t seed)
             input.fields[i] = model_field_create(&grid, descs[i], random_layout_seed(&random));
         }
         for (int op = HALO_OP_SUM; op <= HALO_OP_DOT; op++) {
+            /* The products of these floats sum exactly only as doubles. */
+            if ((descs[0].type == HALO_FLOAT64 || (is_float(descs[0].type) && op == HALO_OP_DOT)) &&
+                skips_for_lack_of_doubles(context, "a reduction")) {
+                continue;
+            }
             input.op = (halo_op)op;
             input.components = random_next(&random) % (1U << input.fields[0].desc.components);
             check_reduction(&input, random_one_in(&random, 3) ? NULL : reduction, &random);
@@ -177,9 +182,11 @@ static void large_float_sums_are_accurate_and_repeat(void **state)
     }
     assert_ok(halo_field_write(field->field, NULL, values));
     free(values);
-    assert_true(fabsl(reduced(field, HALO_OP_SUM) / sum - 1) < 1e-11);
+    const double tolerance =
+        skips_for_lack_of_doubles(shared_context(4), "their accuracy") ? 1e-6 : 1e-11;
+    assert_true(fabsl(reduced(field, HALO_OP_SUM) / sum - 1) < tolerance);
     const double dot = reduced(field, HALO_OP_DOT);
-    assert_true(fabsl(dot / squares - 1) < 1e-11);
+    assert_true(fabsl(dot / squares - 1) < tolerance);
     for (int again = 0; again < 5; again++) {
         assert_true(reduced(field, HALO_OP_DOT) == dot);
     }

@@ -130,6 +130,22 @@ void skip_if_migrations_are_left_out(const halo_context *context)
     }
 }
 
+bool skips_for_lack_of_doubles(const halo_context *context, const char *what)
+{
+    halo_context_info info = {.struct_size = sizeof info};
+    assert_ok(halo_context_get_info(context, &info));
+    for (uint32_t i = 0; i < info.local_part_count; i++) {
+        cl_device_fp_config doubles = 0;
+        assert_cl(clGetDeviceInfo(part_of(context, info.first_part + i).device,
+                                  CL_DEVICE_DOUBLE_FP_CONFIG, sizeof doubles, &doubles, NULL));
+        if (doubles == 0) {
+            print_message("skipped, since a device lacks doubles: %s\n", what);
+            return true;
+        }
+    }
+    return false;
+}
+
 halo_part_info part_of(const halo_context *context, uint32_t part)
 {
     halo_part_info info = {.struct_size = sizeof info};
