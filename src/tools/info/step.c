@@ -7,11 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    BATCHES = 3
-};
-
-static const double least_batch_seconds = 0.03;
+static const double least_batch_seconds = 0.02;
+static const double least_total_seconds = 0.1;
 
 typedef struct {
     halo_context *context;
@@ -67,8 +64,9 @@ static double measure(Ring *ring)
         steps *= 2;
         least = time_batch(ring, steps);
     }
-    for (int i = 1; i < BATCHES; i++) {
+    for (double total = least; total < least_total_seconds;) {
         const double seconds = time_batch(ring, steps);
+        total += seconds;
         least = seconds < least ? seconds : least;
     }
     return 1e6 * least / (double)steps;
