@@ -32,9 +32,11 @@ static void heat2d_smooths_the_spiral(void **state)
     for (int i = SIDE; i < SIDE * SIDE; i++) {
         assert_in_range(grey[i] - grey[i - SIDE] + 32, 0, 64);
     }
+    expect_exit(0, "mv heat2d.png first.png && HALO_CONTEXT_PER_DEVICE=1 " HEAT2D
+                   " && cmp first.png heat2d.png");
     skip_without_checker();
-    expect_exit(0, "mv heat2d.png first.png && HALO_DEVICES=0,0,0 " CHECKED
-                   " --shuffle 1 -- " HEAT2D " && cmp first.png heat2d.png");
+    expect_exit(0, "HALO_DEVICES=0,0,0 " CHECKED " --shuffle 1 -- " HEAT2D
+                   " && cmp first.png heat2d.png");
 }
 
 static void heat_draws_the_middle_plane_with_y_upwards(void **state)

@@ -28,6 +28,9 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   list(APPEND scripts self_test_survives)
 endif()
 
+# halo-bench checks its own results.
+halo_add_test(NAME tools_bench.contexts LABELS tools ENVIRONMENT HALO_CONTEXT_PER_DEVICE=1
+  COMMAND halo-bench --size 16 --parts 2 --batch-ms 1 --repeats 1)
 halo_add_driver_test(NAME tools_info_drivers DRIVER amd COMMAND "${CMAKE_COMMAND}" ${programs}
   -P "${CMAKE_CURRENT_SOURCE_DIR}/info_drivers.cmake")
 
