@@ -39,9 +39,9 @@ expect(row_recommended MATCHES "HALO_TRANSPORT=(staged|mapped|copy)$")
 set(ENV{HALO_TEST_DRIVER} old-rusticl)
 run(0 "${INFO}" --measure --json)
 find_rows(3 kind transport transport migrate refused "it delivers wrong bytes")
-# Reads and writes are slowed, so that no load on the machine can make a migration look like them.
+# Reads and writes are slowed, so that a busy machine cannot make a migration look like them.
 set(ENV{HALO_DEVICES} 0)
-set(ENV{HALO_TEST_DRIVER} amd,migrate=skip,read=20000,write=20000)
+set(ENV{HALO_TEST_DRIVER} amd,migrate=skip,read=2000,write=2000)
 run(0 "${INFO}" --measure --json)
 find_rows(1 kind transfer way migrated buffer plain)
 expect(NOT row_to_host_gb_per_s AND NOT row_to_device_gb_per_s AND row_cycle_us GREATER 0)
