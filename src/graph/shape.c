@@ -69,19 +69,25 @@ static void fit_gpu_group(const int64_t items[3], int64_t budget, int64_t group[
     group[0] = hl_clamp(budget / group[1] / group[2], 1, hl_ceil_power_of_two(items[0]));
 }
 
-static void choose_group(const hl_shape *shape, const int64_t items[3], int64_t group[3])
+/* A CPU prefetches best if it walks memory in order, so a group gets whole rows, or an equal piece
+ * of one. The shape depends on x alone, and in steps: the runtime compiles anew for each. */
+static void fit_cpu_group(const hl_shape *shape, int64_t row_items, bool jumps, int64_t budget,
+                          int64_t group[3])
+{
+    const int64_t pieces = hl_max(hl_ceil_divide(row_items, budget), jumps ? 2 : 1);
+    group[0] = hl_min(hl_round_up(hl_ceil_divide(row_items, pieces), NARROWEST_GROUP), budget);
+    group[1] = shape->dimensions == 1 ? 1 : budget / group[0];
+    group[2] = 1;
+}
+
+static void choose_group(const hl_shape *shape, const int64_t items[3], bool jumps,
+                         int64_t group[3])
 {
     const int64_t budget = hl_floor_power_of_two(hl_min(GROUP_ITEMS, shape->largest_group));
     if (shape->work_group[0] > 0) {
         memcpy(group, shape->work_group, sizeof shape->work_group);
     } else if (shape->on_cpu) {
-        /* Two shapes at most: a CPU runtime compiles the kernel anew for each. */
-        const bool is_row = shape->dimensions == 1;
-        group[0] = hl_min(budget, is_row                    ? GROUP_ITEMS
-                                  : items[0] < WIDEST_GROUP ? NARROWEST_GROUP
-                                                            : WIDEST_GROUP);
-        group[1] = is_row ? 1 : hl_max(budget / 2 / group[0], 1);
-        group[2] = 1;
+        fit_cpu_group(shape, items[0], jumps, budget, group);
     } else {
         fit_gpu_group(items, budget, group);
     }
@@ -111,7 +117,15 @@ static hl_launch cover(const hl_shape *shape, const hl_partition *partition, con
         items[axis] = hl_ceil_divide(along->high - along->origin - along->skip_size,
                                      axis == 0 ? shape->cells_per_item : 1);
     }
-    choose_group(shape, items, group);
+    hl_launch_axis *x = &launch.argument.axes[0];
+    choose_group(shape, items, x->skip_size > 0, group);
+    if (shape->on_cpu && x->skip_size > 0) {
+        /* A CPU's groups jump as one, so the row starts early enough for one to end at the jump. */
+        const int64_t before = (x->skip_start - x->origin) / shape->cells_per_item;
+        const int64_t padding = hl_round_up(before, group[0]) - before;
+        x->origin -= padding * shape->cells_per_item;
+        items[0] += padding;
+    }
     HL_EACH_AXIS (axis) {
         launch.local[axis] = (size_t)group[axis];
         launch.global[axis] = (size_t)hl_round_up(items[axis], group[axis]);

@@ -25,7 +25,11 @@ typedef struct {
 } halo_cell;
 
 /* HALO_COORDINATE_ is int wherever the grid allows: a GPU has no 64-bit integer unit. */
+#if HALO_CPU_
+typedef long halo_coordinate_;
+#else
 typedef HALO_COORDINATE_ halo_coordinate_;
+#endif
 
 static inline halo_coordinate_ halo_place_(const halo_launch_axis axis, const halo_coordinate_ rank)
 {
@@ -48,14 +52,16 @@ static inline long halo_wrap_(const halo_launch_axis axis, const long cell)
     return index;
 }
 
-/* The global id that this work-item would have if the groups were not stacked along z. */
+/* The global id that this work-item would have if the groups were not stacked along z. The
+ * divisions are signed, because LLVM neither simplifies nor vectorises addresses that derive from
+ * an unsigned one. */
 static inline halo_coordinate_ halo_rank_(const halo_launch launch, const uint axis)
 {
 #if HALO_STACKED_
-    const uint number = get_group_id(2);
-    const uint row = number / launch.groups_x;
-    const uint plane = row / launch.groups_y;
-    const uint group = axis == 0   ? number - row * launch.groups_x
+    const long number = get_group_id(2);
+    const long row = number / launch.groups_x;
+    const long plane = row / launch.groups_y;
+    const long group = axis == 0   ? number - row * launch.groups_x
                        : axis == 1 ? row - plane * launch.groups_y
                                    : plane;
     return (halo_coordinate_)(group * get_local_size(axis) + get_local_id(axis));
@@ -64,13 +70,27 @@ static inline halo_coordinate_ halo_rank_(const halo_launch launch, const uint a
 #endif
 }
 
+/* A CPU runs a group's work-items as a loop, which is fast only if x grows in even steps. So there
+ * a group jumps along x as one, and only the work-items at the ends of a row are clipped. */
 static inline halo_cell halo_locate(const halo_launch launch)
 {
+    const halo_coordinate_ lane = HALO_CPU_ ? get_local_id(0) : 0;
     const halo_coordinate_ start =
-        halo_place_(launch.x, halo_rank_(launch, 0) * HALO_CELLS_PER_ITEM);
+        halo_place_(launch.x, (halo_rank_(launch, 0) - lane) * HALO_CELLS_PER_ITEM) +
+        lane * HALO_CELLS_PER_ITEM;
     const halo_coordinate_ x = max(start, (halo_coordinate_)launch.x.low);
     const halo_coordinate_ y = halo_place_(launch.y, halo_rank_(launch, 1));
     const halo_coordinate_ z = halo_place_(launch.z, halo_rank_(launch, 2));
+#if HALO_CPU_
+    const bool in_row = halo_within_(launch.y, y) && halo_within_(launch.z, z);
+    /* One unsigned comparison tests both ends of the row. */
+    const long whole_starts = launch.x.high - launch.x.low - (HALO_CELLS_PER_ITEM - 1);
+    const bool whole = (ulong)(start - launch.x.low) < (ulong)(in_row ? max(whole_starts, 0L) : 0);
+    if (HALO_CELLS_PER_ITEM == 1 || whole) {
+        const halo_cell unclipped = {start, y, z, whole ? HALO_CELLS_PER_ITEM : 0};
+        return unclipped;
+    }
+#endif
     const halo_coordinate_ count =
         min(start + HALO_CELLS_PER_ITEM, (halo_coordinate_)launch.x.high) - x;
     const bool inside = (count > 0) & halo_within_(launch.y, y) & halo_within_(launch.z, z);

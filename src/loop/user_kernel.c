@@ -194,8 +194,9 @@ static halo_status build_parts(hl_user_kernel *kernel, const halo_kernel_desc *d
     HL_TRY(HL_NEW(kernel->parts, context->local_count));
     for (uint32_t i = 0; i < context->local_count; i++) {
         options->count = 0;
-        HL_TRY(hl_text_append(options, "-cl-kernel-arg-info -DHALO_STACKED_=%d %s",
-                              context->parts[i].device.needs_constant_width,
+        const hl_device *device = &context->parts[i].device;
+        HL_TRY(hl_text_append(options, "-cl-kernel-arg-info -DHALO_CPU_=%d -DHALO_STACKED_=%d %s",
+                              hl_is_cpu(device), device->needs_constant_width,
                               desc->options != NULL ? desc->options : ""));
         HL_TRY(build_part(kernel, &context->parts[i], desc, source->items, options->items));
     }

@@ -117,6 +117,8 @@ static void run_launch(const part *on, const hl_node *node, const hl_launch *lau
     const hl_shape *shape = node->stage->kernel.shapes;
     const hl_box items = {.high = {(int64_t)launch->global[0] * shape->cells_per_item,
                                    (int64_t)launch->global[1], (int64_t)launch->global[2]}};
+    const int64_t jump_together =
+        shape->cells_per_item * (shape->on_cpu ? (int64_t)launch->local[0] : 1);
     assert_in_range(launch->local[0] * launch->local[1] * launch->local[2], 1,
                     shape->largest_group);
     for (uint64_t rank = 0; rank < hl_box_volume(&items); rank++) {
@@ -125,9 +127,9 @@ static void run_launch(const part *on, const hl_node *node, const hl_launch *lau
         hl_box_cell(&items, rank, cell);
         HL_EACH_AXIS (axis) {
             const hl_launch_axis *along = &launch->argument.axes[axis];
-            const int64_t within_item = axis == 0 ? cell[0] % shape->cells_per_item : 0;
+            const int64_t past_first = axis == 0 ? cell[0] % jump_together : 0;
             cell[axis] += along->origin;
-            cell[axis] += cell[axis] - within_item < along->skip_start ? 0 : along->skip_size;
+            cell[axis] += cell[axis] - past_first < along->skip_start ? 0 : along->skip_size;
             inside = inside && cell[axis] >= along->low && cell[axis] < along->high;
         }
         if (inside) {
