@@ -21,14 +21,14 @@ typedef struct {
     bool has_double, has_command_buffers;
 
     /* What is particular to a driver. quirks.c sets these, and gives the reason for each. */
-    bool has_host_resident_buffers; /* kernels can use buffers that stay in host memory */
-    cl_mem_flags host_memory_flags; /* or else they can if clCreateBuffer is given these */
-    bool needs_own_mappings;     /* reads and writes must not use memory mapped on another device */
-    hl_copy_call copy_from_peer; /* NULL unless it can copy between cl_contexts */
-    bool needs_constant_width;   /* launches of a kernel must not grow along x or y */
-    bool needs_real_migrations;  /* a migration with nothing to move must be left out */
-    bool may_skip_wait_lists;    /* a migration or map may complete before what it waits for */
-    bool may_skip_barriers;      /* a barrier with a wait list may overtake an earlier barrier */
+    bool has_host_resident_buffers; /* a call of its own makes buffers that stay in host memory */
+    cl_mem_flags host_memory_flags; /* unless 0, they make clCreateBuffer do the same */
+    hl_copy_call copy_from_peer;    /* NULL unless it can copy between cl_contexts */
+    bool needs_own_mappings;        /* reads and writes must not use another device's mappings */
+    bool needs_constant_width;      /* launches of a kernel must not grow along x or y */
+    bool needs_real_migrations;     /* a migration with nothing to move must be left out */
+    bool may_skip_wait_lists;       /* a migration or map may complete before what it waits for */
+    bool may_skip_barriers;         /* a barrier with a wait list may overtake an earlier barrier */
 } hl_device;
 
 typedef HL_LIST(cl_device_id) hl_device_list;

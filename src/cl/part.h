@@ -42,7 +42,9 @@ halo_status hl_part_open_queues(hl_part *part, cl_command_queue compute, bool pr
 
 /* For clean-up: waits until all its queues are idle. */
 void hl_part_settle(hl_part *part);
-void hl_part_reset(hl_part *part); /* see hl_queue_reset */
 void hl_part_free_queues(hl_part *part);
+
+/* Calls hl_queue_reset on all its queues. */
+void hl_part_reset(hl_part *part);
 
 #endif

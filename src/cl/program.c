@@ -75,7 +75,8 @@ static halo_status create(const hl_part *part, const char *source, cl_program *p
     return hl_check(code, "clCreateProgramWithSource", &part->device);
 }
 
-/* Builds for the devices `alike`. If `widely`, it first tries all those of the cl_context. */
+/* Builds for the devices `alike`. If `widely`, it first tries all those of the cl_context, since a
+ * user may launch the kernels on any of them. */
 static halo_status build(const hl_part *part, const hl_device_list *alike, bool widely,
                          const char *source, const char *options, hl_program *program)
 {

@@ -42,8 +42,8 @@ typedef struct {
 struct hl_transport {
     const char *name;
     bool uses_bridge; /* it serves the links to other processes, and is never measured */
-    /* Both are optional, and give NULL or a reason: why it cannot serve a link within this process,
-     * and why it should only if the user insists. */
+    /* Both are optional, and give NULL or a reason. An obstacle keeps it from a link within this
+     * process. A risk only keeps "auto" from trying it there. */
     const char *(*obstacle)(const hl_link *link);
     const char *(*risk)(const hl_link *link);
     bool (*goes_through_host)(const hl_link *link); /* NULL means never */
@@ -59,7 +59,6 @@ enum {
     HL_MOST_TRANSPORTS = 8
 };
 
-/* "auto" takes the first where it has no times, and links to other processes take the second. */
 extern const hl_transport hl_staged, hl_bridged;
 
 /* All transports, in the order in which a channel serves them. NULL follows the last. */

@@ -18,7 +18,7 @@ enum {
     LEAST_WORK_CLASS = 20
 };
 
-/* Links like one that was tried. */
+/* The ends and the kind of a link. */
 typedef struct {
     const hl_part *source, *target;
     bool two_way;
@@ -117,6 +117,7 @@ static halo_status get_verdict(findings *known, const hl_link *link, verdict **f
     return HALO_OK;
 }
 
+/* The link may be NULL, as a twin may. */
 static const char *obstacle(const hl_transport *transport, const hl_link *link)
 {
     return transport->obstacle != NULL && link != NULL ? transport->obstacle(link) : NULL;
@@ -199,7 +200,7 @@ static halo_status hold_trial(chooser *state, const hl_link *link, uint32_t cand
         hl_trial_open(&trial, state->channel->context, link,
                       result != NULL || link->bytes < CHECK_BYTES ? link->bytes : CHECK_BYTES,
                       result != NULL ? work_of(state->channel, link) : 0);
-    state->deadline += trial.idle_nanoseconds;
+    state->deadline += trial.setup_nanoseconds;
     for (uint32_t t = 0; status == HALO_OK && hl_transports[t] != NULL; t++) {
         if ((candidates >> t & 1) != 0 && !is_dropped(judged, t)) {
             status =
@@ -264,11 +265,10 @@ static halo_status append_faults(hl_text *text, const timing *times, const verdi
     return HALO_OK;
 }
 
-static halo_status append_times(hl_text *text, const timing *times, bool exact)
+static halo_status append_times(hl_text *text, const timing *times)
 {
     const char *separator = ": ";
-    HL_TRY(hl_text_append(text, "fastest measured step%s (%" PRIu64 " bytes",
-                          exact ? "" : " nearby", times->bytes));
+    HL_TRY(hl_text_append(text, " (%" PRIu64 " bytes", times->bytes));
     for (uint32_t t = 0; hl_transports[t] != NULL; t++) {
         if (times->nanoseconds[t] > 0) {
             HL_TRY(hl_text_append(text, "%s%s %.1f us", separator, hl_transports[t]->name,
@@ -320,9 +320,13 @@ static halo_status choose_by_trial(chooser *state, hl_link *link)
         return give_up(state, link, times, judged);
     }
     link->transport = hl_transports[t];
-    HL_TRY(describe(channel, link, times->nanoseconds[t] > 0 ? "" : "checked, but not timed"));
     if (times->nanoseconds[t] > 0) {
-        HL_TRY(append_times(&channel->description, times, distance(times, &wanted) == 0));
+        HL_TRY(describe(channel, link,
+                        distance(times, &wanted) == 0 ? "fastest measured step"
+                                                      : "fastest measured step nearby"));
+        HL_TRY(append_times(&channel->description, times));
+    } else {
+        HL_TRY(describe(channel, link, "checked, but not timed"));
     }
     return append_faults(&channel->description, times, judged);
 }

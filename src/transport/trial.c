@@ -172,7 +172,7 @@ static halo_status prepare_player(hl_trial *trial, hl_player *on, hl_part *part)
     HL_TRY(hl_queue_drain(&part->compute));
     HL_TRY(hl_queue_drain(&part->upload));
     HL_TRY(hl_queue_drain(&part->download));
-    trial->idle_nanoseconds += hl_nanoseconds() - start;
+    trial->setup_nanoseconds += hl_nanoseconds() - start;
     return HALO_OK;
 }
 

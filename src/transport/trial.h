@@ -20,7 +20,7 @@ typedef struct {
     halo_link links[2]; /* player p sends on link p */
     uint32_t link_count;
     int64_t message_words, work_words, scratch_words;
-    int64_t idle_nanoseconds; /* spent on building the kernel, and on the user's earlier work */
+    int64_t setup_nanoseconds; /* spent on building the kernel, and on the user's earlier work */
     cl_uint *received;
     hl_channel channel;
 } hl_trial;

@@ -130,6 +130,27 @@ static void a_dropped_transport_leaves_all_in_order(void **state)
     }
 }
 
+static void a_failed_trial_leaves_a_begun_exchange_alone(void **state)
+{
+    (void)state;
+    const char *const transports[] = {"staged", "mapped", "peer"};
+    for (uint32_t i = 0; i < COUNT_OF(transports); i++) {
+        start("amd", 2, true);
+        const halo_grid_desc line = {.size = {8}};
+        model_field *field = lone_field(context, line, float_field(1));
+        const model_plan plan =
+            model_plan_create(field, 1, (halo_plan_desc){.transport = transports[i]});
+        run exchange = run_open(&plan, field, BY_QUEUE, test_seed());
+        run_begin(&exchange);
+        driver_set("peer=fail");
+        assert_contains(open_channel(two_way, 2, "auto").description, "dropped peer");
+        run_end(&exchange);
+        run_check(&exchange);
+        halo_plan_destroy(plan.plan);
+        free_lone_field(field);
+    }
+}
+
 static void with_none_left_the_error_names_each(void **state)
 {
     (void)state;
@@ -332,6 +353,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         TEST(auto_drops_what_moves_nothing),
         TEST(a_dropped_transport_leaves_all_in_order),
+        TEST(a_failed_trial_leaves_a_begun_exchange_alone),
         TEST(with_none_left_the_error_names_each),
         TEST(each_pair_and_kind_of_link_has_its_own_check),
         TEST(a_one_way_trial_migrates_its_buffers_back),
