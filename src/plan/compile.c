@@ -108,7 +108,7 @@ static halo_status create_channel(const compiler *state, uint64_t number)
 {
     halo_plan *plan = state->plan;
     hl_channel_options options = {.transport = plan->transport,
-                                  .may_pack = true,
+                                  .serves_plan = true,
                                   .through_host = plan->loopback,
                                   .number = number,
                                   .name = plan->name};

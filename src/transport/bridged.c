@@ -36,7 +36,7 @@ static halo_status open_end(const hl_route *route, const hl_link *link, bool out
     }
     const hl_link_end *memory = outgoing ? &link->out : &link->in;
     const bool stamped =
-        channel->options.may_pack && (link->source == NULL || link->target == NULL);
+        channel->options.serves_plan && (link->source == NULL || link->target == NULL);
     const uint64_t stamp_bytes = stamped ? sizeof channel->stamp : 0;
     external_end *end = &state->ends[state->count++];
     end->piece = (hl_piece){

@@ -68,7 +68,7 @@ typedef struct {
     const hl_transport *transport; /* NULL to choose by measurement */
     /* The channel serves a plan, so users never see its buffers: links may lie at offsets in shared
      * buffers, and messages to other processes end with the channel's stamp. */
-    bool may_pack;
+    bool serves_plan;
     bool through_host;   /* measure only transports that go through host memory */
     uint64_t work_bytes; /* memory traffic of the work that a part overlaps with the exchange */
     uint64_t number;     /* the same in every process */

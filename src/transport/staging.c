@@ -32,7 +32,7 @@ static halo_status place_side(hl_route *route, bool outgoing)
     for (size_t first = 0, end = 0; first < route->count; first = end) {
         const hl_part *part = part_at(links[first], outgoing);
         end = first + 1;
-        while (route->channel->options.may_pack && end < route->count &&
+        while (route->channel->options.serves_plan && end < route->count &&
                part_at(links[end], outgoing) == part) {
             end++;
         }
