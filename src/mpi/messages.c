@@ -118,24 +118,32 @@ halo_status hl_mpi_wait(void *user, halo_message *message)
 }
 
 /* MPI need not cancel a send, and after a failure its receive may never come. */
-static void finish_or_abandon_send(hl_mpi_ranks *ranks, MPI_Request *request)
+static bool send_ends_in_time(hl_mpi_ranks *ranks, MPI_Request *request)
 {
     const double deadline = MPI_Wtime() + SECONDS_TO_ABANDON_SEND;
     int done = 0;
-    while (!ranks->abandoned_send && MPI_Test(request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS &&
-           !done) {
-        ranks->abandoned_send = MPI_Wtime() > deadline;
+    while (MPI_Test(request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS) {
+        if (done) {
+            return true;
+        }
+        if (ranks->abandoned_send || MPI_Wtime() > deadline) {
+            ranks->abandoned_send = true;
+            break;
+        }
     }
+    return false;
 }
 
-static void free_piece(hl_mpi_ranks *ranks, MPI_Request *request, bool started, bool outgoing)
+static void free_piece(hl_mpi_ranks *ranks, halo_message *message, MPI_Request *request,
+                       bool started)
 {
     if (started && *request != MPI_REQUEST_NULL) {
-        if (outgoing) {
-            finish_or_abandon_send(ranks, request);
-        } else {
+        if (!message->outgoing) {
             MPI_Cancel(request);
             MPI_Wait(request, MPI_STATUS_IGNORE);
+        } else if (!send_ends_in_time(ranks, request)) {
+            /* MPI may yet read the memory. This tells the library never to free it. */
+            message->data = NULL;
         }
     }
     /* Some libraries free a request that fails. */
@@ -148,7 +156,7 @@ void hl_mpi_close(void *user, halo_message *message)
 {
     hl_mpi_transfer *transfer = message->state;
     for (int i = 0; i < transfer->count && hl_mpi_is_running(); i++) {
-        free_piece(user, &transfer->pieces[i], i < transfer->started, message->outgoing);
+        free_piece(user, message, &transfer->pieces[i], i < transfer->started);
     }
     *transfer->link = transfer->next;
     if (transfer->next != NULL) {

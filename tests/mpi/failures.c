@@ -227,6 +227,37 @@ static void a_gather_needs_an_mpi_context(void **state)
     halo_context_destroy(context);
 }
 
+/* The message is too large for MPI to send ahead of its receive. */
+static void a_send_that_is_given_up_keeps_its_memory(void **state)
+{
+    (void)state;
+    enum {
+        BYTES = 1 << 20
+    };
+    const halo_bridge *bridge = parts.bridge;
+    unsigned char *memory = allocate(BYTES, 1);
+    halo_message message = {memory,         BYTES, rank == 0, .to = 1, .process = rank == 0,
+                            .channel = 9999};
+    if (rank == 0) {
+        memory[BYTES - 1] = 42;
+        assert_ok(bridge->open(bridge->user, &message));
+        assert_ok(bridge->start(bridge->user, &message));
+        bridge->close(bridge->user, &message);
+        assert_null(message.data);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 1) {
+        assert_ok(bridge->open(bridge->user, &message));
+        assert_ok(bridge->start(bridge->user, &message));
+        assert_ok(bridge->wait(bridge->user, &message));
+        bridge->close(bridge->user, &message);
+        assert_ptr_equal(message.data, memory);
+        assert_int_equal(memory[BYTES - 1], 42);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    free(memory);
+}
+
 int test_failures(void)
 {
     const struct CMUnitTest tests[] = {
@@ -238,6 +269,7 @@ int test_failures(void)
         cmocka_unit_test_teardown(ranks_must_agree_on_what_messages_hold, world_still_works),
         cmocka_unit_test_teardown(a_gather_fails_on_all_ranks, world_still_works),
         cmocka_unit_test(a_gather_needs_an_mpi_context),
+        cmocka_unit_test_teardown(a_send_that_is_given_up_keeps_its_memory, world_still_works),
     };
     return RUN_GROUP(tests);
 }

@@ -308,6 +308,37 @@ static void test_a_destroyed_channel_leaves_no_transfer_behind(void **state)
     }
 }
 
+static halo_status carry_nothing(void *user, halo_message *message)
+{
+    (void)user;
+    (void)message;
+    return HALO_OK;
+}
+
+static void keep_outgoing_memory(void *kept, halo_message *message)
+{
+    if (message->outgoing) {
+        *(void **)kept = message->data;
+        message->data = NULL;
+    }
+}
+
+static void test_memory_that_a_bridge_keeps_is_not_freed(void **state)
+{
+    (void)state;
+    void *kept = NULL;
+    const halo_bridge bridge = {sizeof(bridge), &kept, .start = carry_nothing,
+                                .wait = carry_nothing, .close = keep_outgoing_memory};
+    const uint64_t buffers = shim_live("cl_mem");
+    const uint64_t mappings = shim_live("mapping");
+    halo_context *context = create_context((halo_context_desc){.bridge = &bridge});
+    log_one_way_exchange(context, "bridge");
+    halo_context_destroy(context);
+    assert_true(shim_holds(kept));
+    assert_int_equal(shim_live("mapping"), mappings + 1);
+    assert_int_equal(shim_live("cl_mem"), buffers + 1);
+}
+
 static void test_a_destroyed_reduction_outlives_its_reads(void **state)
 {
     (void)state;
@@ -376,6 +407,7 @@ int main(void)
         cmocka_unit_test(test_a_destroyed_reduction_outlives_its_reads),
         cmocka_unit_test(test_a_destroyed_context_leaves_no_work_behind),
         cmocka_unit_test(test_a_command_buffer_outlives_its_replays_even_if_a_wait_fails),
+        cmocka_unit_test(test_memory_that_a_bridge_keeps_is_not_freed),
     };
     return cmocka_run_group_tests(tests, NULL, shim_drop_cache);
 }
