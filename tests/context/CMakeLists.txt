@@ -19,7 +19,8 @@ if(COMMAND halo_add_mpi_test)
   target_link_libraries(test_gpu_choice PRIVATE test_driver halo::mpi)
   foreach(driver intel amd)
     halo_add_mpi_test(NAME device_choice.${driver}
-      COMMAND "${MPIEXEC_EXECUTABLE}" ${MPIEXEC_NUMPROC_FLAG} 2 $<TARGET_FILE:test_gpu_choice>
+      COMMAND with_layer "${MPIEXEC_EXECUTABLE}" ${MPIEXEC_NUMPROC_FLAG} 2
+        $<TARGET_FILE:test_gpu_choice>
       ENVIRONMENT "OPENCL_LAYERS=$<TARGET_FILE:test_driver>" HALO_TEST_DRIVER=${driver}
         HALO_DEVICES=)
     set_tests_properties(device_choice.${driver} PROPERTIES

@@ -4,12 +4,21 @@
 # HALO_TEST_DRIVER=words. A fault fails it. A program that includes "driver.h" links test_driver.
 function(halo_add_driver_test)
   cmake_parse_arguments(PARSE_ARGV 0 test "" "NAME;DRIVER" "COMMAND;ENVIRONMENT")
-  halo_add_test(NAME ${test_NAME} COMMAND ${test_COMMAND} LABELS drivers
+  list(POP_FRONT test_COMMAND program)
+  if(TARGET ${program})
+    set(program $<TARGET_FILE:${program}>)
+  endif()
+  halo_add_test(NAME ${test_NAME} COMMAND with_layer ${program} ${test_COMMAND} LABELS drivers
     ENVIRONMENT "OPENCL_LAYERS=$<TARGET_FILE:test_driver>" "HALO_TEST_DRIVER=${test_DRIVER}"
       HALO_DEVICES= ${test_ENVIRONMENT})
   set_tests_properties(${test_NAME} PROPERTIES FAIL_REGULAR_EXPRESSION "driver model: fault on"
     SKIP_REGULAR_EXPRESSION "driver model: skipped")
 endfunction()
+
+add_executable(with_layer with_layer.c)
+halo_configure_target(with_layer)
+target_compile_definitions(with_layer PRIVATE _POSIX_C_SOURCE=200809L)
+target_link_libraries(with_layer PRIVATE halo::halo ${CMAKE_DL_LIBS})
 
 find_package(Threads REQUIRED)
 add_library(test_driver SHARED buffers.c commands.c devices.c kernels.c layer.c order.c)

@@ -7,7 +7,8 @@ function(halo_add_mpi_test)
     OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
     PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_hwloc_base_binding_policy=none
     OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo
-    OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_odls_base_sigkill_timeout=0 ${test_ENVIRONMENT})
+    OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_odls_base_sigkill_timeout=0
+    HWLOC_COMPONENTS=-opencl ${test_ENVIRONMENT})
 endfunction()
 
 halo_add_test_program(test_mpi bridge.c exchanges.c failures.c main.c results.c sheet.c)
