@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef enum verdict {
     LEGAL,
@@ -26,6 +27,10 @@ static halo_status add_kernel(const char *name, const halo_arg *args, uint32_t c
 
 static void check(const char *name, halo_arg arg, verdict expected, const char *cause)
 {
+    if ((strstr(name, "double") != NULL || strcmp(name, "wides") == 0) &&
+        skips_for_lack_of_doubles(shared_context(1), name)) {
+        return;
+    }
     for (int strict = 0; strict < 2; strict++) {
         const halo_status status = add_kernel(name, &arg, 1, strict);
         if (expected == NEVER || (expected == NOT_IN_STRICT_MODE && strict)) {

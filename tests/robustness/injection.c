@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "mailbox.h"
@@ -58,8 +59,13 @@ static bool may_be_absorbed(const sequence *calls, const char *failed)
                        strstr(fault.library_call, "halo_channel_create") != NULL;
     const bool waits = strcmp(failed, "clWaitForEvents") == 0 || strstr(failed, "Marker") ||
                        strstr(failed, "Unmap") || strstr(failed, "clGetEvent");
-    return strstr(failed, "clRelease") || strstr(failed, "clGetExtension") || (measures && waits) ||
-           drops;
+    /* Drivers may refuse to say which card a GPU is. */
+    const char *devices = getenv("HALO_DEVICES");
+    const bool identifies = devices != NULL && strcmp(devices, "cpu") != 0 &&
+                            strcmp(failed, "clGetDeviceInfo") == 0 &&
+                            strstr(fault.library_call, "halo_context_create") != NULL;
+    return identifies || strstr(failed, "clRelease") || strstr(failed, "clGetExtension") ||
+           (measures && waits) || drops;
 }
 
 static void check_report(const sequence *calls)
