@@ -50,7 +50,7 @@ typedef struct {
     List sizes, splits, axes, transports, x_shells, patterns;
     List periods; /* if empty, they depend on the size */
     bool methods[METHOD_COUNT];
-    bool json, replay, mpi, sub_devices;
+    bool json, replay, mpi, sub_devices, context_per_part;
     uint32_t repeats;
     double batch_seconds;
 } Options;
@@ -76,7 +76,7 @@ typedef struct {
     cl_kernel copy, seed, checksum;
 } Block;
 
-/* All rows step the same buffers, so that none gains from its layout or its place in memory. */
+/* The plain rows all step these buffers. */
 typedef struct {
     const Machine *machine;
     uint64_t size[3];
@@ -95,6 +95,7 @@ typedef struct {
     Pattern pattern;
 
     Baseline *baseline;
+    Domain own; /* for libhalo: the domain, with its fields' buffers in the blocks */
     halo_field *fields[2];
     halo_plan *plan;
     halo_loop *loop;
@@ -138,7 +139,7 @@ uint32_t *reference_digest(const Domain *domain, uint64_t steps, bool with_sourc
 const char *stencil_source(void);
 double plain_run(Domain *domain, const Row *row, uint64_t steps);
 halo_status library_create(const Domain *domain, Row *row, const Options *options);
-halo_status library_run(Domain *domain, const Row *row, uint64_t steps, double *host_seconds);
+halo_status library_run(Row *row, uint64_t steps, double *host_seconds);
 void library_destroy(Row *row);
 
 /* baseline.c. An exchange returns the seconds that it spent in blocking calls. */

@@ -1,24 +1,47 @@
-/* The same step as a libhalo loop, on fields wrapped around the domain's buffers. */
+/* The same step as a libhalo loop, on fields that the library allocates. */
 #include "bench.h"
 
 #include <stdlib.h>
 
-static halo_status wrap_field(const Domain *domain, Row *row, int which)
+/* Points the row's blocks at its fields, so that they can be seeded and checked like any other. */
+static void follow_fields(Row *row)
 {
-    halo_storage *storage = allocate(domain->machine->part_count, sizeof *storage);
-    for (uint32_t part = 0; part < domain->machine->part_count; part++) {
-        const Block *block = &domain->blocks[part];
-        storage[part] = (halo_storage){.buffer = block->buffers[which],
-                                       .offset = block->offset,
-                                       .stride = {1, block->stride[1], block->stride[2]}};
+    const uint64_t ghost = row->exchange_every;
+    for (uint32_t part = 0; part < row->own.machine->part_count; part++) {
+        Block *block = &row->own.blocks[part];
+        halo_field_part_info info = {.struct_size = sizeof info};
+        for (int which = 0; which < 2; which++) {
+            check(halo_field_get_part(row->fields[which], part, &info));
+            block->buffers[which] = info.storage.buffer;
+        }
+        block->result = block->buffers[0];
+        block->offset = info.storage.offset;
+        for (int axis = 0; axis < 3; axis++) {
+            block->stride[axis] = info.storage.stride[axis];
+            block->lead[axis] = axis == 0 ? 0 : ghost;
+            block->stored[axis] =
+                axis == 0 ? info.storage.stride[1] : block->cells.size[axis] + 2 * ghost;
+        }
     }
+}
+
+static halo_status create_fields(const Domain *domain, Row *row)
+{
     const uint32_t k = row->exchange_every;
-    const halo_field_desc desc = {.struct_size = sizeof desc,
-                                  .type = HALO_FLOAT32,
-                                  .ghost = {{k, k}, {k, k}, {k, k}},
-                                  .storage = storage};
-    const halo_status status = halo_field_create(&row->fields[which], domain->grid, &desc);
-    free(storage);
+    const halo_field_desc desc = {
+        .struct_size = sizeof desc, .type = HALO_FLOAT32, .ghost = {{k, k}, {k, k}, {k, k}}};
+    halo_status status = HALO_OK;
+    for (int which = 0; which < 2 && status == HALO_OK; which++) {
+        status = halo_field_create(&row->fields[which], domain->grid, &desc);
+    }
+    if (status == HALO_OK) {
+        row->own = *domain;
+        row->own.blocks = allocate(domain->machine->part_count, sizeof(Block));
+        for (uint32_t part = 0; part < domain->machine->part_count; part++) {
+            row->own.blocks[part] = domain->blocks[part];
+        }
+        follow_fields(row);
+    }
     return status;
 }
 
@@ -65,10 +88,7 @@ halo_status library_create(const Domain *domain, Row *row, const Options *option
                                  .exchange_every = row->exchange_every,
                                  .x_shell = row->x_shell,
                                  .runs_continue = row->pattern == SHORT_RUNS};
-    halo_status status = HALO_OK;
-    for (int which = 0; which < 2 && status == HALO_OK; which++) {
-        status = wrap_field(domain, row, which);
-    }
+    halo_status status = create_fields(domain, row);
     if (status == HALO_OK) {
         status = halo_plan_create(&row->plan, row->fields, 1, &plan);
     }
@@ -86,9 +106,9 @@ static double busy_seconds(halo_context *context)
     return seconds_now() - stats.host_wait_seconds;
 }
 
-halo_status library_run(Domain *domain, const Row *row, uint64_t steps, double *host_seconds)
+halo_status library_run(Row *row, uint64_t steps, double *host_seconds)
 {
-    const double start = busy_seconds(domain->machine->context);
+    const double start = busy_seconds(row->own.machine->context);
     /* Each batch starts from new data. */
     check(halo_field_mark_written(row->fields[0]));
     const uint64_t length = row->pattern == SHORT_RUNS ? 1 : steps;
@@ -98,17 +118,14 @@ halo_status library_run(Domain *domain, const Row *row, uint64_t steps, double *
             return status;
         }
     }
-    *host_seconds = (busy_seconds(domain->machine->context) - start) / (double)steps;
-    for (uint32_t part = 0; part < domain->machine->part_count; part++) {
-        halo_field_part_info info = {.struct_size = sizeof info};
-        check(halo_field_get_part(row->fields[0], part, &info));
-        domain->blocks[part].result = info.storage.buffer;
-    }
+    *host_seconds = (busy_seconds(row->own.machine->context) - start) / (double)steps;
+    follow_fields(row);
     return HALO_OK;
 }
 
 void library_destroy(Row *row)
 {
+    free(row->own.blocks);
     halo_loop_destroy(row->loop);
     halo_plan_destroy(row->plan);
     halo_field_destroy(row->fields[0]);

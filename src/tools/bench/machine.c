@@ -55,6 +55,32 @@ static void partition_cpu(Machine *machine)
     machine->sub_devices = *partition;
 }
 
+/* The same devices again, each part behind a context and a queue of its own. */
+static halo_context *with_own_contexts(halo_context *model, const Options *options, uint32_t parts)
+{
+    cl_command_queue *queues = allocate(parts, sizeof *queues);
+    for (uint32_t part = 0; part < parts; part++) {
+        cl_device_id device = get_part(model, part).device;
+        cl_int code = CL_SUCCESS;
+        cl_context own = clCreateContext(NULL, 1, &device, NULL, NULL, &code);
+        check_cl(code, "clCreateContext");
+        queues[part] = clCreateCommandQueue(own, device, 0, &code);
+        check_cl(code, "clCreateCommandQueue");
+        CL(clReleaseContext, own);
+    }
+    halo_context_destroy(model);
+    const halo_context_desc desc = {
+        .struct_size = sizeof desc, .part_count = parts, .queues = queues};
+    halo_context *context = NULL;
+    check(options->mpi ? mpi_create_context(&context, &desc)
+                       : halo_context_create(&context, &desc));
+    for (uint32_t part = 0; part < parts; part++) {
+        CL(clReleaseCommandQueue, queues[part]);
+    }
+    free(queues);
+    return context;
+}
+
 Machine machine_create(const Options *options, const uint64_t split[3])
 {
     Machine machine = {.split = {split[0], split[1], split[2]},
@@ -67,6 +93,9 @@ Machine machine_create(const Options *options, const uint64_t split[3])
     }
     check(options->mpi ? mpi_create_context(&machine.context, &desc)
                        : halo_context_create(&machine.context, &desc));
+    if (options->context_per_part) {
+        machine.context = with_own_contexts(machine.context, options, machine.part_count);
+    }
     machine.has_bus = !has_unified_memory(get_part(machine.context, 0).device);
     machine.host_resident = options->methods[LIBHALO] && verify_host_residence(machine.context, 0);
     return machine;

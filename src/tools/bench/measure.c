@@ -15,11 +15,11 @@ enum {
 /* Starts from fresh random data. Returns the seconds per step. */
 static double run_batch(Domain *domain, Row *row, uint64_t steps, double *host_seconds)
 {
-    domain_seed(domain);
+    domain_seed(row->method == LIBHALO ? &row->own : domain);
     const double start = seconds_now();
     if (row->method != LIBHALO) {
         *host_seconds = plain_run(domain, row, steps);
-    } else if (library_run(domain, row, steps, host_seconds) != HALO_OK) {
+    } else if (library_run(row, steps, host_seconds) != HALO_OK) {
         report_failure(domain, row, halo_last_error());
     }
     check(halo_context_finish(domain->machine->context));
@@ -28,7 +28,7 @@ static double run_batch(Domain *domain, Row *row, uint64_t steps, double *host_s
 
 static void compare(const Domain *domain, Row *row, const uint32_t *expected)
 {
-    uint32_t *digest = domain_digest(domain);
+    uint32_t *digest = domain_digest(row->method == LIBHALO ? &row->own : domain);
     for (uint64_t z = 0; z < domain->size[2] && !row->failed; z++) {
         if (digest[z] != expected[z]) {
             char cause[80];
@@ -89,7 +89,7 @@ static void prepare_all(Domain *domain, Row *rows, size_t row_count, const Optio
             expected[with_source] = reference_digest(domain, steps, with_source);
         }
     }
-    domain_allocate(domain, ghost);
+    domain_allocate(domain, 1);
 
     for (Row *row = rows; row < rows + row_count; row++) {
         double host = 0;
@@ -97,8 +97,9 @@ static void prepare_all(Domain *domain, Row *rows, size_t row_count, const Optio
         if (!row->failed) {
             run_batch(domain, row, steps, &host);
         }
-        if (!row->failed && exchanges(row)) {
-            compare(domain, row, expected[row->pattern == POINT_SOURCE]);
+        const uint32_t *digest = exchanges(row) ? expected[row->pattern == POINT_SOURCE] : NULL;
+        if (!row->failed && digest != NULL) {
+            compare(domain, row, digest);
         }
         if (!row->failed) {
             size_batch(domain, row, options->batch_seconds);

@@ -32,6 +32,7 @@ static const char help[] =
     "  --replay             replay kernels from command buffers, where the device can\n"
     "  --mpi                send the faces through MPI to this rank; the default becomes bridge\n"
     "  --sub-devices        give each part an equal share of the CPU device\n"
+    "  --context-per-part   give each part a cl_context of its own, even on one device\n"
     "  --repeats N          timed batches per row; the median is reported (default 5)\n"
     "  --batch-ms MS        length of a batch (default 40)\n"
     "  --json               print one JSON object per row\n"
@@ -51,6 +52,7 @@ static const struct option known[] = {{"size", required_argument, NULL, 's'},
                                       {"replay", no_argument, NULL, 'R'},
                                       {"mpi", no_argument, NULL, 'M'},
                                       {"sub-devices", no_argument, NULL, 'S'},
+                                      {"context-per-part", no_argument, NULL, 'C'},
                                       {"repeats", required_argument, NULL, 'r'},
                                       {"batch-ms", required_argument, NULL, 'b'},
                                       {"json", no_argument, NULL, 'j'},
@@ -187,6 +189,9 @@ Options parse_options(int argc, char **argv)
             break;
         case 'S':
             options.sub_devices = true;
+            break;
+        case 'C':
+            options.context_per_part = true;
             break;
         case 'j':
             options.json = true;
