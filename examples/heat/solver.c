@@ -113,12 +113,12 @@ static void print_schedule(const heat_solver *solver)
 static uint64_t choose_run_length(const heat_solver *solver, bool draws)
 {
     const heat_options *options = &solver->options;
-    const uint64_t exchanges =
-        options->steps / options->exchange_every / PROGRESS_UPDATES + LEAST_EXCHANGES_PER_RUN;
+    const uint64_t period = options->exchange_every > 1 ? options->exchange_every : 1;
+    const uint64_t exchanges = options->steps / period / PROGRESS_UPDATES + LEAST_EXCHANGES_PER_RUN;
     uint64_t watchers = draws;
     solver->team->sum(&watchers, 1);
     return options->run_length > 0 ? options->run_length
-           : watchers > 0          ? exchanges * options->exchange_every
+           : watchers > 0          ? exchanges * period
                                    : options->steps;
 }
 

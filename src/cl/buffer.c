@@ -20,13 +20,14 @@ static halo_status allocate(const hl_part *part, uint64_t bytes, hl_placement pl
     const hl_device *device = &part->device;
     HL_TRY(hl_buffer_check_size(part, bytes));
     if (placement == HL_ON_HOST && device->has_host_resident_buffers) {
-        return hl_create_host_resident_buffer(device, part->domain->handle, (size_t)bytes, buffer);
+        return hl_create_host_resident_buffer(device, part->opencl_context->handle, (size_t)bytes,
+                                              buffer);
     }
     cl_int code = CL_SUCCESS;
     const cl_mem_flags flags =
         CL_MEM_READ_WRITE | (placement == HL_ON_DEVICE ? 0 : CL_MEM_ALLOC_HOST_PTR) |
         (placement == HL_PINNED || placement == HL_ON_HOST ? device->host_memory_flags : 0);
-    *buffer = clCreateBuffer(part->domain->handle, flags, (size_t)bytes, NULL, &code);
+    *buffer = clCreateBuffer(part->opencl_context->handle, flags, (size_t)bytes, NULL, &code);
     return hl_check(code, "clCreateBuffer", device);
 }
 

@@ -45,6 +45,16 @@ void hl_kernel_set(hl_kernel *kernel, size_t index, const void *value)
     parameter->changed = true;
 }
 
+void hl_kernel_update(hl_kernel *kernel, size_t index, const void *value)
+{
+    const hl_parameter *parameter = &kernel->parameters.items[index];
+    /* A new buffer may have the handle of one that is gone, so handles are always passed again. */
+    if (parameter->size == sizeof(cl_mem) ||
+        memcmp(kernel->values.items + parameter->offset, value, parameter->size) != 0) {
+        hl_kernel_set(kernel, index, value);
+    }
+}
+
 halo_status hl_kernel_pass(const hl_kernel *kernel, cl_kernel handle, size_t index,
                            const unsigned char *values)
 {

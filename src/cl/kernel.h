@@ -35,6 +35,9 @@ void hl_kernel_free(hl_kernel *kernel);
 halo_status hl_kernel_declare(hl_kernel *kernel, size_t size, bool local);
 void hl_kernel_set(hl_kernel *kernel, size_t index, const void *value);
 
+/* The same, but it spares the host the call to the driver if the value is as before. */
+void hl_kernel_update(hl_kernel *kernel, size_t index, const void *value);
+
 /* Passes one parameter's value, taken from a copy of kernel->values, to `handle`. */
 halo_status hl_kernel_pass(const hl_kernel *kernel, cl_kernel handle, size_t index,
                            const unsigned char *values);

@@ -25,7 +25,7 @@ typedef struct {
 } hl_observer;
 
 struct hl_part {
-    hl_opencl_context *domain;
+    hl_opencl_context *opencl_context;
     hl_device device;
     uint32_t number; /* among the parts of all processes */
     uint32_t local;  /* among the parts of this process */

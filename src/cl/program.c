@@ -24,7 +24,7 @@ void hl_opencl_context_free(hl_opencl_context *opencl)
 /* The devices of the part's cl_context that are of its kind. */
 static halo_status list_alike(const hl_part *part, hl_device_list *alike)
 {
-    const hl_device_list *devices = &part->domain->devices;
+    const hl_device_list *devices = &part->opencl_context->devices;
     for (size_t i = 0; i < devices->count; i++) {
         hl_device other = part->device;
         HL_TRY(devices->items[i] != other.id ? hl_device_describe(&other, devices->items[i])
@@ -71,7 +71,7 @@ static halo_status report_build_failure(const hl_part *part, const hl_device_lis
 static halo_status create(const hl_part *part, const char *source, cl_program *program)
 {
     cl_int code = CL_SUCCESS;
-    *program = clCreateProgramWithSource(part->domain->handle, 1, &source, NULL, &code);
+    *program = clCreateProgramWithSource(part->opencl_context->handle, 1, &source, NULL, &code);
     return hl_check(code, "clCreateProgramWithSource", &part->device);
 }
 
@@ -92,15 +92,15 @@ static halo_status build(const hl_part *part, const hl_device_list *alike, bool 
                               NULL);
     }
     HL_TRY(code == CL_SUCCESS ? HALO_OK : report_build_failure(part, alike, program->handle, code));
-    return HL_PUSH(part->domain->programs, *program);
+    return HL_PUSH(part->opencl_context->programs, *program);
 }
 
 static halo_status get(hl_part *part, bool widely, const char *source, const char *options,
                        cl_program *program)
 {
     options = options != NULL ? options : "";
-    for (size_t i = 0; i < part->domain->programs.count; i++) {
-        const hl_program *known = &part->domain->programs.items[i];
+    for (size_t i = 0; i < part->opencl_context->programs.count; i++) {
+        const hl_program *known = &part->opencl_context->programs.items[i];
         if (known->kind == part->device.kind && strcmp(known->options, options) == 0 &&
             strcmp(known->source, source) == 0) {
             *program = known->handle;

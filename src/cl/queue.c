@@ -27,7 +27,7 @@ halo_status hl_queue_init(hl_queue *queue, hl_part *part, hl_queue_role role,
         HL_TRY(HL_CALL(device, clRetainCommandQueue, handle));
     } else {
         cl_int code = CL_SUCCESS;
-        handle = clCreateCommandQueue(part->domain->handle, device->id, properties, &code);
+        handle = clCreateCommandQueue(part->opencl_context->handle, device->id, properties, &code);
         HL_TRY(hl_check(code, "clCreateCommandQueue", device));
     }
     queue->handle = handle;

@@ -48,7 +48,7 @@ halo_status halo_context_get_part(const halo_context *context, uint32_t part, ha
     const halo_part_info ours = {
         .device = found->device.id,
         .device_name = found->device.name,
-        .context = found->domain->handle,
+        .context = found->opencl_context->handle,
         .queue = found->compute.handle,
     };
     return HL_WRITE_INFO(info, ours);
@@ -102,12 +102,12 @@ halo_status hl_check_events(const halo_context *context, const cl_event *after)
 {
     for (uint32_t i = 0; after != NULL && i < context->local_count; i++) {
         const hl_part *part = &context->parts[i];
-        cl_context owner = part->domain->handle;
+        cl_context owner = part->opencl_context->handle;
         if (after[i] != NULL) {
             HL_TRY(HL_CALL(&part->device, clGetEventInfo, after[i], CL_EVENT_CONTEXT, sizeof owner,
                            &owner, NULL));
         }
-        HL_REQUIRE(owner == part->domain->handle,
+        HL_REQUIRE(owner == part->opencl_context->handle,
                    "after[%u] is an event of another cl_context than part %u's", i, part->number);
     }
     return HALO_OK;

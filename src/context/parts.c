@@ -15,7 +15,7 @@ static halo_status allocate_parts(halo_context *context, uint32_t count)
 
 static halo_status join(hl_part *part, hl_opencl_context *opencl)
 {
-    part->domain = opencl;
+    part->opencl_context = opencl;
     for (size_t i = 0; i < opencl->devices.count; i++) {
         if (opencl->devices.items[i] == part->device.id) {
             return HALO_OK;
@@ -89,7 +89,7 @@ static halo_status deal_devices(halo_context *context, const halo_context_desc *
         shared = shared && context->parts[i].device.platform == context->parts[0].device.platform;
     }
     for (uint32_t i = 0; i < context->local_count; i++) {
-        if (context->parts[i].domain == NULL) {
+        if (context->parts[i].opencl_context == NULL) {
             HL_TRY(create_opencl_context(context, &context->parts[i], shared));
         }
     }

@@ -156,7 +156,8 @@ static halo_status enqueue_probe(hl_part *part, cl_mem *target, cl_event *slot)
     static const cl_uint word = 0;
     if (*target == NULL) {
         cl_int code = CL_SUCCESS;
-        *target = clCreateBuffer(part->domain->handle, CL_MEM_READ_WRITE, sizeof word, NULL, &code);
+        *target = clCreateBuffer(part->opencl_context->handle, CL_MEM_READ_WRITE, sizeof word, NULL,
+                                 &code);
         HL_TRY(hl_check(code, "clCreateBuffer", &part->device));
     }
     hl_command command;

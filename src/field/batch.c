@@ -9,6 +9,13 @@ enum {
     LOOPS = 5
 };
 
+/* The kernels' parameters. */
+enum {
+    TABLE,
+    OWNS_PADDING,
+    FIRST_BUFFER
+};
+
 /* A CPU runs a group on one thread, so one work-item with a long loop does best there. */
 enum {
     GPU_GROUP_SIZE = 256,
@@ -26,7 +33,7 @@ typedef struct {
 } device_side;
 
 typedef struct {
-    int64_t group_words, words, word_size, action, type;
+    int64_t group_words, words, word_size, action, type, line;
     int64_t extent[LOOPS - 1];
     device_side source, target;
 } device_move;
@@ -195,6 +202,13 @@ halo_status hl_batch_add(hl_batch *batch, const hl_move *move)
     const int64_t word = widest_word(move, loops);
     loops[0] = (loop){loops[0].extent / word, word, word};
     device_move entry = {.words = 1, .word_size = word, .action = move->action, .type = move->type};
+    /* Neighbouring work-items write a line together, a widest word each. */
+    if (move->line != 0 && word == move->extent[0] * move->element_size && loops[0].extent == 1 &&
+        !hl_is_cpu(&batch->part->device)) {
+        entry.line = move->line;
+        loops[0] = (loop){llabs(move->line) / HL_WIDEST_WORD, 0,
+                          move->line > 0 ? HL_WIDEST_WORD : -HL_WIDEST_WORD};
+    }
     for (int d = 0; d < LOOPS; d++) {
         entry.words *= loops[d].extent;
         entry.source.stride[d] = loops[d].source;
@@ -301,12 +315,14 @@ halo_status hl_batch_finish(hl_batch *batch)
         hl_batch_launch *launch = &batch->launches.items[i];
         HL_TRY(hl_kernel_init(&launch->kernel, batch->part, pack_cl, NULL,
                               launch->is_general ? "run_moves" : "copy_moves"));
-        for (size_t parameter = 0; parameter < 1 + 2 * slots_of(launch); parameter++) {
-            HL_TRY(hl_kernel_declare(&launch->kernel, sizeof(cl_mem), false));
+        for (size_t parameter = 0; parameter < FIRST_BUFFER + 2 * slots_of(launch); parameter++) {
+            HL_TRY(hl_kernel_declare(&launch->kernel,
+                                     parameter == OWNS_PADDING ? sizeof(cl_int) : sizeof(cl_mem),
+                                     false));
         }
         HL_TRY(upload_table(batch, launch));
         free_drafts(launch);
-        hl_kernel_set(&launch->kernel, 0, &launch->table);
+        hl_kernel_set(&launch->kernel, TABLE, &launch->table);
     }
     return HALO_OK;
 }
@@ -327,12 +343,13 @@ halo_status hl_batch_run(const hl_batch *batch, const cl_mem *buffers, hl_label 
     for (size_t i = 0; i < batch->launches.count; i++) {
         hl_batch_launch *launch = &batch->launches.items[i];
         for (size_t s = 0; s < (size_t)launch->sources.count; s++) {
-            hl_kernel_set(&launch->kernel, 1 + s, &buffers[launch->sources.slots[s]]);
+            hl_kernel_set(&launch->kernel, FIRST_BUFFER + s, &buffers[launch->sources.slots[s]]);
         }
         for (size_t t = 0; t < (size_t)launch->targets.count; t++) {
-            hl_kernel_set(&launch->kernel, 1 + slots_of(launch) + t,
+            hl_kernel_set(&launch->kernel, FIRST_BUFFER + slots_of(launch) + t,
                           &buffers[launch->targets.slots[t]]);
         }
+        hl_kernel_update(&launch->kernel, OWNS_PADDING, &batch->owns_padding);
         const size_t group =
             hl_is_cpu(&batch->part->device)
                 ? 1

@@ -107,6 +107,11 @@ halo_status hl_layout_adopt(hl_layout *layout, const halo_field *field, const hl
 /* Those on one side, over all that is stored along the other axes. */
 hl_box hl_physical_ghosts(const hl_layout *layout, int axis, int end);
 
+/* Writing a few bytes of a line of memory makes a GPU read the rest first. If each row of `ghosts`
+ * shares a line with nothing but padding of the library's own, this returns that line's size, as a
+ * negative number if the row ends the line. Otherwise it returns 0. */
+int64_t hl_ghost_line(const halo_field *field, uint32_t local_part, const hl_box *ghosts);
+
 /* The memory behind a buffer. */
 typedef struct {
     uintptr_t root; /* the buffer, or its parent; 0 for the caller's host memory */

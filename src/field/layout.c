@@ -3,6 +3,7 @@
 
 enum {
     CACHE_LINE = 128,
+    GHOST_LINE = 32, /* a GPU writes this much to memory at once */
     LONG_ROW = 512,
     VECTOR_CELLS = 4
 };
@@ -99,7 +100,7 @@ static halo_status check_buffer(hl_layout *layout, const hl_part *part, cl_mem b
                    NULL));
     HL_TRY(hl_find_extent(part, buffer, &memory));
     const size_t size = (size_t)(memory.end - memory.start);
-    HL_REQUIRE(owner == part->domain->handle,
+    HL_REQUIRE(owner == part->opencl_context->handle,
                "storage[%u].buffer belongs to another cl_context than part %u", part->local,
                part->number);
     HL_REQUIRE(
@@ -145,6 +146,26 @@ halo_status hl_layout_adopt(hl_layout *layout, const halo_field *field, const hl
         layout->stride[d] = (int64_t)stride[d];
     }
     return HALO_OK;
+}
+
+int64_t hl_ghost_line(const halo_field *field, uint32_t local_part, const hl_box *ghosts)
+{
+    const hl_layout *layout = &field->layouts[local_part];
+    const int64_t size = field->element_size;
+    const int64_t bytes = hl_box_size(ghosts, 0) * size;
+    const bool low = ghosts->low[0] == layout->stored.low[0] && ghosts->high[0] == 0;
+    const bool high =
+        ghosts->low[0] == layout->cells.high[0] && ghosts->high[0] == layout->stored.high[0];
+    /* The space between two rows holds a line for each. */
+    const int64_t between_rows = (layout->stride[1] - layout->cells.high[0]) * size;
+    if (field->wrapped || layout->stride[0] != 1 || bytes != hl_alignment_of((uint64_t)bytes) ||
+        bytes < 2 || between_rows / 2 < GHOST_LINE || between_rows % GHOST_LINE != 0 ||
+        layout->stride[1] * size % GHOST_LINE != 0 || layout->offset * size % GHOST_LINE != 0 ||
+        (layout->stored.high[0] - layout->cells.high[0]) * size > GHOST_LINE ||
+        -layout->stored.low[0] * size > GHOST_LINE) {
+        return 0;
+    }
+    return low ? -GHOST_LINE : high ? GHOST_LINE : 0;
 }
 
 hl_box hl_physical_ghosts(const hl_layout *layout, int axis, int end)

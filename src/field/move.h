@@ -35,6 +35,8 @@ typedef struct {
     const hl_term *terms;
     const int64_t *starts;
     int64_t extent[HL_DIMENSIONS];
+    /* As hl_ghost_line gives it: each row of the target may be written as a whole line. */
+    int64_t line;
     hl_action action;
     halo_type type;
     int64_t element_size;

@@ -14,6 +14,7 @@ typedef struct {
 
 typedef struct {
     long group_words, words, word_size, action, type;
+    long line; /* if not 0, the first loop counts the 16-byte words of a line: see write_line */
     long extent[4];
     side source, target;
 } move;
@@ -72,6 +73,28 @@ static inline void copy(global uchar *to, global const uchar *from, const int si
     }
 }
 
+/* Writes one of the words of a line, so that the line need not be read. The first holds the value,
+ * at the line's start or, if `line` is negative, at its end; the rest is padding. `to` is where the
+ * value would lie in this word. If the padding is not the library's, only the value is written. */
+static inline void write_line(global uchar *to, global const uchar *from, const int size,
+                              const int line, const bool is_first, const bool owns_padding)
+{
+    if (!owns_padding) {
+        if (is_first) {
+            copy(to, from, size);
+        }
+        return;
+    }
+    ulong2 word = 0;
+    if (is_first && size == 16) {
+        word = FROM(ulong2);
+    } else if (is_first) {
+        const ulong value = size == 8 ? FROM(ulong) : size == 4 ? FROM(uint) : FROM(ushort);
+        word = line > 0 ? (ulong2)(value, 0) : (ulong2)(0, value << (64 - 8 * size));
+    }
+    *(global ulong2 *)(line > 0 ? to : to + size - 16) = word;
+}
+
 static inline void negate(global uchar *to, global const uchar *from, const int type)
 {
     if (type == FLOAT16) {
@@ -121,8 +144,8 @@ static inline long last_offset(global const long *table, const side *of, const l
     return of->list != 0 ? table[of->list + index] : index * of->stride[4];
 }
 
-kernel void run_moves(global const long *restrict table SLOTS(SOURCE_PARAMETER)
-                          SLOTS(TARGET_PARAMETER))
+kernel void run_moves(global const long *restrict table,
+                      const int owns_padding SLOTS(SOURCE_PARAMETER) SLOTS(TARGET_PARAMETER))
 {
     const long2 task = ((global const long2 *)table)[GROUP];
     const move m = *(global const move *)(table + task.x);
@@ -147,7 +170,10 @@ kernel void run_moves(global const long *restrict table SLOTS(SOURCE_PARAMETER)
             }
         }
         to += last_offset(table, &m.target, rest);
-        if (m.action == COPY) {
+        if (m.line != 0) {
+            write_line(to, from, m.word_size, m.line, (word & (m.extent[0] - 1)) == 0,
+                       owns_padding);
+        } else if (m.action == COPY) {
             copy(to, from + last_offset(table, &m.source, rest), m.word_size);
         } else if (m.action == NEGATE) {
             negate(to, from + last_offset(table, &m.source, rest), m.type);
@@ -183,7 +209,8 @@ kernel void run_moves(global const long *restrict table SLOTS(SOURCE_PARAMETER)
 
 /* The usual case on a GPU: few buffers, and copies of up to 2^31 words in up to four loops. It
  * costs the host less to launch, and keeps several loads in flight per work-item. */
-kernel void copy_moves(global const long *restrict table FEW_SLOTS(SOURCE_PARAMETER)
+kernel void copy_moves(global const long *restrict table,
+                       const int owns_padding FEW_SLOTS(SOURCE_PARAMETER)
                            FEW_SLOTS(TARGET_PARAMETER))
 {
     const long2 task = ((global const long2 *)table)[GROUP];
@@ -209,7 +236,16 @@ kernel void copy_moves(global const long *restrict table FEW_SLOTS(SOURCE_PARAME
                 rest = outer;
             }
         }
-        if (m.word_size == 16) {
+        if (m.line != 0) {
+#pragma unroll
+            for (int i = 0; i < WORDS_PER_ITEM; i++) {
+                const uint word = first + i * (uint)get_local_size(0);
+                if (word < count) {
+                    write_line(target + to[i], source + from[i], m.word_size, m.line,
+                               (word & ((uint)m.extent[0] - 1)) == 0, owns_padding);
+                }
+            }
+        } else if (m.word_size == 16) {
             COPY_WORDS(uint4)
         } else if (m.word_size == 8) {
             COPY_WORDS(ulong)

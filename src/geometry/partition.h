@@ -43,6 +43,13 @@ hl_box hl_partition_owned(const hl_partition *partition, const hl_box *block,
 halo_status hl_partition_gap_points(const hl_partition *partition, uint32_t part,
                                     const bool staggered[3], hl_box_list *boxes);
 
+/* How many planes at either end of a block count as outer ones when it runs in slabs. With their z
+ * faces they then send about as much as the middle does. */
+static inline int64_t hl_outer_planes(int64_t thickness)
+{
+    return thickness / 16 * 3 + thickness % 16 * 3 / 16;
+}
+
 /* All points of the grid. */
 hl_box hl_partition_points(const hl_partition *partition, const bool staggered[3]);
 

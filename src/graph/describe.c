@@ -1,5 +1,6 @@
 /* A graph in words. */
 #include "graph/graph.h"
+#include "graph/style.h"
 
 typedef struct {
     const hl_step *step;
@@ -30,7 +31,7 @@ static halo_status write_nodes(writer *out, const hl_nodes *nodes)
             HL_TRY(hl_box_volume(&cells->hole) > 0 ? write_box(out, " without ", &cells->hole)
                                                    : HALO_OK);
         }
-        HL_TRY(hl_text_append(out->text, "\n"));
+        HL_TRY(hl_text_append(out->text, "%s\n", node->packs ? ", packing" : ""));
     }
     return HALO_OK;
 }
@@ -56,8 +57,8 @@ static halo_status write_obstacle(const writer *out, const char *where, hl_obsta
     };
     if (obstacle.cause == HL_NO_KERNEL) {
         return hl_text_append(out->text,
-                              "  %s it, no large kernel is free. Add the exchange "
-                              "next to one.\n",
+                              "  %s it, no large kernel is free. Add the exchange next to one, or "
+                              "join it with the exchange there in one plan.\n",
                               where);
     }
     return hl_text_append(out->text, "  %s it, \"%s\" %s.\n", where, obstacle.stage->name,
@@ -75,6 +76,22 @@ static hl_obstacle obstacle_before(const hl_graph *graph, const hl_node *send)
     return send->obstacle;
 }
 
+/* The first part on which nothing hides between two places in the cycle, or the number of parts. */
+static uint32_t find_exposed_part(const writer *out, size_t first, size_t end)
+{
+    for (uint32_t part = 0; part < out->step->part_count; part++) {
+        bool hidden = false;
+        for (size_t at = first; at < end; at++) {
+            const hl_node *node = out->cycle.items[at % out->cycle.count];
+            hidden = hidden || (node->hides && hl_box_volume(&node->shares[part].cells.box) > 0);
+        }
+        if (!hidden) {
+            return part;
+        }
+    }
+    return out->step->part_count;
+}
+
 static halo_status write_verdict(const writer *out, const hl_graph *graph, size_t at)
 {
     const hl_step *step = out->step;
@@ -85,31 +102,38 @@ static halo_status write_verdict(const writer *out, const hl_graph *graph, size_
     if (!send->stage->exchange.has_messages) {
         return hl_text_append(out->text, " sends no message, so there is nothing to hide.\n");
     }
+    const size_t first = at;
     while (node->kind != HL_RECEIVE || node->stage != send->stage) {
         node = out->cycle.items[++at % out->cycle.count];
         if (node->hides) {
-            HL_TRY(hl_text_append(out->text, " %s %s \"%s\"", hidden ? "and" : "is hidden behind",
-                                  node->phase, node->stage->name));
+            HL_TRY(hl_text_append(out->text, " %s %s \"%s\"%s", hidden ? "and" : "is hidden behind",
+                                  node->phase, node->stage->name,
+                                  at >= out->cycle.count ? " of the next step" : ""));
             hidden = true;
         }
     }
-    if (hidden || step->no_overlap) {
-        return hl_text_append(out->text, "%s.\n",
-                              hidden ? "" : " is not hidden, since the loop has `no_overlap`");
+    const uint32_t exposed = find_exposed_part(out, first, at);
+    if (exposed == step->part_count || step->choice.style != HL_SHELLS) {
+        return hl_text_append(out->text, "%s.\n", hidden ? "" : " is not hidden");
     }
-    HL_TRY(hl_text_append(out->text, " is not hidden:\n"));
+    HL_TRY(hidden ? hl_text_append(out->text, ", but not on part %u:\n", step->first_part + exposed)
+                  : hl_text_append(out->text, " is not hidden:\n"));
     HL_TRY(write_obstacle(out, "Before", obstacle_before(graph, send)));
-    return write_obstacle(out, "After", node->obstacle);
+    return hidden && node->obstacle.cause == HL_NO_KERNEL
+               ? HALO_OK
+               : write_obstacle(out, "After", node->obstacle);
 }
 
 static halo_status write_graph(writer *out, const hl_graph *graph)
 {
     const hl_step *step = out->step;
     const hl_box block = hl_step_block(step, 0);
+    HL_TRY(hl_text_append(out->text, "Schedule: %s, since %s.\n",
+                          hl_style_names[step->choice.style], step->choice.reason));
     HL_TRY(hl_text_append(out->text, "Part %u", step->first_part));
     HL_TRY(write_box(out, " has the cells ", &block));
     HL_TRY(hl_text_append(out->text, ". The boxes below count from its first.\n"));
-    const bool sends_first = graph->uses_onward && !hl_is_deep(step);
+    const bool sends_first = graph->uses_onward && !graph->always_onward && !step->deep;
     if (graph->opening.count > 0 || sends_first) {
         HL_TRY(hl_text_append(out->text, step->runs_continue
                                              ? "At the start, and after a field is written:\n"
@@ -121,7 +145,7 @@ static halo_status write_graph(writer *out, const hl_graph *graph)
     out->cycle.count = 0;
     for (uint32_t phase = 0; phase < step->round_steps; phase++) {
         const bool onward = graph->uses_onward && phase + 1 == step->round_steps;
-        HL_TRY(hl_is_deep(step)
+        HL_TRY(step->deep
                    ? hl_text_append(out->text, "Step %u of %u:\n", phase + 1, step->round_steps)
                    : hl_text_append(out->text, "Each step:\n"));
         HL_TRY(phase == 0 && !graph->uses_onward ? write_nodes(out, &graph->leading_sends)

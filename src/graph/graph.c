@@ -2,12 +2,13 @@
 
 #include "graph/lower.h"
 #include "graph/overlap.h"
+#include "graph/slabs.h"
 
 typedef struct {
     const hl_step *step;
     const hl_validity *validity;
     hl_graph *graph;
-    size_t leading_end; /* the exchanges before this stage lead */
+    size_t first_stage, end_stage; /* the exchanges outside these lead */
     HL_LIST(uint32_t) buffers;
 } builder;
 
@@ -23,10 +24,16 @@ static halo_status model_of(builder *state, const hl_stage *stage, size_t positi
     return HALO_OK;
 }
 
-/* Such an exchange reads only owned points and writes only ghosts. */
-static bool is_plain(const hl_stage *stage)
+/* Gives the model's buffers, named at stage `position`, the names that they bear at the start of
+ * the step that comes this many later. */
+static void rename_forwards(builder *state, size_t position, size_t steps)
 {
-    return !stage->exchange.reverse && !stage->exchange.explicit_copies && !stage->exchange.poison;
+    const size_t count = state->step->stages.count;
+    for (size_t s = position; s < steps * count; s++) {
+        HL_EACH (uint32_t, name, state->buffers) {
+            *name = hl_name_across(&state->step->stages.items[s % count], *name);
+        }
+    }
 }
 
 /* Whether an exchange may be in flight together with all of nodes[first] to nodes[end - 1]. */
@@ -34,7 +41,8 @@ static bool can_join(const hl_stage *stage, const hl_nodes *nodes, size_t first,
 {
     for (size_t n = first; n < end; n++) {
         const hl_stage *other = nodes->items[n].stage;
-        if (!is_plain(stage) || !is_plain(other) || stage->exchange.plan == other->exchange.plan) {
+        if (!hl_is_plain(stage) || !hl_is_plain(other) ||
+            stage->exchange.plan == other->exchange.plan) {
             return false;
         }
     }
@@ -65,7 +73,7 @@ static halo_status append(hl_nodes *nodes, const hl_step *step, hl_node model, h
 /* With deep halos, all that is left of the user's exchange is its fills. */
 static halo_status add_exchange(hl_nodes *nodes, const hl_step *step, hl_node model)
 {
-    if (hl_is_deep(step) && model.stage != &step->opening_exchange) {
+    if (step->deep && model.stage != &step->own[HL_OPENING]) {
         return append(nodes, step, model, HL_FILL);
     }
     HL_TRY(add_send(nodes, step, model));
@@ -84,12 +92,7 @@ static halo_status add_catch_ups(builder *state, hl_nodes *nodes, bool between_r
             continue;
         }
         HL_TRY(model_of(state, &step->stages.items[catch_up->stage], 0, &model));
-        for (size_t s = catch_up->stage; s < (size_t)catch_up->steps_back * step->stages.count;
-             s++) {
-            HL_EACH (uint32_t, name, state->buffers) {
-                *name = hl_name_across(&step->stages.items[s % step->stages.count], *name);
-            }
-        }
+        rename_forwards(state, catch_up->stage, (size_t)catch_up->steps_back);
         HL_TRY(add_exchange(nodes, step, model));
     }
     return HALO_OK;
@@ -98,12 +101,35 @@ static halo_status add_catch_ups(builder *state, hl_nodes *nodes, bool between_r
 static halo_status add_opening(builder *state)
 {
     const hl_step *step = state->step;
-    if (step->opening_exchange.uses.count > 0) {
+    if (step->own[HL_OPENING].uses.count > 0) {
         hl_node model;
-        HL_TRY(model_of(state, &step->opening_exchange, 0, &model));
+        HL_TRY(model_of(state, &step->own[HL_OPENING], 0, &model));
         HL_TRY(add_exchange(&state->graph->opening, step, model));
     }
     return add_catch_ups(state, &state->graph->opening, false);
+}
+
+/* The two halves of the exchange lead, even if it ends the step: their receives lie in the next. */
+static halo_status add_slab_sends(builder *state)
+{
+    const hl_step *step = state->step;
+    const size_t position = (size_t)(hl_slab_exchange(step) - step->stages.items);
+    bool ends_step = false;
+    for (size_t s = 0; s < position; s++) {
+        ends_step = ends_step || step->stages.items[s].kind == HL_KERNEL;
+    }
+    state->graph->always_onward = ends_step;
+    state->first_stage = ends_step ? 0 : position + 1;
+    state->end_stage = ends_step ? position : step->stages.count;
+    for (int half = HL_OUTER; half <= HL_MIDDLE; half++) {
+        hl_node model;
+        HL_TRY(model_of(state, &step->own[half], ends_step ? 0 : position, &model));
+        if (ends_step) {
+            rename_forwards(state, position, 1);
+        }
+        HL_TRY(add_send(&state->graph->leading_sends, step, model));
+    }
+    return HALO_OK;
 }
 
 static halo_status add_leading_sends(builder *state)
@@ -111,17 +137,17 @@ static halo_status add_leading_sends(builder *state)
     const hl_step *step = state->step;
     hl_nodes *sends = &state->graph->leading_sends;
     hl_node model;
-    if (step->round_exchange.uses.count > 0) {
-        HL_TRY(model_of(state, &step->round_exchange, 0, &model));
+    if (step->own[HL_ROUND].uses.count > 0) {
+        HL_TRY(model_of(state, &step->own[HL_ROUND], 0, &model));
         return add_send(sends, step, model);
     }
-    for (; !hl_is_deep(step) && state->leading_end < step->stages.count; state->leading_end++) {
-        const hl_stage *stage = &step->stages.items[state->leading_end];
+    for (; !step->deep && state->first_stage < step->stages.count; state->first_stage++) {
+        const hl_stage *stage = &step->stages.items[state->first_stage];
         if (stage->kind == HL_KERNEL ||
             (stage->kind == HL_EXCHANGE && !can_join(stage, sends, 0, sends->count))) {
             break;
         }
-        HL_TRY(model_of(state, stage, state->leading_end, &model));
+        HL_TRY(model_of(state, stage, state->first_stage, &model));
         HL_TRY(stage->kind == HL_EXCHANGE ? add_send(sends, step, model) : HALO_OK);
     }
     return HALO_OK;
@@ -134,9 +160,9 @@ static halo_status add_step(builder *state, hl_nodes *nodes, size_t phase)
         HL_EACH (const hl_node, send, state->graph->leading_sends) {
             HL_TRY(append(nodes, step, *send, HL_RECEIVE));
         }
-        HL_TRY(hl_is_deep(step) ? add_catch_ups(state, nodes, true) : HALO_OK);
+        HL_TRY(step->deep ? add_catch_ups(state, nodes, true) : HALO_OK);
     }
-    for (size_t s = state->leading_end; s < step->stages.count; s++) {
+    for (size_t s = state->first_stage; s < state->end_stage; s++) {
         const hl_stage *stage = &step->stages.items[s];
         const int64_t rim = state->validity->rims[phase * step->stages.count + s];
         hl_node model;
@@ -170,7 +196,19 @@ static halo_status add_onward(builder *state)
         model.buffers = state->buffers.items;
         HL_TRY(add_send(&graph->onward, step, model));
     }
-    return hl_overlap(&graph->onward, step, true, &graph->uses_onward);
+    if (step->choice.style == HL_SHELLS) {
+        return hl_overlap(&graph->onward, step, true, &graph->uses_onward);
+    }
+    /* Even a whole kernel gains from it, since it can pack as it goes. */
+    graph->uses_onward = true;
+    if (step->choice.style == HL_WHOLE) {
+        return HALO_OK;
+    }
+    hl_nodes whole = graph->onward;
+    graph->onward = (hl_nodes){0};
+    const halo_status status = hl_cut_into_slabs(&graph->onward, &whole, step);
+    hl_free_nodes(&whole);
+    return status;
 }
 
 static halo_status build(builder *state)
@@ -179,15 +217,16 @@ static halo_status build(builder *state)
     hl_graph *graph = state->graph;
     HL_TRY(HL_NEW(graph->steps, step->round_steps));
     HL_TRY(add_opening(state));
-    HL_TRY(add_leading_sends(state));
+    state->end_stage = step->stages.count;
+    HL_TRY(step->choice.style == HL_SLABS ? add_slab_sends(state) : add_leading_sends(state));
     HL_TRY(graph->leading_sends.count > 0 && !step->no_overlap ? add_onward(state) : HALO_OK);
     /* Without deep halos, steps[0] serves where no step before it has hidden anything. */
     const bool start_is_hidden =
-        hl_is_deep(step) && graph->uses_onward && !step->round_exchange.exchange.slow;
+        step->deep && graph->uses_onward && !step->own[HL_ROUND].exchange.slow;
     for (size_t phase = 0; phase < step->round_steps; phase++) {
         bool ignored = false;
         HL_TRY(add_step(state, &graph->steps[phase], phase));
-        HL_TRY(step->no_overlap
+        HL_TRY(step->choice.style == HL_WHOLE
                    ? HALO_OK
                    : hl_overlap(&graph->steps[phase], step, start_is_hidden, &ignored));
     }

@@ -20,7 +20,8 @@ typedef struct {
     hl_nodes leading_sends;
     hl_nodes *steps; /* per step of a round */
     hl_nodes onward;
-    bool uses_onward; /* only if it hides the leading exchanges */
+    bool uses_onward;   /* only if it gains something */
+    bool always_onward; /* its sends belong to its own step, so the last step of a run needs them */
 } hl_graph;
 
 /* Free the graph even if this fails. */

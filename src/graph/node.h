@@ -46,6 +46,7 @@ typedef struct {
     uint32_t side;        /* the bit of a boundary kernel's side, or 0 */
     uint32_t *buffers;    /* per use of the stage: its name at the start of the node's step */
     hl_share *shares;     /* per local part */
+    bool packs;           /* this launch also fills the messages of the send that follows it */
     bool hides;           /* it is a large launch that was moved to hide an exchange */
     hl_obstacle obstacle; /* for a send or receive, if no kernel could move past it */
 } hl_node;

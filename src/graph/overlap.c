@@ -72,19 +72,6 @@ static reach reach_of(const hl_step *step, const hl_node *node, const hl_use *us
     return found;
 }
 
-/* A buffer shares memory with others if any name that it ever bears is known to. */
-static bool may_alias(const hl_step *step, uint32_t buffer)
-{
-    uint32_t name = buffer;
-    do {
-        if (step->operands.items[name].may_alias) {
-            return true;
-        }
-        name = hl_name_at_start(step, step->stages.count, name);
-    } while (name != buffer);
-    return false;
-}
-
 static void widen(reach *edge, const reach *by)
 {
     HL_EACH_AXIS (axis) {
@@ -102,9 +89,9 @@ static bool find_edge(const hl_step *step, const hl_node *a, const hl_node *b, r
     *edge = (reach){0};
     for (size_t i = 0; i < a->stage->uses.count; i++) {
         for (size_t j = 0; j < b->stage->uses.count; j++) {
-            const bool same_memory =
-                a->buffers[i] == b->buffers[j] ||
-                (may_alias(step, a->buffers[i]) && may_alias(step, b->buffers[j]));
+            const bool same_memory = a->buffers[i] == b->buffers[j] ||
+                                     (hl_shares_memory(step, a->buffers[i], HL_SAME_BUFFER) &&
+                                      hl_shares_memory(step, b->buffers[j], HL_SAME_BUFFER));
             /* The bits say which of the two write: at least one must. */
             for (int writers = 1; same_memory && writers < 4; writers++) {
                 const hl_use *uses[] = {&a->stage->uses.items[i], &b->stage->uses.items[j]};

@@ -74,7 +74,7 @@ halo_status hl_check_sources(const hl_step *step, const hl_stage *kernel, const 
                              const hl_sources *sources)
 {
     const hl_stage *overtaker = sources->overtaker;
-    if (hl_is_deep(step) && overtaker != NULL) {
+    if (step->deep && overtaker != NULL) {
         return REFUSE_DEEP(
             "would change the result: kernel \"%s\" reads args[%u] around its cells, "
             "with no exchange since kernel \"%s\" wrote it",
@@ -110,6 +110,11 @@ static halo_status check_deep_kernel(const hl_step *step, const hl_stage *kernel
         const bool is_stencil_read = is_field && use->reads_around && kernel->kernel.sides == 0;
         writes_field = writes_field || (is_field && use->writes);
         takes_buffers = takes_buffers || !is_field;
+        if (use->writes && hl_shares_memory(step, use->operand, HL_SAME_POINTS)) {
+            return REFUSE_DEEP("cannot follow args[%u] of kernel \"%s\", which writes another "
+                               "field's values under a second name",
+                               use->arg, kernel->name);
+        }
         if (is_stencil_read && kernel->kernel.radius == 0) {
             return REFUSE_DEEP(
                 "need the radius of kernel \"%s\"; a field read at its own cell only "
@@ -125,9 +130,9 @@ static halo_status check_deep_kernel(const hl_step *step, const hl_stage *kernel
     }
     /* A probe writes no field, so it has no rim. */
     if (takes_buffers && writes_field) {
-        return REFUSE_DEEP(
-            "cannot recompute kernel \"%s\": its HALO_ARG_BUFFERS buffers have no ghosts",
-            kernel->name);
+        return REFUSE_DEEP("cannot recompute kernel \"%s\": its HALO_ARG_BUFFERS buffers have no "
+                           "ghosts. Pass the data as a value or a field",
+                           kernel->name);
     }
     return HALO_OK;
 }
@@ -182,8 +187,8 @@ halo_status hl_require_deep_ghosts(const hl_step *step, const hl_stage *kernel, 
         if (width < layers && has_neighbours_along(step->partition, axis)) {
             return REFUSE_DEEP(
                 "need wider ghosts: args[%u] of kernel \"%s\" has a ghost width of %" PRId64
-                " along %c, too little for exchange_every steps",
-                use->arg, kernel->name, width, hl_axis_name(axis));
+                " along %c, but a round of %u steps needs %" PRId64 " or more",
+                use->arg, kernel->name, width, hl_axis_name(axis), step->round_steps, layers);
         }
     }
     return HALO_OK;

@@ -1,7 +1,6 @@
 #include "graph/shape.h"
 
 enum {
-    GROUP_ITEMS = 256,
     WIDEST_GROUP = 32,
     NARROWEST_GROUP = 8
 };
@@ -14,6 +13,11 @@ enum {
     LONG_ROW_BYTES = 3072,
     CPU_X_SHELL_BYTES = 64
 };
+
+bool hl_is_long_row(const hl_shape *shape, int64_t cells)
+{
+    return cells * shape->cell_bytes >= LONG_ROW_BYTES;
+}
 
 /* The cells along an axis that a launch must not take apart. */
 static int64_t unit_along(const hl_shape *shape, int axis)
@@ -29,10 +33,9 @@ static int64_t x_shell_cells(const hl_shape *shape, int64_t row_cells)
     if (shape->cell_bytes == 0 || shape->dimensions == 1) {
         return 1;
     }
-    const int64_t bytes = shape->on_cpu ? CPU_X_SHELL_BYTES
-                          : row_cells * shape->cell_bytes < LONG_ROW_BYTES
-                              ? GPU_X_SHELL_BYTES
-                              : GPU_THICK_X_SHELL_BYTES;
+    const int64_t bytes = shape->on_cpu                      ? CPU_X_SHELL_BYTES
+                          : hl_is_long_row(shape, row_cells) ? GPU_THICK_X_SHELL_BYTES
+                                                             : GPU_X_SHELL_BYTES;
     return hl_max(bytes / shape->cell_bytes, 1);
 }
 
@@ -83,7 +86,7 @@ static void fit_cpu_group(const hl_shape *shape, int64_t row_items, bool jumps, 
 static void choose_group(const hl_shape *shape, const int64_t items[3], bool jumps,
                          int64_t group[3])
 {
-    const int64_t budget = hl_floor_power_of_two(hl_min(GROUP_ITEMS, shape->largest_group));
+    const int64_t budget = hl_floor_power_of_two(hl_min(HL_GROUP_ITEMS, shape->largest_group));
     if (shape->work_group[0] > 0) {
         memcpy(group, shape->work_group, sizeof shape->work_group);
     } else if (shape->on_cpu) {

@@ -4,6 +4,11 @@
 
 #include "geometry/partition.h"
 
+/* The most work-items in a group that the library shapes. */
+enum {
+    HL_GROUP_ITEMS = 256
+};
+
 /* All that decides how one kernel is launched on one part. */
 typedef struct {
     int64_t cells_per_item;
@@ -44,5 +49,8 @@ hl_box hl_fit_interior(const hl_shape *shape, const hl_box *whole, const hl_box 
  * come from hl_fit_interior. The boxes count from the first cell of `block`. */
 size_t hl_shape_launches(const hl_shape *shape, const hl_partition *partition, const hl_box *block,
                          const hl_cells *cells, hl_launch launches[3]);
+
+/* Whether a row leaves room for shells normal to x that are thick enough to run at full speed. */
+bool hl_is_long_row(const hl_shape *shape, int64_t cells);
 
 #endif

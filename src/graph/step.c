@@ -12,8 +12,9 @@ void hl_step_free(hl_step *step)
     for (size_t s = 0; s < step->stages.count; s++) {
         free_stage(&step->stages.items[s]);
     }
-    free_stage(&step->opening_exchange);
-    free_stage(&step->round_exchange);
+    for (size_t e = 0; e < HL_OWN_EXCHANGES; e++) {
+        free_stage(&step->own[e]);
+    }
     free(step->stages.items);
     free(step->operands.items);
 }
@@ -64,6 +65,20 @@ uint32_t hl_name_at_start(const hl_step *step, size_t position, uint32_t operand
         operand = hl_name_across(&step->stages.items[--position], operand);
     }
     return operand;
+}
+
+bool hl_shares_memory(const hl_step *step, uint32_t operand, hl_sharing sharing)
+{
+    size_t position = 0;
+    uint32_t name = operand;
+    do {
+        if (step->operands.items[name].sharing >= sharing) {
+            return true;
+        }
+        name = hl_name_across(&step->stages.items[position], name);
+        position = (position + 1) % step->stages.count;
+    } while (position != 0 || name != operand);
+    return false;
 }
 
 int64_t hl_clearance(const hl_partition *partition, const hl_box *box)

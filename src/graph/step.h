@@ -6,13 +6,21 @@
 #include "geometry/partition.h"
 #include "graph/shape.h"
 
+/* How an operand shares memory with another. */
+typedef enum {
+    HL_OWN_MEMORY,
+    HL_SAME_BUFFER,
+    HL_SAME_POINTS /* and for certain the very points of a field */
+} hl_sharing;
+
 /* A name for a buffer: a field, or a buffer of the user's own. Swaps pass buffers between names. */
 typedef struct {
     bool is_field;
-    bool may_alias; /* it shares memory with another operand */
+    hl_sharing sharing;
     bool staggered[3];
     bool has_listed_ghosts; /* as a mesh has, in place of `ghost` */
     int64_t ghost[3][2];
+    uint64_t cell_bytes;
 } hl_operand;
 
 /* What a stage does with one operand. */
@@ -38,10 +46,12 @@ typedef struct {
 typedef struct {
     uint64_t plan; /* a number that tells plans apart */
     bool reverse, explicit_copies, poison, corners;
-    bool physical;     /* it also sends physical ghosts */
-    bool has_messages; /* with an end in this process */
-    bool slow;         /* one interior is too short to hide it */
-    hl_box *unsent;    /* per local part: no message takes a point from here */
+    bool physical;         /* it also sends physical ghosts */
+    bool has_messages;     /* with an end in this process */
+    bool moved_by_kernels; /* the pack and the unpack cross the bus, and nothing else does */
+    uint64_t bytes;        /* that a part sends, on average */
+    bool slow;             /* one interior is too short to hide it */
+    hl_box *unsent;        /* per local part: no message takes a point from here */
 } hl_exchange_facts;
 
 typedef enum {
@@ -58,23 +68,42 @@ typedef struct {
     hl_exchange_facts exchange;
 } hl_stage;
 
+typedef enum {
+    HL_SHELLS,
+    HL_WHOLE,
+    HL_SLABS,
+    HL_STYLES
+} hl_style;
+
+typedef struct {
+    hl_style style;
+    const char *reason;
+} hl_choice;
+
+/* The exchanges that a loop may plan for itself. */
+enum {
+    HL_OPENING, /* these two replace the user's under deep halos */
+    HL_ROUND,
+    HL_OUTER, /* and these two under slabs */
+    HL_MIDDLE,
+    HL_OWN_EXCHANGES
+};
+
 typedef struct {
     const hl_partition *partition;
     uint32_t first_part, part_count; /* of this process */
-    uint32_t round_steps;            /* above 1 with deep halos */
+    bool deep;
+    bool trusts_writes;   /* assume that kernels write all their cells */
+    uint32_t round_steps; /* 1 unless deep */
     bool no_overlap, runs_continue, strict;
     HL_LIST(hl_operand) operands;
     HL_LIST(hl_stage) stages;
-    /* Deep halos make these two exchanges in place of the user's. One without uses is absent. */
-    hl_stage opening_exchange, round_exchange;
+    hl_stage own[HL_OWN_EXCHANGES]; /* one without uses is absent */
+    bool on_gpus, parts_share_devices;
+    hl_choice choice;
 } hl_step;
 
 void hl_step_free(hl_step *step);
-
-static inline bool hl_is_deep(const hl_step *step)
-{
-    return step->round_steps > 1;
-}
 
 static inline hl_box hl_step_block(const hl_step *step, uint32_t local_part)
 {
@@ -84,6 +113,12 @@ static inline hl_box hl_step_block(const hl_step *step, uint32_t local_part)
 static inline bool hl_is_boundary_kernel(const hl_stage *stage)
 {
     return stage->kind == HL_KERNEL && stage->kernel.sides != 0;
+}
+
+/* Such an exchange reads only owned points and writes only ghosts. */
+static inline bool hl_is_plain(const hl_stage *stage)
+{
+    return !stage->exchange.reverse && !stage->exchange.explicit_copies && !stage->exchange.poison;
 }
 
 bool hl_stage_writes(const hl_stage *stage, uint32_t operand);
@@ -98,6 +133,9 @@ uint32_t hl_name_across(const hl_stage *stage, uint32_t operand);
 /* What the buffer that `operand` names just before stage `position` was called when the step
  * began. With the number of stages as `position`, this leads back through a whole step. */
 uint32_t hl_name_at_start(const hl_step *step, size_t position, uint32_t operand);
+
+/* Whether the buffer shares memory at least this closely under any name that it ever bears. */
+bool hl_shares_memory(const hl_step *step, uint32_t operand, hl_sharing sharing);
 
 /* The cells between a box and the nearest side of its block that has a neighbour. It is 0 if the
  * box lies in several blocks, and the same in every process. */

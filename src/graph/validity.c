@@ -128,8 +128,9 @@ static halo_status find_sources(hl_validity *validity, const hl_step *step, cons
         } else if (exchanged != NULL) {
             if (sources->exchange == NULL) {
                 sources->exchange = stage;
-                sources->undone_kernel =
-                    undoes_boundary(stage, exchanged, &since) ? since.boundary_kernel : NULL;
+            }
+            if (undoes_boundary(stage, exchanged, &since)) {
+                sources->undone_kernel = since.boundary_kernel;
             }
             HL_EACH_AXIS (axis) {
                 const int64_t *depth = exchanged->depth[axis];
@@ -201,7 +202,7 @@ static bool has_one_steady_writer(const hl_step *step, const trail start, int64_
 static void demand_layers(hl_validity *validity, const hl_step *step, trail at, int64_t phase,
                           int64_t layers)
 {
-    const bool steady = has_one_steady_writer(step, at, layers);
+    const bool steady = step->trusts_writes || has_one_steady_writer(step, at, layers);
     bool written = false; /* by a kernel that the walk has passed */
     uint32_t filled_sides = 0;
     trail round_start = {0};
@@ -304,21 +305,41 @@ static int compare_earliest_first(const void *left, const void *right)
     return 0;
 }
 
-halo_status hl_find_validity(hl_validity *validity, const hl_step *step)
+static halo_status analyse(hl_validity *validity, const hl_step *step)
 {
+    hl_validity_free(validity);
     *validity = (hl_validity){0};
     HL_TRY(HL_NEW(validity->demands, step->operands.count));
     HL_TRY(HL_NEW(validity->rims, step->round_steps * step->stages.count));
-    HL_TRY(hl_is_deep(step) ? hl_check_deep_stages(step) : HALO_OK);
+    HL_TRY(step->deep ? hl_check_deep_stages(step) : HALO_OK);
     for (size_t s = 0; s < step->stages.count; s++) {
         HL_TRY(step->stages.items[s].kind == HL_KERNEL ? follow_reads(validity, step, s) : HALO_OK);
     }
     HL_SORT(validity->catch_ups, compare_earliest_first);
-    if (!hl_is_deep(step)) {
+    if (!step->deep) {
         return HALO_OK;
     }
     HL_TRY(find_rims(validity, step));
     return check_boundary_kernels(validity, step);
+}
+
+halo_status hl_find_validity(hl_validity *validity, hl_step *step)
+{
+    *validity = (hl_validity){0};
+    halo_status status = analyse(validity, step);
+    if (status != HALO_ERROR_UNSUPPORTED) {
+        return status;
+    }
+    /* Perhaps the ghosts suffice, were it not for cells that kernels might skip. Since few kernels
+     * do, that is no reason to refuse, and a shorter round is always right. */
+    step->trusts_writes = true;
+    HL_TRY(analyse(validity, step));
+    step->trusts_writes = false;
+    do {
+        step->round_steps--;
+        status = analyse(validity, step);
+    } while (status == HALO_ERROR_UNSUPPORTED && step->round_steps > 1);
+    return status;
 }
 
 void hl_validity_free(hl_validity *validity)

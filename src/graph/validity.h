@@ -28,9 +28,9 @@ typedef struct {
     bool sends_physical_ghosts;     /* the exchange between rounds must */
 } hl_validity;
 
-/* Also refuses what deep halos would get wrong and, in strict mode, reads of stale ghosts. Free the
- * result even if this fails. */
-halo_status hl_find_validity(hl_validity *validity, const hl_step *step);
+/* Also refuses what deep halos would get wrong and, in strict mode, reads of stale ghosts. It may
+ * shorten the round. Free the result even if this fails. */
+halo_status hl_find_validity(hl_validity *validity, hl_step *step);
 void hl_validity_free(hl_validity *validity);
 
 #endif

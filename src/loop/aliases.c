@@ -31,6 +31,39 @@ static halo_status refuse_swapped_buffer(const hl_step *step, uint32_t own, uint
     return HALO_OK;
 }
 
+/* Whether the first cell of `a` is a component of the first cell of `b`. */
+static bool starts_in(const halo_field *a, uint64_t a_start, const halo_field *b, uint64_t b_start,
+                      uint32_t part)
+{
+    const hl_layout *layout = &b->layouts[part];
+    const uint64_t first = a_start + (uint64_t)a->layouts[part].offset * a->element_size;
+    for (int64_t c = 0; c < b->components; c++) {
+        const int64_t element = layout->offset + c * layout->stride[HL_COMPONENT];
+        if (first - (b_start + (uint64_t)element * b->element_size) < b->element_size) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Fields may lie side by side in one buffer, or be interleaved, and have no point in common. */
+static hl_sharing compare_points(const hl_binding *a, const hl_extent *a_memory,
+                                 const hl_binding *b, const hl_extent *b_memory, uint32_t part)
+{
+    if (a->field == NULL || b->field == NULL) {
+        return a->field != b->field ? HL_SAME_POINTS : HL_SAME_BUFFER;
+    }
+    return starts_in(a->field, a_memory->start, b->field, b_memory->start, part) ||
+                   starts_in(b->field, b_memory->start, a->field, a_memory->start, part)
+               ? HL_SAME_POINTS
+               : HL_SAME_BUFFER;
+}
+
+static void raise_sharing(hl_operand *operand, hl_sharing sharing)
+{
+    operand->sharing = sharing > operand->sharing ? sharing : operand->sharing;
+}
+
 static halo_status compare_on_part(hl_schedule *schedule, const hl_part *part, hl_extent *extents)
 {
     hl_step *step = &schedule->step;
@@ -44,7 +77,10 @@ static halo_status compare_on_part(hl_schedule *schedule, const hl_part *part, h
                    : HALO_OK);
         for (uint32_t b = 0; b < a; b++) {
             if (hl_extents_overlap(&extents[a], &extents[b])) {
-                step->operands.items[a].may_alias = step->operands.items[b].may_alias = true;
+                const hl_sharing sharing = compare_points(
+                    binding, &extents[a], &schedule->bindings.items[b], &extents[b], part->local);
+                raise_sharing(&step->operands.items[a], sharing);
+                raise_sharing(&step->operands.items[b], sharing);
                 HL_TRY(refuse_swapped_buffer(step, a, b));
                 HL_TRY(refuse_swapped_buffer(step, b, a));
             }

@@ -19,17 +19,13 @@ static halo_field *field_of(const run *state, const hl_node *node, size_t use)
     return state->schedule->bindings.items[node->buffers[use]].field;
 }
 
-static hl_record *record_of(const run *state, const hl_stage *stage)
+static halo_plan *bind_exchange(const run *state, const hl_node *node, halo_field **fields)
 {
-    return &state->loop->records.items[stage - state->schedule->step.stages.items];
-}
-
-static halo_plan *plan_of(const run *state, const hl_stage *stage)
-{
-    const hl_schedule *schedule = state->schedule;
-    return stage == &schedule->step.opening_exchange ? schedule->opening_plan
-           : stage == &schedule->step.round_exchange ? schedule->round_plan
-                                                     : record_of(state, stage)->plan;
+    halo_plan *plan = hl_plan_of(state->loop, node->stage);
+    for (uint32_t f = 0; f < plan->field_count; f++) {
+        fields[f] = field_of(state, node, f);
+    }
+    return plan;
 }
 
 static void bind_kernel(const run *state, const hl_node *node, hl_user_kernel *kernel)
@@ -56,36 +52,34 @@ static halo_status launch_on_part(const run *state, const hl_node *node,
     if (hl_partition_has_gaps(step->partition)) {
         hl_kernel_bind_gap(kernel, part, share->gap_owners);
     }
+    cl_event *packed = NULL;
+    if (node->packs && count > 0) {
+        halo_field *fields[HALO_MAX_FIELDS];
+        halo_plan *plan = bind_exchange(state, node + 1, fields);
+        built = hl_packer_bind(hl_find_packing(state->schedule, node)->packer, part, fields);
+        packed = &plan->channel.ready[part];
+    }
     for (hl_launch *launch = launches; launch < launches + count; launch++) {
+        const hl_label label = {node->phase, node->stage->name};
         hl_range range;
         memcpy(range.global, launch->global, sizeof range.global);
         memcpy(range.local, launch->local, sizeof range.local);
         launch->argument.side = node->side;
-        /* The launch comes first among the values. Passing it again would cost the host time. */
-        if (memcmp(built->values.items, &launch->argument, sizeof launch->argument) != 0) {
-            hl_kernel_set(built, 0, &launch->argument);
-        }
-        HL_TRY(hl_replay_launch(state->loop->parts[part].replay, built, &range,
-                                (hl_label){node->phase, built->name}));
+        hl_kernel_update(built, 0, &launch->argument);
+        HL_TRY(packed != NULL && launch + 1 == launches + count
+                   ? hl_kernel_launch(built, &range, label, packed)
+                   : hl_replay_launch(state->loop->parts[part].replay, built, &range, label));
     }
     return HALO_OK;
 }
 
 static halo_status launch(const run *state, const hl_node *node)
 {
-    hl_user_kernel *kernel = &record_of(state, node->stage)->kernel;
+    hl_user_kernel *kernel = &hl_record_of(state->loop, node->stage)->kernel;
     /* A shell and its interior share their arguments, and setting those costs the host time. */
     if (kernel->bound_until != state->loop->steps + 1) {
         kernel->bound_until = state->loop->steps + 1;
         bind_kernel(state, node, kernel);
-    }
-    for (size_t u = 0; u < node->stage->uses.count; u++) {
-        halo_field *field = field_of(state, node, u);
-        if (field != NULL && node->stage->uses.items[u].writes) {
-            /* A kernel that scatters may write the ghosts as well. */
-            hl_note_write(field, node->side != 0 ? field->history.ghosts_are_stale
-                                                 : !kernel->facts.scatters);
-        }
     }
     for (uint32_t part = 0; part < state->context->local_count; part++) {
         HL_TRY(launch_on_part(state, node, kernel, part));
@@ -101,17 +95,14 @@ static halo_status submit_replays(const run *state)
     return HALO_OK;
 }
 
-static halo_status exchange(const run *state, const hl_node *node)
+static halo_status exchange(const run *state, const hl_node *node, bool packed)
 {
-    halo_plan *plan = plan_of(state, node->stage);
     halo_field *fields[HALO_MAX_FIELDS];
-    for (uint32_t f = 0; f < plan->field_count; f++) {
-        fields[f] = field_of(state, node, f);
-    }
+    halo_plan *plan = bind_exchange(state, node, fields);
     HL_TRY(submit_replays(state));
     switch (node->kind) {
     case HL_SEND:
-        return hl_plan_send(plan, fields, state->last_step);
+        return hl_plan_send(plan, fields, state->last_step, packed);
     case HL_FILL:
         return hl_plan_fill(plan, fields);
     default:
@@ -123,7 +114,8 @@ static halo_status exchange(const run *state, const hl_node *node)
 static halo_status enqueue(const run *state, const hl_nodes *nodes)
 {
     HL_EACH (const hl_node, node, *nodes) {
-        HL_TRY(node->kind == HL_LAUNCH ? launch(state, node) : exchange(state, node));
+        const bool packed = node > nodes->items && node[-1].packs;
+        HL_TRY(node->kind == HL_LAUNCH ? launch(state, node) : exchange(state, node, packed));
     }
     return submit_replays(state);
 }
@@ -131,12 +123,49 @@ static halo_status enqueue(const run *state, const hl_nodes *nodes)
 static halo_status open_run(const run *state)
 {
     hl_schedule *schedule = state->schedule;
-    if (schedule->round_plan != NULL && schedule->round_plan->begun) {
-        HL_TRY(hl_plan_discard(schedule->round_plan));
+    HL_EACH (const hl_node, send, schedule->graph.leading_sends) {
+        halo_plan *plan = hl_plan_of(state->loop, send->stage);
+        HL_TRY(plan->begun ? hl_plan_discard(plan) : HALO_OK);
+    }
+    HL_EACH (const hl_node, node, schedule->graph.opening) {
+        for (size_t u = 0; node->kind == HL_SEND && u < node->stage->uses.count; u++) {
+            hl_note_write(field_of(state, node, u), false);
+        }
     }
     schedule->phase = 0;
-    schedule->leading_sent = hl_is_deep(&schedule->step);
+    schedule->leading_sent = schedule->step.deep || schedule->graph.always_onward;
     return enqueue(state, &schedule->graph.opening);
+}
+
+static bool leaves_stale_ghosts(const hl_step *step, const hl_stage *stage, bool were_stale)
+{
+    if (stage->kind == HL_EXCHANGE) {
+        /* Under deep halos the user's exchanges do not travel. */
+        return step->deep ? were_stale : stage->exchange.reverse;
+    }
+    /* A kernel that scatters may write the ghosts as well. */
+    return hl_is_boundary_kernel(stage) ? were_stale : !stage->kernel.scatters;
+}
+
+/* The fields' names and histories follow the stages' order, whatever order the nodes run in. */
+static void finish_step(halo_loop *loop)
+{
+    const hl_step *step = &loop->schedule->step;
+    HL_EACH (const hl_stage, stage, step->stages) {
+        if (stage->kind == HL_SWAP) {
+            halo_field *const *fields = hl_record_of(loop, stage)->fields;
+            hl_swap_fields(fields[0], fields[1]);
+            continue;
+        }
+        HL_EACH (const hl_use, use, stage->uses) {
+            halo_field *field = loop->schedule->bindings.items[use->operand].field;
+            if (field != NULL && (use->writes || stage->kind == HL_EXCHANGE)) {
+                hl_note_write(field,
+                              leaves_stale_ghosts(step, stage, field->history.ghosts_are_stale));
+            }
+        }
+    }
+    loop->steps++;
 }
 
 static halo_status enqueue_step(const run *state)
@@ -148,14 +177,10 @@ static halo_status enqueue_step(const run *state)
     HL_TRY(phase == 0 && !schedule->leading_sent ? enqueue(state, &graph->leading_sends) : HALO_OK);
     schedule->phase = (phase + 1) % schedule->step.round_steps;
     schedule->leading_sent = schedule->phase == 0 && graph->uses_onward &&
-                             (loop->options.runs_continue || loop->steps + 1 != state->last_step);
+                             (graph->always_onward || loop->options.runs_continue ||
+                              loop->steps + 1 != state->last_step);
     HL_TRY(enqueue(state, schedule->leading_sent ? &graph->onward : &graph->steps[phase]));
-    HL_EACH (const hl_record, record, loop->records) {
-        if (record->kind == HL_SWAP) {
-            hl_swap_fields(record->fields[0], record->fields[1]);
-        }
-    }
-    loop->steps++;
+    finish_step(loop);
     return HALO_OK;
 }
 
@@ -183,9 +208,11 @@ static halo_status pass_checkpoint(const run *state)
 static halo_status close_run(const run *state)
 {
     HL_EACH (const hl_node, send, state->schedule->graph.leading_sends) {
-        halo_plan *plan = plan_of(state, send->stage);
+        halo_plan *plan = hl_plan_of(state->loop, send->stage);
+        const bool own = plan == state->schedule->plans[HL_ROUND] ||
+                         state->schedule->step.choice.style == HL_SLABS;
         const bool may_stay =
-            plan == state->schedule->round_plan && state->context->bridge.start == NULL;
+            own && state->loop->options.runs_continue && state->context->bridge.start == NULL;
         HL_TRY(plan->begun && !may_stay ? hl_plan_receive(plan) : HALO_OK);
     }
     HL_TRY(hl_leave_parts(state->context, NULL));

@@ -3,7 +3,6 @@
 
 #include "base/sized.h"
 #include "base/system.h"
-#include "loop/signature.h"
 
 static halo_status build_loop(halo_loop **made, halo_grid *grid, const halo_loop_desc *desc)
 {
@@ -90,7 +89,7 @@ halo_status halo_loop_get_info(const halo_loop *loop, halo_loop_info *info)
         .steps = loop->steps,
         .description = "The step is not compiled yet. A run does that, even one of 0 steps.\n"};
     if (loop->schedule != NULL) {
-        ours.deep_plan = loop->schedule->round_plan;
+        ours.deep_plan = loop->schedule->plans[HL_ROUND];
         ours.description = loop->schedule->description.items;
     }
     for (uint32_t i = 0; i < loop->grid->context->local_count; i++) {
@@ -213,7 +212,6 @@ halo_status halo_loop_set_value(halo_loop *loop, uint32_t kernel, uint32_t arg, 
     const size_t parameter = found->arguments.items[arg].parameter;
     const size_t expected = found->parts[0].parameters.items[parameter].size;
     HL_REQUIRE(size == expected, "size is %zu, but the value has %zu bytes", size, expected);
-    HL_TRY(hl_check_value(found, arg, value));
     for (uint32_t i = 0; i < loop->grid->context->local_count; i++) {
         hl_kernel_set(&found->parts[i], parameter, value);
     }

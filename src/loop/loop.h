@@ -4,6 +4,7 @@
 #define LIBHALO_LOOP_LOOP_H
 
 #include "graph/graph.h"
+#include "loop/packing.h"
 #include "loop/replay.h"
 #include "loop/user_kernel.h"
 #include "plan/plan.h"
@@ -24,12 +25,19 @@ typedef struct {
     uint64_t version; /* of the field's values when the last run ended */
 } hl_binding;
 
+/* A kernel stage that packs for an exchange stage. */
+typedef struct {
+    const hl_stage *kernel, *exchange;
+    hl_packer *packer; /* NULL if it cannot */
+} hl_packing;
+
 typedef struct {
     hl_step step; /* its stages match the loop's records, one to one */
     HL_LIST(hl_binding) bindings;
     hl_validity validity;
     hl_graph graph;
-    halo_plan *opening_plan, *round_plan; /* for deep halos, or NULL */
+    halo_plan *plans[HL_OWN_EXCHANGES]; /* for step.own, or NULL */
+    HL_LIST(hl_packing) packings;
     hl_text description;
 
     bool resumable; /* the last run left the ghosts as the next step needs them */
@@ -51,6 +59,21 @@ struct halo_loop {
     uint64_t steps;
 };
 
+static inline hl_record *hl_record_of(const halo_loop *loop, const hl_stage *stage)
+{
+    return &loop->records.items[stage - loop->schedule->step.stages.items];
+}
+
+static inline halo_plan *hl_plan_of(const halo_loop *loop, const hl_stage *stage)
+{
+    for (size_t e = 0; e < HL_OWN_EXCHANGES; e++) {
+        if (stage == &loop->schedule->step.own[e]) {
+            return loop->schedule->plans[e];
+        }
+    }
+    return hl_record_of(loop, stage)->plan;
+}
+
 /* summary.c: describes the recorded step for the graph. */
 halo_status hl_summarize_step(const halo_loop *loop, hl_schedule *schedule);
 halo_status hl_summarize_exchange(hl_schedule *schedule, hl_stage *stage, const halo_plan *plan,
@@ -58,6 +81,15 @@ halo_status hl_summarize_exchange(hl_schedule *schedule, hl_stage *stage, const 
 
 /* aliases.c: finds the operands that share memory, and refuses what strict mode should. */
 halo_status hl_find_aliases(const halo_loop *loop, hl_schedule *schedule);
+
+/* own_plans.c: plans and summarizes one of the loop's own exchanges, if it needs it. */
+halo_status hl_plan_own_exchange(const halo_loop *loop, int which, uint64_t number);
+
+/* fusion.c: finds the launches that can pack for a send, and builds their kernels. */
+halo_status hl_fuse_packs(const halo_loop *loop);
+
+/* For a launch that a send follows; NULL if it has not been tried. */
+hl_packing *hl_find_packing(const hl_schedule *schedule, const hl_node *launch);
 
 /* schedule.c. Compiling is collective. */
 halo_status hl_compile_schedule(halo_loop *loop);

@@ -95,8 +95,7 @@ static halo_status read_fact(hl_part *part, const char *source, const char *opti
     return status;
 }
 
-/* A struct without a name is reported as a phrase, which must not get into the source. */
-static bool can_be_probed(const char *type)
+bool hl_is_type_name(const char *type)
 {
     static const char letters[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_ ";
@@ -106,7 +105,7 @@ static bool can_be_probed(const char *type)
 halo_status hl_probe_parameter(const hl_kernel *kernel, const char *source, const char *options,
                                hl_parameter_info *info)
 {
-    if (info->size > 0 || !can_be_probed(info->type)) {
+    if (info->size > 0 || !hl_is_type_name(info->type)) {
         return HALO_OK;
     }
     size_t facts[FACT_COUNT] = {0};

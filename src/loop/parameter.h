@@ -24,6 +24,9 @@ typedef struct {
 /* Builds nothing, so it finds the size of built-in types and the prelude's structs only. */
 halo_status hl_describe_parameter(const hl_kernel *kernel, size_t index, hl_parameter_info *info);
 
+/* A struct without a name is reported as a phrase, which must not get into a source. */
+bool hl_is_type_name(const char *type);
+
 /* If the size is not known yet, sees through the type's name with one more build of the kernel's
  * `source`. The size of a type that cannot be named after the source stays unknown. */
 halo_status hl_probe_parameter(const hl_kernel *kernel, const char *source, const char *options,

@@ -18,7 +18,7 @@ static bool any_written(const hl_schedule *schedule, const hl_nodes *nodes)
 /* A field that the loop neither writes nor exchanges must arrive with fresh ghosts. */
 static halo_status check_trusted_ghosts(const hl_schedule *schedule)
 {
-    for (size_t o = 0; !hl_is_deep(&schedule->step) && o < schedule->bindings.count; o++) {
+    for (size_t o = 0; !schedule->step.deep && o < schedule->bindings.count; o++) {
         const hl_demand *demand = &schedule->validity.demands[o];
         HL_REQUIRE(demand->trusting_kernel == NULL ||
                        !schedule->bindings.items[o].field->history.ghosts_are_stale,

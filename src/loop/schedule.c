@@ -1,110 +1,96 @@
-/* Compiling a recorded step: its summary, its validity, the plans for deep halos, and its graph. */
+/* Compiling a recorded step. It takes three stages, and the processes agree after each. */
+#include "base/system.h"
+#include "graph/style.h"
 #include "loop/loop.h"
 
-/* A trip to the host and back, in bytes that a GPU streams meanwhile: per byte, and for latency. */
+/* Each process gives a vote to the style that suits it. One sum counts those for all styles. */
 enum {
-    TRIP_COST_PER_BYTE = 100,
-    TRIP_COST = 60 << 20
+    BITS_PER_STYLE = 21
 };
 
-/* The loop's own plans travel as the user's first plan does. */
-static halo_plan_desc deep_plan_options(const halo_loop *loop)
+static halo_status read_forced_style(hl_style *style)
 {
-    halo_plan_desc desc = {.struct_size = sizeof desc, .corners = true, .name = "deep halo"};
-    for (size_t r = loop->records.count; r-- > 0;) {
-        const halo_plan *model = loop->records.items[r].plan;
-        if (model != NULL) {
-            desc.transport = model->transport != NULL ? model->transport->name : "auto";
-            desc.loopback = model->loopback;
-            desc.poison = desc.poison || model->poison;
-        }
+    const char *name = hl_environment("HALO_SCHEDULE");
+    *style = 0;
+    while (*style < HL_STYLES && (name == NULL || strcmp(name, hl_style_names[*style]) != 0)) {
+        ++*style;
     }
-    return desc;
-}
-
-/* The opening brings all that the rims will ever read: cells that no kernel writes, and physical
- * ghosts that the user has set, must be right there too. Later exchanges bring only what changes.
- */
-static halo_status plan_deep_exchange(const halo_loop *loop, hl_schedule *schedule, bool opening,
-                                      uint64_t number)
-{
-    halo_field *fields[HALO_MAX_FIELDS];
-    halo_subset subsets[HALO_MAX_FIELDS];
-    uint32_t depths[HALO_MAX_FIELDS][6];
-    halo_plan_desc desc = deep_plan_options(loop);
-    desc.subsets = subsets;
-    /* Poison wipes all the ghosts, so then all that are needed must come again. */
-    const bool poisons =
-        desc.poison || (schedule->opening_plan != NULL && schedule->opening_plan->poison);
-    uint32_t count = 0;
-    for (size_t o = 0; o < schedule->bindings.count; o++) {
-        halo_field *field = schedule->bindings.items[o].field;
-        const hl_demand *demand = &schedule->validity.demands[o];
-        const int64_t depth = opening || (poisons && demand->round_depth > 0)
-                                  ? demand->opening_depth
-                                  : demand->round_depth;
-        if (depth == 0 || field->has_ghost_counts) {
-            continue;
-        }
-        HL_REQUIRE_LIMIT("fields of a loop with deep halos", count + 1, HALO_MAX_FIELDS);
-        for (int side = 0; side < 6; side++) {
-            depths[count][side] = (uint32_t)hl_min(depth, field->ghost[side / 2][side % 2]);
-        }
-        subsets[count] = (halo_subset){.depth = depths[count]};
-        fields[count++] = field;
-    }
-    if (count == 0) {
-        return HALO_OK;
-    }
-    halo_plan **plan = opening ? &schedule->opening_plan : &schedule->round_plan;
-    hl_stage *stage = opening ? &schedule->step.opening_exchange : &schedule->step.round_exchange;
-    HL_TRY(hl_plan_build(plan, fields, count, &desc,
-                         opening || schedule->validity.sends_physical_ghosts, number));
-    HL_TRY(hl_summarize_exchange(schedule, stage, *plan, fields));
-    const hl_channel *channel = &(*plan)->channel;
-    stage->exchange.slow =
-        channel->info.bytes / schedule->step.part_count * TRIP_COST_PER_BYTE + TRIP_COST >
-        channel->options.work_bytes;
+    HL_REQUIRE(name == NULL || *style < HL_STYLES || strcmp(name, "auto") == 0,
+               "HALO_SCHEDULE is \"%s\"; it must be auto, whole, shells or slabs", name);
     return HALO_OK;
 }
 
-static halo_status compile(halo_loop *loop, uint64_t first_number, hl_agreement *agreement)
+static halo_status analyse(halo_loop *loop, uint64_t first_number, hl_agreement *agreement)
 {
+    hl_style forced;
+    HL_TRY(read_forced_style(&forced));
     HL_TRY(HL_NEW(loop->schedule, 1));
     hl_schedule *schedule = loop->schedule;
     HL_TRY(hl_summarize_step(loop, schedule));
     HL_TRY(hl_find_aliases(loop, schedule));
     HL_TRY(hl_find_validity(&schedule->validity, &schedule->step));
-    HL_TRY(plan_deep_exchange(loop, schedule, true, first_number));
-    HL_TRY(plan_deep_exchange(loop, schedule, false, first_number + 1));
-    HL_TRY(hl_graph_build(&schedule->graph, &schedule->step, &schedule->validity));
-    const halo_plan *plans[] = {schedule->opening_plan, schedule->round_plan};
-    for (size_t i = 0; i < HL_COUNT(plans); i++) {
-        agreement->balance += plans[i] != NULL ? hl_channel_balance(&plans[i]->channel) : 0;
-    }
-    agreement->hash =
-        hl_hash(schedule->validity.catch_ups.count,
-                loop->options.runs_continue ? schedule->graph.leading_sends.count : 0);
-    agreement->votes = schedule->graph.uses_onward;
+    HL_TRY(hl_plan_own_exchange(loop, HL_OPENING, first_number + HL_OPENING));
+    HL_TRY(hl_plan_own_exchange(loop, HL_ROUND, first_number + HL_ROUND));
+    schedule->step.choice = hl_choose_style(&schedule->step, forced);
+    agreement->hash = schedule->validity.catch_ups.count;
+    agreement->votes = UINT64_C(1) << BITS_PER_STYLE * schedule->step.choice.style;
     return HALO_OK;
+}
+
+static halo_status build_graph(halo_loop *loop, uint64_t first_number, hl_agreement *agreement)
+{
+    hl_schedule *schedule = loop->schedule;
+    hl_choice *choice = &schedule->step.choice;
+    const uint64_t alike =
+        agreement->votes >> BITS_PER_STYLE * choice->style & ((1U << BITS_PER_STYLE) - 1);
+    /* Slabs change the messages, so all must take part. Without a sum that cannot be known. */
+    if (alike != loop->grid->context->bridge.process_count && choice->style == HL_SLABS) {
+        *choice = (hl_choice){HL_SHELLS, "slabs do not suit all the processes"};
+    }
+    HL_TRY(hl_plan_own_exchange(loop, HL_OUTER, first_number + HL_OUTER));
+    HL_TRY(hl_plan_own_exchange(loop, HL_MIDDLE, first_number + HL_MIDDLE));
+    HL_TRY(hl_graph_build(&schedule->graph, &schedule->step, &schedule->validity));
+    agreement->hash = loop->options.runs_continue ? schedule->graph.leading_sends.count : 0;
+    agreement->votes = schedule->graph.uses_onward;
+    for (size_t e = 0; e < HL_OWN_EXCHANGES; e++) {
+        const halo_plan *plan = schedule->plans[e];
+        agreement->balance += plan != NULL ? hl_channel_balance(&plan->channel) : 0;
+    }
+    return HALO_OK;
+}
+
+static halo_status finish(halo_loop *loop, const hl_agreement *agreement)
+{
+    hl_schedule *schedule = loop->schedule;
+    /* If a run ends with the next step's exchange, it must do so in every process. */
+    if (loop->options.runs_continue) {
+        schedule->graph.uses_onward = agreement->votes > 0;
+    }
+    HL_TRY(hl_fuse_packs(loop));
+    HL_TRY(hl_graph_describe(&schedule->graph, &schedule->step, &schedule->description));
+    return schedule->step.round_steps == loop->options.exchange_every
+               ? HALO_OK
+               : hl_text_append(&schedule->description,
+                                "The round is shorter than `exchange_every`, since a field with "
+                                "two writers may keep old values. Widen the ghosts, or give each "
+                                "writer a field of its own.\n");
+}
+
+static halo_status compile(halo_loop *loop)
+{
+    halo_context *context = loop->grid->context;
+    const uint64_t first_number = context->channels_created;
+    hl_agreement agreement = {.subject = "loop's schedule"};
+    context->channels_created += HL_OWN_EXCHANGES;
+    HL_TRY(hl_agree(context, analyse(loop, first_number, &agreement), &agreement));
+    HL_TRY(hl_agree(context, build_graph(loop, first_number, &agreement), &agreement));
+    return hl_agree(context, finish(loop, &agreement),
+                    &(hl_agreement){.subject = agreement.subject});
 }
 
 halo_status hl_compile_schedule(halo_loop *loop)
 {
-    halo_context *context = loop->grid->context;
-    hl_agreement agreement = {.subject = "loop's schedule"};
-    halo_status status = compile(loop, context->channels_created, &agreement);
-    context->channels_created += 2;
-    status = hl_agree(context, status, &agreement);
-    if (status == HALO_OK) {
-        hl_schedule *schedule = loop->schedule;
-        /* If a run ends with the next step's exchange, it must do so in every process. */
-        if (loop->options.runs_continue) {
-            schedule->graph.uses_onward = agreement.votes > 0;
-        }
-        status = hl_graph_describe(&schedule->graph, &schedule->step, &schedule->description);
-        status = hl_agree(context, status, &(hl_agreement){.subject = agreement.subject});
-    }
+    const halo_status status = compile(loop);
     if (status != HALO_OK) {
         hl_drop_schedule(loop);
     }
@@ -117,8 +103,13 @@ void hl_drop_schedule(halo_loop *loop)
     if (schedule == NULL) {
         return;
     }
-    hl_plan_release(schedule->opening_plan);
-    hl_plan_release(schedule->round_plan);
+    HL_EACH (const hl_packing, packing, schedule->packings) {
+        hl_packer_destroy(packing->packer);
+    }
+    free(schedule->packings.items);
+    for (size_t e = 0; e < HL_OWN_EXCHANGES; e++) {
+        hl_plan_release(schedule->plans[e]);
+    }
     hl_graph_free(&schedule->graph, &schedule->step);
     hl_validity_free(&schedule->validity);
     hl_step_free(&schedule->step);

@@ -99,6 +99,30 @@ static halo_status check_field(parameter *at, const hl_argument *argument)
     return HALO_OK;
 }
 
+/* Read as a float, a small positive integer is subnormal. A small negative one is a NaN with a
+ * payload, which arithmetic does not produce. Later values are not checked, since one that decays
+ * passes through the subnormals. */
+static halo_status check_floats(const hl_user_kernel *kernel, uint32_t arg,
+                                const hl_parameter_info *info, const void *value)
+{
+    const size_t size = info->scalar->size;
+    for (size_t i = 0; kernel->strict && size >= sizeof(float) && i < info->lanes; i++) {
+        const bool single = size == sizeof(float);
+        union {
+            int32_t narrow;
+            int64_t wide;
+        } bits = {0};
+        memcpy(&bits, (const char *)value + i * size, size);
+        const int64_t integer = single ? bits.narrow : bits.wide;
+        const int64_t least_normal = INT64_C(1) << (single ? 23 : 52);
+        HL_REQUIRE(integer == 0 || integer >= least_normal || integer <= -least_normal / 2,
+                   "kernel \"%s\": args[%u] holds the integer %" PRId64 ", but its parameter takes "
+                   "a %s; convert the value to that type",
+                   hl_kernel_name(kernel), arg, integer, single ? "float" : "double");
+    }
+    return HALO_OK;
+}
+
 static halo_status check_argument(hl_user_kernel *kernel, parameter *at, uint32_t arg,
                                   const halo_arg *given)
 {
@@ -119,11 +143,9 @@ static halo_status check_argument(hl_user_kernel *kernel, parameter *at, uint32_
         return HALO_OK;
     case HALO_ARG_VALUE:
         HL_TRY(check_size(at, given->size, "pass a value of that type"));
-        if (info->scalar != NULL && info->scalar->is_float) {
-            argument->float_size = info->scalar->size;
-            argument->float_count = info->lanes;
-        }
-        return hl_check_value(kernel, arg, given->value);
+        return info->scalar != NULL && info->scalar->is_float
+                   ? check_floats(kernel, arg, info, given->value)
+                   : HALO_OK;
     default:
         HL_TRY(check_field(at, argument));
         at->index++;
@@ -131,29 +153,6 @@ static halo_status check_argument(hl_user_kernel *kernel, parameter *at, uint32_
         return check_size(at, sizeof(hl_layout_argument),
                           "declare a halo_layout after each field's pointer");
     }
-}
-
-/* Read as a float, a small positive integer is subnormal. A small negative one is a NaN with a
- * payload, which arithmetic does not produce. */
-halo_status hl_check_value(const hl_user_kernel *kernel, uint32_t arg, const void *value)
-{
-    const hl_argument *argument = &kernel->arguments.items[arg];
-    const size_t size = argument->float_size;
-    for (size_t i = 0; kernel->strict && size >= sizeof(float) && i < argument->float_count; i++) {
-        const bool single = size == sizeof(float);
-        union {
-            int32_t narrow;
-            int64_t wide;
-        } bits = {0};
-        memcpy(&bits, (const char *)value + i * size, size);
-        const int64_t integer = single ? bits.narrow : bits.wide;
-        const int64_t least_normal = INT64_C(1) << (single ? 23 : 52);
-        HL_REQUIRE(integer == 0 || integer >= least_normal || integer <= -least_normal / 2,
-                   "kernel \"%s\": args[%u] holds the integer %" PRId64 ", but its parameter takes "
-                   "a %s; convert the value to that type",
-                   hl_kernel_name(kernel), arg, integer, single ? "float" : "double");
-    }
-    return HALO_OK;
 }
 
 static halo_status check_local_memory(const hl_kernel *built, const halo_arg *args, size_t count)

@@ -8,7 +8,4 @@
 halo_status hl_check_signature(hl_user_kernel *kernel, const hl_kernel *built, const halo_arg *args,
                                const char *source, const char *options);
 
-/* In strict mode, refuses an integer as the value of an argument whose parameter is a float. */
-halo_status hl_check_value(const hl_user_kernel *kernel, uint32_t arg, const void *value);
-
 #endif

@@ -12,6 +12,7 @@ static halo_status add_use(hl_schedule *schedule, hl_stage *stage, hl_binding wa
     if (use.operand == schedule->bindings.count) {
         hl_operand operand = {.is_field = field != NULL};
         if (field != NULL) {
+            operand.cell_bytes = (uint64_t)field->element_size * field->components;
             operand.has_listed_ghosts = field->has_ghost_counts;
             memcpy(operand.staggered, field->staggered, sizeof operand.staggered);
             memcpy(operand.ghost, field->ghost, sizeof operand.ghost);
@@ -69,13 +70,17 @@ halo_status hl_summarize_exchange(hl_schedule *schedule, hl_stage *stage, const 
     const hl_halo_shape *first = &plan->fields[0].shape;
     stage->kind = HL_EXCHANGE;
     stage->name = plan->name[0] != '\0' ? plan->name : "unnamed plan";
-    stage->exchange = (hl_exchange_facts){.plan = plan->channel.options.number,
-                                          .reverse = plan->reverse != HALO_OP_COPY,
-                                          .explicit_copies = plan->explicit_copies,
-                                          .poison = plan->poison,
-                                          .corners = first->corners,
-                                          .physical = first->physical,
-                                          .has_messages = plan->channel.link_count > 0};
+    stage->exchange = (hl_exchange_facts){
+        .plan = plan->channel.options.number,
+        .reverse = plan->reverse != HALO_OP_COPY,
+        .explicit_copies = plan->explicit_copies,
+        .poison = plan->poison,
+        .corners = first->corners,
+        .physical = first->physical,
+        .has_messages = plan->channel.link_count > 0,
+        .moved_by_kernels =
+            strcmp(plan->channel.info.transport, "mapped") == 0 && !plan->channel.blocks_host,
+        .bytes = plan->channel.info.bytes / schedule->step.part_count};
     HL_TRY(HL_NEW(stage->exchange.unsent, schedule->step.part_count));
     for (uint32_t part = 0; part < schedule->step.part_count; part++) {
         stage->exchange.unsent[part] = plan->parts[part].unsent;
@@ -99,10 +104,18 @@ halo_status hl_summarize_step(const halo_loop *loop, hl_schedule *schedule)
     *step = (hl_step){.partition = &loop->grid->partition,
                       .first_part = loop->grid->context->first_part,
                       .part_count = loop->grid->context->local_count,
+                      .deep = loop->options.exchange_every > 1,
                       .round_steps = loop->options.exchange_every,
                       .no_overlap = loop->options.no_overlap,
                       .runs_continue = loop->options.runs_continue,
                       .strict = loop->options.strict};
+    const hl_part *parts = loop->grid->context->parts;
+    for (uint32_t part = 0; part < step->part_count; part++) {
+        step->on_gpus = step->on_gpus || !hl_is_cpu(&parts[part].device);
+        step->parts_share_devices =
+            step->parts_share_devices || (part > 0 && parts[part].device.id == parts[0].device.id &&
+                                          parts[part].opencl_context == parts[0].opencl_context);
+    }
     HL_EACH (const hl_record, record, loop->records) {
         HL_TRY(HL_PUSH(step->stages, (hl_stage){.kind = record->kind}));
         hl_stage *stage = &step->stages.items[step->stages.count - 1];

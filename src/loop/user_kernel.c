@@ -35,7 +35,7 @@ static halo_status read_buffers(const halo_context *context, uint32_t index, hl_
         if (buffers[i] != NULL) {
             HL_TRY(HL_CALL(&part->device, clGetMemObjectInfo, buffers[i], CL_MEM_CONTEXT,
                            sizeof owner, &owner, NULL));
-            HL_REQUIRE(owner == part->domain->handle,
+            HL_REQUIRE(owner == part->opencl_context->handle,
                        "the buffer of args[%u] for part %u belongs to another cl_context", index,
                        part->number);
             HL_TRY(HL_CALL(&part->device, clRetainMemObject, buffers[i]));
@@ -181,9 +181,9 @@ static halo_status build_part(hl_user_kernel *kernel, hl_part *part, const halo_
     return HALO_OK;
 }
 
-static halo_status build_parts(hl_user_kernel *kernel, const halo_kernel_desc *desc,
-                               hl_text *source, hl_text *options)
+static halo_status build_parts(hl_user_kernel *kernel, const halo_kernel_desc *desc)
 {
+    hl_text *source = &kernel->source;
     halo_context *context = kernel->grid->context;
     const int64_t *size = kernel->grid->partition.size;
     const bool fits_int = hl_max(size[0], hl_max(size[1], size[2])) <= INT32_MAX / 2;
@@ -191,9 +191,10 @@ static halo_status build_parts(hl_user_kernel *kernel, const halo_kernel_desc *d
         source,
         "#define HALO_CELLS_PER_ITEM %" PRId64 "\n#define HALO_COORDINATE_ %s\n%s#line 1\n%s",
         kernel->cells_per_item, fits_int ? "int" : "long", prelude_cl, desc->source));
+    HL_TRY(HL_NEW(kernel->options, context->local_count));
     HL_TRY(HL_NEW(kernel->parts, context->local_count));
     for (uint32_t i = 0; i < context->local_count; i++) {
-        options->count = 0;
+        hl_text *options = &kernel->options[i];
         const hl_device *device = &context->parts[i].device;
         HL_TRY(hl_text_append(options, "-cl-kernel-arg-info -DHALO_CPU_=%d -DHALO_STACKED_=%d %s",
                               hl_is_cpu(device), device->needs_constant_width,
@@ -229,12 +230,7 @@ halo_status hl_user_kernel_init(hl_user_kernel *kernel, const halo_grid *grid,
     HL_REQUIRE(given.sides == 0 || kernel->first_written != NULL,
                "a kernel with sides must write a field");
     HL_TRY(given.box != NULL ? read_box(kernel, given.box) : HALO_OK);
-    hl_text source = {0};
-    hl_text options = {0};
-    const halo_status status = build_parts(kernel, &given, &source, &options);
-    free(source.items);
-    free(options.items);
-    return status;
+    return build_parts(kernel, &given);
 }
 
 void hl_user_kernel_free(hl_user_kernel *kernel)
@@ -242,6 +238,7 @@ void hl_user_kernel_free(hl_user_kernel *kernel)
     const uint32_t local_count = kernel->grid != NULL ? kernel->grid->context->local_count : 0;
     for (uint32_t i = 0; kernel->parts != NULL && i < local_count; i++) {
         hl_kernel_free(&kernel->parts[i]);
+        free(kernel->options[i].items);
     }
     for (size_t a = 0; a < kernel->arguments.count; a++) {
         hl_argument *argument = &kernel->arguments.items[a];
@@ -253,6 +250,8 @@ void hl_user_kernel_free(hl_user_kernel *kernel)
     }
     free(kernel->arguments.items);
     free(kernel->parts);
+    free(kernel->options);
+    free(kernel->source.items);
 }
 
 void hl_kernel_bind_field(const hl_user_kernel *kernel, uint32_t arg, const halo_field *field)

@@ -17,12 +17,13 @@ typedef struct {
     cl_mem *buffers;   /* retained, per local part */
     size_t parameter;
     bool is_const; /* for a buffer of the user's: its parameter is known to point to const */
-    size_t float_size, float_count; /* of a value whose parameter is a float or a vector of them */
 } hl_argument;
 
 typedef struct {
     const halo_grid *grid;
     hl_kernel *parts;
+    hl_text source;   /* with the prelude */
+    hl_text *options; /* per local part */
     HL_LIST(hl_argument) arguments;
     const halo_field *first_written; /* or NULL */
     hl_kernel_facts facts;           /* without the shapes */

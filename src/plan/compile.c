@@ -200,10 +200,16 @@ static halo_status add_move(compiler *state, const hl_transfer *transfer, bool p
     }
     if (packing) {
         HL_TRY(message_view(state, part, &link->out, &move, field, offset, &move.target));
+        if (!plan->explicit_copies && plan->reverse == HALO_OP_COPY) {
+            HL_TRY(HL_PUSH(plan->parts[part->local].sent, (hl_sent_box){points->box, move}));
+        }
         return hl_batch_add(&plan->parts[part->local].pack, &move);
     }
     HL_TRY(points_view(field, part, transfer->field, &transfer->target, first,
                        listed ? &state->offsets[1] : NULL, &move.target));
+    move.line = listed || plan->reverse != HALO_OP_COPY
+                    ? 0
+                    : hl_ghost_line(field, part->local, &points->box);
     return plan->reverse != HALO_OP_COPY ? hl_contribute(&state->contributions[part->local], &move)
                                          : hl_batch_add(&plan->parts[part->local].unpack, &move);
 }

@@ -43,6 +43,27 @@ halo_status hl_read_fills(halo_plan *plan, const halo_plan_desc *desc)
     return HALO_OK;
 }
 
+/* `source` is the point that the lowest of the ghosts copies. */
+static halo_status add_moves(halo_plan *plan, uint32_t local, const halo_plan_fill *fill,
+                             const hl_box *ghosts, const int64_t source[3], int axis)
+{
+    const halo_field *field = plan->fields[fill->field].field;
+    for (int64_t first = 0, count = 0;
+         hl_next_components(field, fill->components, &first, &count);) {
+        hl_move move = hl_move_of(field, ghosts, count);
+        move.target = hl_field_view(field, local, fill->field, ghosts->low, first);
+        if (fill->kind == HALO_FILL_CONSTANT) {
+            move.constant = fill->value;
+        } else {
+            move.source = hl_field_view(field, local, fill->field, source, first);
+            move.source.stride[axis] *= fill->kind == HALO_FILL_EDGE ? 0 : -1;
+            move.action = fill->kind == HALO_FILL_ODD ? HL_NEGATE : HL_COPY;
+        }
+        HL_TRY(hl_batch_add(&plan->parts[local].fill, &move));
+    }
+    return HALO_OK;
+}
+
 static halo_status add_fill(halo_plan *plan, uint32_t local, const halo_plan_fill *fill, int axis,
                             int end)
 {
@@ -73,18 +94,12 @@ static halo_status add_fill(halo_plan *plan, uint32_t local, const halo_plan_fil
                        "and the plan's depth, or beyond the grid",
                        fill->field, hl_axis_name(axis), plan->grid->context->parts[local].number);
     }
-    for (int64_t first = 0, count = 0;
-         hl_next_components(field, fill->components, &first, &count);) {
-        hl_move move = hl_move_of(field, &ghosts, count);
-        move.target = hl_field_view(field, local, fill->field, ghosts.low, first);
-        if (fill->kind == HALO_FILL_CONSTANT) {
-            move.constant = fill->value;
-        } else {
-            move.source = hl_field_view(field, local, fill->field, source, first);
-            move.source.stride[axis] *= step;
-            move.action = fill->kind == HALO_FILL_ODD ? HL_NEGATE : HL_COPY;
-        }
-        HL_TRY(hl_batch_add(&plan->parts[local].fill, &move));
+    hl_box pieces[2];
+    for (size_t p =
+             hl_clip_to_planes(plan, plan->grid->context->parts[local].number, &ghosts, pieces);
+         p-- > 0;) {
+        source[2] = axis == 2 ? source[2] : pieces[p].low[2];
+        HL_TRY(add_moves(plan, local, fill, &pieces[p], source, axis));
     }
     return HALO_OK;
 }

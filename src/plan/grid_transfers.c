@@ -9,6 +9,25 @@ typedef struct {
     hl_overlap_list overlaps;
 } finder;
 
+size_t hl_clip_to_planes(const halo_plan *plan, uint32_t part, const hl_box *box, hl_box pieces[2])
+{
+    const hl_box block = hl_partition_block(&plan->grid->partition, part);
+    const int64_t outer = hl_outer_planes(hl_box_size(&block, 2));
+    const int64_t bounds[] = {INT64_MIN, outer, hl_box_size(&block, 2) - outer, INT64_MAX};
+    size_t count = 0;
+    if (plan->planes == HL_ALL_PLANES) {
+        pieces[count++] = *box;
+        return count;
+    }
+    for (int slab = plan->planes == HL_MIDDLE_PLANES; slab < 3; slab += 2) {
+        pieces[count] = *box;
+        pieces[count].low[2] = hl_max(box->low[2], bounds[slab]);
+        pieces[count].high[2] = hl_min(box->high[2], bounds[slab + 1]);
+        count += hl_box_volume(&pieces[count]) > 0;
+    }
+    return count;
+}
+
 static halo_status add_pair(finder *state, uint32_t f, uint32_t from, uint32_t to)
 {
     const hl_plan_field *entry = &state->plan->fields[f];
@@ -16,19 +35,24 @@ static halo_status add_pair(finder *state, uint32_t f, uint32_t from, uint32_t t
                             to, &state->overlaps));
     for (size_t i = 0; i < state->overlaps.count; i++) {
         const hl_overlap *overlap = &state->overlaps.items[i];
-        const bool masked = entry->components != NULL && overlap->direction != HL_CENTRE;
+        const bool masked = entry->masked && overlap->direction != HL_CENTRE;
         const uint64_t mask = masked ? entry->components[overlap->direction] : 0;
-        const uint64_t count = hl_box_volume(&overlap->source);
-        if (masked && mask == 0) {
-            continue;
+        hl_box targets[2];
+        const size_t pieces =
+            masked && mask == 0 ? 0 : hl_clip_to_planes(state->plan, to, &overlap->target, targets);
+        for (const hl_box *target = targets; target < targets + pieces; target++) {
+            const uint64_t count = hl_box_volume(target);
+            hl_box source = overlap->source;
+            source.low[2] += target->low[2] - overlap->target.low[2];
+            source.high[2] += target->high[2] - overlap->target.high[2];
+            HL_REQUIRE_LIMIT("copies", state->transfers->count + 1, HALO_MAX_COPIES);
+            HL_TRY(HL_PUSH(*state->transfers, (hl_transfer){.from = from,
+                                                            .to = to,
+                                                            .source = {source, NULL, count},
+                                                            .target = {*target, NULL, count},
+                                                            .field = f,
+                                                            .components = mask}));
         }
-        HL_REQUIRE_LIMIT("copies", state->transfers->count + 1, HALO_MAX_COPIES);
-        HL_TRY(HL_PUSH(*state->transfers, (hl_transfer){.from = from,
-                                                        .to = to,
-                                                        .source = {overlap->source, NULL, count},
-                                                        .target = {overlap->target, NULL, count},
-                                                        .field = f,
-                                                        .components = mask}));
     }
     return HALO_OK;
 }

@@ -50,8 +50,9 @@ static halo_status read_subset(hl_plan_field *entry, uint32_t index, const halo_
                    index, side, subset->depth[side], *depth);
         *depth = subset->depth[side];
     }
-    entry->components = subset->components;
+    entry->masked = subset->components != NULL;
     for (int direction = 0; subset->components != NULL && direction < HL_DIRECTIONS; direction++) {
+        entry->components[direction] = subset->components[direction];
         HL_TRY(direction != HL_CENTRE ? hl_check_mask(field, subset->components[direction])
                                       : HALO_OK);
     }
@@ -125,7 +126,7 @@ static halo_status compile(halo_plan *plan, const halo_plan_desc *desc, uint64_t
 }
 
 halo_status hl_plan_build(halo_plan **plan, halo_field *const *fields, uint32_t field_count,
-                          const halo_plan_desc *desc, bool physical, uint64_t number)
+                          const halo_plan_desc *desc, hl_plan_scope scope)
 {
     halo_plan_desc given;
     HL_TRY(HL_READ_DESC(given, desc));
@@ -136,9 +137,10 @@ halo_status hl_plan_build(halo_plan **plan, halo_field *const *fields, uint32_t 
     HL_TRY(HL_NEW(*plan, 1));
     (*plan)->references = 1;
     (*plan)->grid = hl_grid_retain(fields[0]->grid);
-    HL_TRY(read_desc(*plan, fields, field_count, &given, physical));
+    (*plan)->planes = scope.planes;
+    HL_TRY(read_desc(*plan, fields, field_count, &given, scope.physical));
     hl_transfer_list transfers = {0};
-    const halo_status status = compile(*plan, &given, number, &transfers);
+    const halo_status status = compile(*plan, &given, scope.number, &transfers);
     free(transfers.items);
     return status;
 }
@@ -159,8 +161,8 @@ halo_status halo_plan_create(halo_plan **plan, halo_field *const *fields, uint32
     HL_REQUIRE(field_count > 0, "field_count is zero");
     HL_REQUIRE_POINTER(fields[0]);
     halo_context *context = fields[0]->grid->context;
-    halo_status status =
-        hl_plan_build(plan, fields, field_count, desc, false, context->channels_created++);
+    halo_status status = hl_plan_build(plan, fields, field_count, desc,
+                                       (hl_plan_scope){.number = context->channels_created++});
     hl_agreement agreement = {.subject = "plan"};
     if (status == HALO_OK) {
         agreement.hash = (*plan)->reverse;
@@ -189,6 +191,7 @@ void hl_plan_release(halo_plan *plan)
         hl_batch_free(&part->poison);
         hl_batch_free(&part->unpack);
         hl_batch_free(&part->fill);
+        free(part->sent.items);
         free(part->ends.items);
         free(part->buffers);
     }

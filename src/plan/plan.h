@@ -13,12 +13,34 @@ enum {
 typedef struct {
     halo_field *field; /* retained */
     hl_halo_shape shape;
-    const uint64_t *components; /* only while planning */
+    bool masked;
+    uint64_t components[HL_DIRECTIONS]; /* if masked */
 } hl_plan_field;
+
+/* One move of a pack, with the points that it takes. */
+typedef struct {
+    hl_box box;
+    hl_move move;
+} hl_sent_box;
+
+/* Which ghosts a plan serves, by their plane along z. See graph/slabs.h. */
+typedef enum {
+    HL_ALL_PLANES,
+    HL_OUTER_PLANES,
+    HL_MIDDLE_PLANES
+} hl_planes;
+
+/* What a loop can ask of its own plans. */
+typedef struct {
+    uint64_t number; /* of the channel */
+    bool physical;   /* as in hl_halo_shape */
+    hl_planes planes;
+} hl_plan_scope;
 
 typedef struct {
     hl_batch pack, poison, unpack, fill;
-    hl_box unsent; /* no message takes anything from here */
+    HL_LIST(hl_sent_box) sent; /* the pack again, unless the copies are explicit or reversed */
+    hl_box unsent;             /* no message takes anything from here */
     /* What each slot stands for: first the plan's fields, then these ends of links. */
     HL_LIST(const hl_link_end *) ends;
     cl_mem *buffers;
@@ -31,6 +53,7 @@ struct halo_plan {
     uint32_t field_count;
     HL_LIST(halo_plan_fill) fills; /* their values are ours, and never NULL */
     halo_op reverse;
+    hl_planes planes;
     bool explicit_copies, poison, loopback;
     const hl_transport *transport;
     char *name;
@@ -62,10 +85,13 @@ typedef struct {
 
 typedef HL_LIST(hl_transfer) hl_transfer_list;
 
-/* Like halo_plan_create, but local to this process. `physical` is as in hl_halo_shape. If it fails
- * with `*plan` set, the caller still destroys that. */
+/* Like halo_plan_create, but local to this process. If it fails with `*plan` set, the caller still
+ * destroys that. */
 halo_status hl_plan_build(halo_plan **plan, halo_field *const *fields, uint32_t field_count,
-                          const halo_plan_desc *desc, bool physical, uint64_t number);
+                          const halo_plan_desc *desc, hl_plan_scope scope);
+
+/* Cuts a box of a part's points down to the plan's planes, and returns how many pieces are left. */
+size_t hl_clip_to_planes(const halo_plan *plan, uint32_t part, const hl_box *box, hl_box pieces[2]);
 
 /* Gives up a hold, and leaves a begun exchange to whoever began it. */
 void hl_plan_release(halo_plan *plan);
@@ -87,8 +113,10 @@ halo_status hl_compile_poison(halo_plan *plan, uint32_t local_part);
 halo_status hl_plan_check_fields(const halo_plan *plan, halo_field *const *fields);
 
 /* Begin and end, with no checks and no regard for the caller's commands. An exchange between
- * processes fails unless they give the same fields and the same `occasion`. */
-halo_status hl_plan_send(halo_plan *plan, halo_field *const *fields, uint64_t occasion);
+ * processes fails unless they give the same fields and the same `occasion`. If `packed`, kernels
+ * have filled the messages already. */
+halo_status hl_plan_send(halo_plan *plan, halo_field *const *fields, uint64_t occasion,
+                         bool packed);
 halo_status hl_plan_receive(halo_plan *plan);
 
 /* Ends an exchange without writing a ghost. */

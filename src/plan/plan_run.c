@@ -18,8 +18,11 @@ static halo_status bind(halo_plan *plan, halo_field *const *fields)
 {
     const halo_context *context = plan->grid->context;
     for (uint32_t i = 0; i < context->local_count; i++) {
+        plan->parts[i].unpack.owns_padding = true;
         for (uint32_t f = 0; f < plan->field_count; f++) {
-            cl_mem buffer = (fields != NULL ? fields[f] : plan->fields[f].field)->buffers[i];
+            const halo_field *field = fields != NULL ? fields[f] : plan->fields[f].field;
+            cl_mem buffer = field->buffers[i];
+            plan->parts[i].unpack.owns_padding &= !field->wrapped;
             HL_TRY(HL_CALL(&context->parts[i].device, clRetainMemObject, buffer));
             plan->parts[i].buffers[f] = buffer;
         }
@@ -46,18 +49,17 @@ static halo_status run(const halo_plan *plan, const hl_batch *batch, const char 
     return hl_batch_run(batch, part->buffers, (hl_label){phase, plan->name}, done);
 }
 
-halo_status hl_plan_send(halo_plan *plan, halo_field *const *fields, uint64_t occasion)
+halo_status hl_plan_send(halo_plan *plan, halo_field *const *fields, uint64_t occasion, bool packed)
 {
     plan->begun = true;
     plan->channel.stamp = occasion;
     for (uint32_t f = 0; f < plan->field_count; f++) {
-        halo_field *field = fields != NULL ? fields[f] : plan->fields[f].field;
+        const halo_field *field = fields != NULL ? fields[f] : plan->fields[f].field;
         plan->channel.stamp = hl_hash(plan->channel.stamp, field->number);
-        hl_note_write(field, plan->reverse != HALO_OP_COPY);
     }
     HL_TRY(bind(plan, fields));
     for (uint32_t i = 0; i < plan->grid->context->local_count; i++) {
-        HL_TRY(run(plan, &plan->parts[i].pack, "pack", &plan->channel.ready[i]));
+        HL_TRY(packed ? HALO_OK : run(plan, &plan->parts[i].pack, "pack", &plan->channel.ready[i]));
         HL_TRY(run(plan, &plan->parts[i].poison, "poison", NULL));
     }
     return hl_channel_send(&plan->channel);
@@ -105,7 +107,11 @@ halo_status halo_plan_begin(halo_plan *plan, halo_field *const *fields, const cl
     HL_TRY(hl_check_events(context, after));
     HL_TRY(hl_note_outcome(context, hl_enter_parts(context, after)));
     plan->grid->plans_begun++;
-    HL_TRY(hl_note_outcome(context, hl_plan_send(plan, fields, 0)));
+    for (uint32_t f = 0; f < plan->field_count; f++) {
+        hl_note_write(fields != NULL ? fields[f] : plan->fields[f].field,
+                      plan->reverse != HALO_OP_COPY);
+    }
+    HL_TRY(hl_note_outcome(context, hl_plan_send(plan, fields, 0, false)));
     return hl_note_outcome(context, hl_leave_parts(context, done));
 }
 

@@ -120,7 +120,7 @@ halo_status hl_channel_receive(hl_channel *channel);
 static inline bool hl_link_in_one_context(const hl_link *link)
 {
     return link->source != NULL && link->target != NULL &&
-           link->source->domain == link->target->domain;
+           link->source->opencl_context == link->target->opencl_context;
 }
 
 #endif

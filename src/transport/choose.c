@@ -82,7 +82,7 @@ static int closeness(pairing pair)
 {
     return 4 * (pair.source == pair.target) +
            2 * (pair.source->device.id == pair.target->device.id) +
-           (pair.source->domain == pair.target->domain);
+           (pair.source->opencl_context == pair.target->opencl_context);
 }
 
 static bool same_kind(const hl_part *a, const hl_part *b)
@@ -92,7 +92,7 @@ static bool same_kind(const hl_part *a, const hl_part *b)
 
 static bool same_device(const hl_part *a, const hl_part *b)
 {
-    return a->device.id == b->device.id && a->domain == b->domain;
+    return a->device.id == b->device.id && a->opencl_context == b->opencl_context;
 }
 
 /* The direction matters only if the link goes one way. */

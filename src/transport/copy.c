@@ -9,8 +9,8 @@
 static bool has_context_to_itself(const hl_part *part)
 {
     cl_uint count = 0;
-    return clGetContextInfo(part->domain->handle, CL_CONTEXT_NUM_DEVICES, sizeof count, &count,
-                            NULL) == CL_SUCCESS &&
+    return clGetContextInfo(part->opencl_context->handle, CL_CONTEXT_NUM_DEVICES, sizeof count,
+                            &count, NULL) == CL_SUCCESS &&
            count == 1;
 }
 

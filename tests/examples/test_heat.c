@@ -29,6 +29,7 @@ static void no_setting_changes_a_bit(void **state)
     (void)state;
     expect_right_solution(&volume_problem);
     expect_same_bits(&volume_problem, HEAT, "");
+    expect_same_bits(&volume_problem, "HALO_CONTEXT_PER_DEVICE=1 " HEAT, "");
     expect_same_bits(&volume_problem, HEAT, "--split 5 --transport mapped --no-overlap");
     expect_same_bits(&volume_problem, HEAT, "--split 1x3x2 --transport copy --exchange-every 4");
     expect_text("27x14x13 cells, split 1x3x2");
@@ -118,11 +119,12 @@ static void short_runs_cost_what_a_long_one_does(void **state)
 static void the_schedule_is_printed(void **state)
 {
     (void)state;
-    expect_exit(0, HEAT " --size 8x6x10 --split 1x1x2 --steps 0 --print-schedule");
+    expect_exit(0, "HALO_SCHEDULE=shells " HEAT
+                   " --size 8x6x10 --split 1x1x2 --steps 0 --print-schedule");
     expect_text("interior \"diffuse\" on [0,8)x[0,6)x[0,4)");
     expect_text("Exchange \"u\" is hidden behind interior \"diffuse\".");
     expect_exit(0, HEAT " --size 8x6x10 --split 1x1x2 --steps 0 --print-schedule --no-overlap");
-    expect_text("is not hidden, since the loop has `no_overlap`");
+    expect_text("Schedule: whole, since the loop has `no_overlap`");
 }
 
 /* Its blocks are larger than what heat holds on the host at a time. */

@@ -25,10 +25,13 @@ static void describe_exchange(hl_stage *stage, const hl_step *step, int64_t dept
     stage->kind = HL_EXCHANGE;
     stage->exchange.plan = (uint64_t)(uintptr_t)stage->name;
     stage->exchange.has_messages = step->partition->part_count > 1;
+    const hl_box block = hl_step_block(step, 0);
     stage->exchange.unsent = allocate(1, sizeof(hl_box));
     if (!stage->exchange.reverse && !stage->exchange.explicit_copies) {
         *stage->exchange.unsent = unsent_cells(step->partition, depth);
     }
+    stage->exchange.bytes =
+        sizeof(float) * (hl_box_volume(&block) - hl_box_volume(stage->exchange.unsent));
 }
 
 static hl_stage stage_of(const sketched_stage *given, const sketch *plan, const hl_step *step)
@@ -73,13 +76,17 @@ static void add_deep_exchange(compiled *result, hl_stage *stage, bool opening)
 halo_status compile_sketch(compiled *result, const sketch *plan)
 {
     const uint32_t *split = plan->grid.split;
-    *result =
-        (compiled){.step = {&result->partition, 0, 1, plan->round_steps + (plan->round_steps == 0),
-                            plan->no_overlap, plan->runs_continue, plan->strict}};
+    *result = (compiled){.step = {.partition = &result->partition,
+                                  .part_count = 1,
+                                  .deep = plan->round_steps > 1,
+                                  .round_steps = plan->round_steps + (plan->round_steps == 0),
+                                  .no_overlap = plan->no_overlap,
+                                  .on_gpus = !plan->shape.on_cpu}};
     hl_step *step = &result->step;
     assert_ok(hl_partition_init(&result->partition, &plan->grid, split[0] * split[1] * split[2]));
     for (uint32_t o = NONE; o < OPERANDS; o++) {
-        hl_operand next = {.is_field = o != OWN};
+        hl_operand next = {.is_field = o != OWN, .cell_bytes = sizeof(float)};
+        next.sharing = o != NONE && o == plan->aliased ? HL_SAME_POINTS : HL_OWN_MEMORY;
         for (uint32_t axis = 0; axis < result->partition.dimensions; axis++) {
             next.ghost[axis][0] = next.ghost[axis][1] = plan->ghost;
         }
@@ -89,8 +96,16 @@ halo_status compile_sketch(compiled *result, const sketch *plan)
         assert_ok(HL_PUSH(step->stages, stage_of(given, plan, step)));
     }
     HL_TRY(hl_find_validity(&result->validity, step));
-    add_deep_exchange(result, &step->opening_exchange, true);
-    add_deep_exchange(result, &step->round_exchange, false);
+    if (step->deep) {
+        add_deep_exchange(result, &step->own[HL_OPENING], true);
+        add_deep_exchange(result, &step->own[HL_ROUND], false);
+    }
+    step->choice = hl_choose_style(step, plan->style);
+    for (int half = HL_OUTER; step->choice.style == HL_SLABS && half <= HL_MIDDLE; half++) {
+        step->own[half] = (hl_stage){.name = half == HL_OUTER ? "outer" : "middle"};
+        add_use(&step->own[half], hl_slab_exchange(step)->uses.items[0]);
+        describe_exchange(&step->own[half], step, plan->ghost);
+    }
     return hl_graph_build(&result->graph, step, &result->validity);
 }
 

@@ -3,6 +3,8 @@
 #define HALO_TEST_SKETCH_H
 
 #include "graph/graph.h"
+#include "graph/slabs.h"
+#include "graph/style.h"
 #include "support.h"
 
 enum {
@@ -47,8 +49,10 @@ typedef struct {
     halo_grid_desc grid; /* with a split */
     int64_t ghost;
     hl_shape shape; /* of all kernels */
+    hl_style style; /* HL_STYLES leaves it to the model */
     uint32_t round_steps;
-    bool no_overlap, runs_continue, strict;
+    bool no_overlap;
+    operand aliased; /* its points have a second name */
     sketched_stage stages[MOST_STAGES];
 } sketch;
 

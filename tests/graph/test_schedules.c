@@ -204,6 +204,42 @@ static void test_an_exposed_exchange_names_the_cause(void **state)
            "leaves no interior");
 }
 
+static void test_the_model_chooses_the_style(void **state)
+{
+    (void)state;
+    static const struct {
+        uint64_t block;
+        int cut_axis;
+        bool mapped;
+        const char *choice;
+    } cases[] = {{512, 2, false, "shells, since they hide more"},
+                 {512, 0, false, "slabs, since a shell normal to x"},
+                 {1024, 0, false, "shells, since they hide more"},
+                 {64, 2, false, "whole, since a shell's launches"},
+                 {512, 2, true, "whole, since the kernels themselves"}};
+    for (uint32_t i = 0; i < COUNT_OF(cases); i++) {
+        sketch plan = *STEP(EXCHANGE(U, .exchange.moved_by_kernels = cases[i].mapped),
+                            STENCIL("heat", U, V), SWAP(U, V));
+        plan.style = HL_STYLES;
+        HL_EACH_AXIS (axis) {
+            plan.grid.periodic[axis] = axis == cases[i].cut_axis;
+            plan.grid.split[axis] = 1 + plan.grid.periodic[axis];
+            plan.grid.size[axis] = cases[i].block * plan.grid.split[axis];
+        }
+        expect(&plan, cases[i].choice);
+    }
+}
+
+static void test_deep_halos_refuse_a_write_under_a_second_name(void **state)
+{
+    (void)state;
+    sketch plan = *DEEP_STEP(EXCHANGE(U, ), STENCIL("heat", U, V), SWAP(U, V));
+    plan.aliased = U;
+    compiled result;
+    assert_refused(compile_sketch(&result, &plan), HALO_ERROR_UNSUPPORTED, "under a second name");
+    free_compiled(&result);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -217,6 +253,8 @@ int main(void)
         cmocka_unit_test(test_the_written_buffer_travels_only_if_old_values_may_show),
         cmocka_unit_test(test_a_run_makes_up_for_every_exchange_that_is_still_to_be_read),
         cmocka_unit_test(test_an_exposed_exchange_names_the_cause),
+        cmocka_unit_test(test_the_model_chooses_the_style),
+        cmocka_unit_test(test_deep_halos_refuse_a_write_under_a_second_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

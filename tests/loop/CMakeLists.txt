@@ -7,7 +7,7 @@ halo_embed_kernels(test_rig rig/kernels.cl)
 target_include_directories(test_rig PUBLIC rig)
 target_link_libraries(test_rig PUBLIC test_support Threads::Threads)
 
-foreach(name random steps kernels deep replay bridge caller timeline bad_input cells strict)
+foreach(name random steps kernels deep replay bridge caller timeline bad_input cells strict styles)
   halo_add_test_program(test_loop_${name} test_${name}.c)
   target_link_libraries(test_loop_${name} PRIVATE test_rig)
 endforeach()
@@ -19,10 +19,13 @@ halo_add_checked_test(loop_deep test_loop_deep 3 HALO_TRANSPORT=copy)
 halo_add_checked_test(loop_replay test_loop_replay 4 HALO_TRANSPORT=migrate)
 halo_add_checked_test(loop_bridge test_loop_bridge 5 HALO_TRANSPORT=mapped)
 halo_add_checked_test(loop_bad_input test_loop_bad_input 6 HALO_TRANSPORT=copy)
-halo_add_checked_test(loop_timeline test_loop_timeline 7)
+halo_add_checked_test(loop_timeline test_loop_timeline 7 HALO_SCHEDULE=shells)
 halo_add_checked_test(loop_caller test_loop_caller 8 HALO_TRANSPORT=copy)
 halo_add_checked_test(loop_cells test_loop_cells 9 HALO_TRANSPORT=staged)
 halo_add_checked_test(loop_strict test_loop_strict 10 HALO_TRANSPORT=copy)
+halo_add_checked_test(loop_styles test_loop_styles 11 HALO_TRANSPORT=staged)
+halo_add_checked_test(loop_random.slabs test_loop_random 12 HALO_TRANSPORT=migrate
+  HALO_SCHEDULE=slabs)
 
 halo_add_test(NAME loop_trace COMMAND "${CMAKE_COMMAND}" -DTRACE=trace.json
   -P "${CMAKE_CURRENT_SOURCE_DIR}/check_trace.cmake")

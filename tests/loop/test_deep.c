@@ -209,6 +209,22 @@ static void expect_refusal(rig *test, const char *reason)
     rig_free(test);
 }
 
+/* Two kernels write NEXT, so its old values might show. That needs more ghosts than it has. */
+static void test_a_reused_scratch_field_shortens_the_round(void **state)
+{
+    (void)state;
+    const op ops[] = {{OP_EXCHANGE, .a = U},    {OP_MIX, U, NEXT, .radius = 1},
+                      {OP_MIX, NEXT, .b = V},   {OP_MIX, U, .b = NEXT},
+                      {OP_EXCHANGE, .a = NEXT}, {OP_MIX, NEXT, U, .radius = 1}};
+    scenario spec = deep_square(2, 1);
+    spec.field_count = MAX_FIELDS;
+    scenario_set_ops(&spec, ops, COUNT_OF(ops));
+    rig *test = rig_start(&spec, NULL);
+    rig_run_and_check(test, 5);
+    assert_contains(rig_loop_info(test).description, "shorter than `exchange_every`");
+    rig_free(test);
+}
+
 static void test_narrow_ghosts_are_refused(void **state)
 {
     (void)state;
@@ -335,6 +351,7 @@ int main(void)
         cmocka_unit_test(test_fields_that_are_never_exchanged_keep_their_rim),
         cmocka_unit_test(test_two_exchanges_per_step),
         cmocka_unit_test(test_one_exchange_per_period_by_the_plans_transport),
+        cmocka_unit_test(test_a_reused_scratch_field_shortens_the_round),
         cmocka_unit_test(test_narrow_ghosts_are_refused),
         cmocka_unit_test(test_coefficients_without_ghosts_are_refused),
         cmocka_unit_test(test_kernels_that_cannot_be_recomputed_are_refused),

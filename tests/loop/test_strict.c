@@ -90,6 +90,24 @@ static void test_a_constant_field_needs_one_exchange_after_each_write(void **sta
     rig_free(test);
 }
 
+/* The first loop's interior is launched after its send, yet it leaves the ghosts fresh. */
+static void test_a_field_that_another_loop_wrote_and_exchanged_is_fresh(void **state)
+{
+    (void)state;
+    scenario spec = slabs();
+    const op setup[] = {{OP_MIX, V, .b = U}, {OP_EXCHANGE, .a = U}};
+    scenario_set_ops(&spec, setup, COUNT_OF(setup));
+    rig *test = rig_start(&spec, NULL);
+    rig_run_and_check(test, 1);
+    halo_loop_destroy(test->loop);
+    test->host.spec.loop.strict = true;
+    test->host.steps = 0;
+    scenario_set_ops(&test->host.spec, &(op){OP_MIX, U, NEXT, .radius = 1}, 1);
+    assert_ok(rig_create_loop(test));
+    rig_run_and_check(test, 1);
+    rig_free(test);
+}
+
 static void test_fills_that_would_undo_an_earlier_steps_boundary_kernel(void **state)
 {
     (void)state;
@@ -175,6 +193,7 @@ int main(void)
         cmocka_unit_test(test_upwind_stencils_and_sweeps_are_legal),
         cmocka_unit_test(test_an_exchange_that_is_missing_early_or_of_the_wrong_field),
         cmocka_unit_test(test_a_constant_field_needs_one_exchange_after_each_write),
+        cmocka_unit_test(test_a_field_that_another_loop_wrote_and_exchanged_is_fresh),
         cmocka_unit_test(test_fills_that_would_undo_an_earlier_steps_boundary_kernel),
         cmocka_unit_test(test_a_swapped_fields_buffer_as_the_users_own),
         cmocka_unit_test(test_fields_that_alias_across_parts),

@@ -37,7 +37,7 @@ halo_add_test(NAME shim_is_complete COMMAND "${CMAKE_COMMAND}" "-DNM=${CMAKE_NM}
   "-DLIBRARY=$<TARGET_FILE:halo_static>" "-DWRAPPED=${wrapped}"
   -P "${CMAKE_CURRENT_SOURCE_DIR}/check_wrapped.cmake")
 halo_add_test(NAME call_counts COMMAND test_calls)
-halo_add_test(NAME command_order COMMAND test_order)
+halo_add_test(NAME command_order COMMAND test_order ENVIRONMENT HALO_SCHEDULE=shells)
 halo_add_test(NAME waits_and_flushes COMMAND test_waits)
 # Waking a thread per core for each tiny command would take most of the time.
 halo_add_test(NAME fault_injection COMMAND test_faults

@@ -70,6 +70,22 @@ static void test_the_transfer_starts_before_the_interior(void **state)
     rig_free(test);
 }
 
+static void test_a_shell_that_packs_saves_a_launch(void **state)
+{
+    (void)state;
+    scenario spec = ring(1, true);
+    spec.ops[1].work_group[0] = 0;
+    rig *test = rig_start(&spec, NULL);
+    assert_ok(rig_run(test, 1));
+    shim_start(0);
+    assert_ok(rig_run(test, 5));
+    shim.active = false;
+    /* The shell, the interior and the unpack. */
+    assert_int_equal(shim_count("clEnqueueNDRange", NULL), 5 * 3);
+    rig_check(test);
+    rig_free(test);
+}
+
 static void test_a_source_launches_on_its_own_part_only(void **state)
 {
     (void)state;
@@ -208,6 +224,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_the_transfer_starts_before_the_interior),
+        cmocka_unit_test(test_a_shell_that_packs_saves_a_launch),
         cmocka_unit_test(test_a_source_launches_on_its_own_part_only),
         cmocka_unit_test(test_short_runs_enqueue_what_a_long_one_does),
         cmocka_unit_test(test_a_write_between_runs_is_noticed),
