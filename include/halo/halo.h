@@ -206,7 +206,8 @@ HALO_API halo_status halo_context_get_stats(halo_context *context, halo_stats *s
 
 /**
  * Builds OpenCL C `source` for a part, with build `options` or NULL, and stores a program that you
- * release. The context keeps each build for later calls. Blocks while it builds.
+ * release. The context keeps each build for later calls. Blocks while it builds. The program also
+ * serves the identical devices of the part's `cl_context`, and the others if they can all build it.
  * Fails with ::HALO_ERROR_BUILD and the build log.
  */
 HALO_API halo_status halo_context_build(halo_context *context, uint32_t part, const char *source,
@@ -226,11 +227,12 @@ HALO_API halo_status halo_context_finish(halo_context *context);
  * A **transport** is one of these names:
  * | Name | How the bytes move |
  * |---|---|
- * | "auto" | by the fastest of the next four, as timed on scratch buffers |
+ * | "auto" | by the fastest of the next five that delivers the right bytes in a trial |
  * | "migrate" | `clEnqueueMigrateMemObjects` on the consumer's device; one `cl_context` only |
  * | "staged" | a read into pinned host memory, and a write from it |
  * | "mapped" | kernels use buffers in host memory |
  * | "copy" | `clEnqueueCopyBuffer`; one `cl_context` only |
+ * | "peer" | AMD's copy between GPUs; a `cl_context` per device only |
  * | "bridge" | staged, and through the context's ::halo_bridge even within this process |
  *
  * The default is the variable `HALO_TRANSPORT`, else "auto". Links to other processes always use
@@ -620,7 +622,10 @@ typedef struct halo_plan_desc {
 
 /**
  * Plans the exchange of `field_count` fields of one grid; `desc` may be NULL.
- * The first plan of a context builds kernels, and "auto" takes up to half a second to measure.
+ * The first plan of a context builds kernels. "auto" starts no timing after a quarter of a second.
+ * A timing takes eight steps and up to 9 ms more per transport, and each further pair of devices a
+ * check of three small steps. If no transport passes, it fails with ::HALO_ERROR_OPENCL and the
+ * reason for each.
  * Fails with ::HALO_ERROR_UNSUPPORTED if the transport cannot serve a link, or if `reverse` needs
  * doubles that a device lacks.
  */
@@ -825,7 +830,10 @@ typedef struct halo_kernel_desc {
     const halo_box *box;
 } halo_kernel_desc;
 
-/** A loop's options. None of them changes a result. */
+/**
+ * A loop's options. None of them changes a result, if the kernels keep to their `radius` and to the
+ * kinds of their arguments.
+ */
 typedef struct halo_loop_desc {
     size_t struct_size; /**< `sizeof(halo_loop_desc)`. */
     bool no_overlap;    /**< Launch every kernel in one piece. */
@@ -966,7 +974,10 @@ struct halo_bridge {
     halo_status (*start)(void *user, halo_message *message);
     /** Returns once an incoming message is in `data`, or an outgoing one's may be overwritten. */
     halo_status (*wait)(void *user, halo_message *message);
-    /** Optional: the message is gone. After a failure it may have been started and not awaited. */
+    /**
+     * Optional: the message is gone. After a failure it may have been started and not awaited. If
+     * its memory may still be in use, set `data` to NULL, and it is never freed.
+     */
     void (*close)(void *user, halo_message *message);
     /**
      * Optional: replaces each value by its sum, modulo 2^64, over all processes. Without it they

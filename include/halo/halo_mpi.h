@@ -5,8 +5,8 @@
  * Create the context with halo_mpi_context_create(). All of halo.h then works as in one process,
  * under its rules for several processes. Link with `halo::mpi`.
  *
- * You call `MPI_Init` and `MPI_Finalize`. The library calls MPI only on the thread that called
- * it, so `MPI_THREAD_FUNNELED` is enough if that is your main thread. It hands MPI only host
+ * You call `MPI_Init_thread` and `MPI_Finalize`. The library calls MPI only on the thread that
+ * called it, so `MPI_THREAD_FUNNELED` is enough if that is your main thread. It hands MPI only host
  * memory, so any MPI 3 will do.
  */
 #ifndef LIBHALO_HALO_MPI_H
