@@ -57,7 +57,7 @@ static double time_batch(Ring *ring, uint64_t steps)
 /* Takes the quickest batch, since other work on the machine can only slow one down. */
 static double measure(Ring *ring)
 {
-    time_batch(ring, 1); /* The first step may compile. */
+    time_batch(ring, 3); /* A run's first, middle and last steps may each compile a kernel. */
     uint64_t steps = 1;
     double least = time_batch(ring, steps);
     while (least < least_batch_seconds) {
