@@ -48,7 +48,9 @@ static inline void halo_pack_(const int4 cell, const int8 unsent, constant halo_
          (cell.x + cell.w <= unsent.s4) & (cell.y < unsent.s5) & (cell.z < unsent.s6))) {
         return;
     }
-    for (constant halo_sent_ *sent = table; sent < table + unsent.s3; sent++) {
+    /* Rusticl on llvmpipe miscompiles this loop if it steps a pointer. */
+    for (int entry = 0; entry < unsent.s3; entry++) {
+        constant halo_sent_ *sent = table + entry;
         const int4 low = sent->low;
         const int4 high = sent->high;
         const int x = max(cell.x, low.x);
