@@ -210,7 +210,7 @@ static sketched_stage draw_stage(test_random *random, const sketch *plan, operan
 
 static sketch draw_sketch(test_random *random)
 {
-    sketch plan = {.grid = {sizeof(halo_grid_desc)},
+    sketch plan = {.grid.struct_size = sizeof(halo_grid_desc),
                    .ghost = random_between(random, 1, 2),
                    .shape = {.cells_per_item = 1 << random_between(random, 0, 2),
                              .largest_group = 64 << random_between(random, 0, 4),

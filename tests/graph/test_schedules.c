@@ -22,7 +22,8 @@
 /* 256^3 floats per GPU, in a ring along z. */
 #define ON_GPU(...)                                                                                \
     (&(sketch){                                                                                    \
-        .grid = {sizeof(halo_grid_desc), {256, 256, 512}, {false, false, true}, {1, 1, 2}},        \
+        .grid =                                                                                    \
+            {sizeof(halo_grid_desc), {256, 256, 512}, .periodic[2] = true, .split = {1, 1, 2}},    \
         .shape = {.cells_per_item = 4, .largest_group = 1024, .cell_bytes = 4, .dimensions = 3},   \
         __VA_ARGS__})
 #define STEP(...) ON_GPU(.ghost = 1, .stages = {__VA_ARGS__})

@@ -24,8 +24,6 @@ halo_add_checked_test(loop_caller test_loop_caller 8 HALO_TRANSPORT=copy)
 halo_add_checked_test(loop_cells test_loop_cells 9 HALO_TRANSPORT=staged)
 halo_add_checked_test(loop_strict test_loop_strict 10 HALO_TRANSPORT=copy)
 halo_add_checked_test(loop_styles test_loop_styles 11 HALO_TRANSPORT=staged)
-halo_add_checked_test(loop_random.slabs test_loop_random 12 HALO_TRANSPORT=migrate
-  HALO_SCHEDULE=slabs)
 
 halo_add_test(NAME loop_trace COMMAND "${CMAKE_COMMAND}" -DTRACE=trace.json
   -P "${CMAKE_CURRENT_SOURCE_DIR}/check_trace.cmake")

@@ -1,6 +1,7 @@
 /* Seeded random loops against the host model. */
 #include "rig.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static uint64_t seed_of(uint64_t family, uint64_t round)
@@ -65,6 +66,33 @@ static void test_deep_loops_match_the_model(void **state)
     }
 }
 
+/* Few random loops can run in slabs, so this looks for those with one exchange, and makes them
+ * tall. */
+static void test_loops_in_slabs_match_the_model(void **state)
+{
+    (void)state;
+    assert_int_equal(setenv("HALO_SCHEDULE", "slabs", 1), 0);
+    for (uint64_t round = 0, found = 0; found < 6; round++) {
+        scenario spec = random_scenario(seed_of(6, round), 1);
+        uint32_t exchanges = 0;
+        for (uint32_t i = 0; i < scenario_op_count(&spec); i++) {
+            exchanges += spec.ops[i].kind == OP_EXCHANGE;
+        }
+        assert_in_range(round, 0, 10000);
+        if (exchanges != 1 || spec.grid.size[2] == 0 || spec.grid.split[2] > 2) {
+            continue;
+        }
+        spec.grid.size[2] += (uint64_t)spec.grid.split[2] * 6 * (spec.ghost + 1);
+        spec.plan.poison = spec.loop.no_overlap = false;
+        spec.components = 1;
+        rig *test = rig_start(&spec, NULL);
+        found += halo_loop_run(test->loop, 0) == HALO_OK &&
+                 strstr(rig_loop_info(test).description, "Schedule: slabs") != NULL;
+        exercise(test, seed_of(7, round));
+    }
+    assert_int_equal(unsetenv("HALO_SCHEDULE"), 0);
+}
+
 static void test_loops_on_out_of_order_queues(void **state)
 {
     (void)state;
@@ -93,6 +121,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_loops_match_the_model),
         cmocka_unit_test(test_deep_loops_match_the_model),
+        cmocka_unit_test(test_loops_in_slabs_match_the_model),
         cmocka_unit_test(test_loops_on_out_of_order_queues),
     };
     return cmocka_run_group_tests(tests, NULL, release_shared_contexts);

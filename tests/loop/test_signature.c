@@ -87,6 +87,22 @@ static void test_sizes_of_values(void **state)
     check("an_int", (halo_arg){.kind = HALO_ARG_STEP}, NEVER, "declare it as ulong");
 }
 
+/* A value that decays passes through the bit patterns of small integers. */
+static void test_a_float_may_become_tiny(void **state)
+{
+    (void)state;
+    const halo_arg first = VALUE(float, 1);
+    const float tiny = CL_FLT_MIN / 1024;
+    const halo_kernel_desc kernel = {sizeof kernel, signatures_cl, "a_float", &first,
+                                     .arg_count = 1};
+    halo_loop *loop = NULL;
+    assert_ok(
+        halo_loop_create(&loop, grid, &(halo_loop_desc){sizeof(halo_loop_desc), .strict = true}));
+    assert_ok(halo_loop_add_kernel(loop, &kernel));
+    assert_ok(halo_loop_set_value(loop, 0, 0, &tiny, sizeof tiny));
+    halo_loop_destroy(loop);
+}
+
 static void test_integers_for_floats(void **state)
 {
     (void)state;
@@ -193,6 +209,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_launch_and_layout_in_each_others_place),
         cmocka_unit_test(test_sizes_of_values),
+        cmocka_unit_test(test_a_float_may_become_tiny),
         cmocka_unit_test(test_integers_for_floats),
         cmocka_unit_test(test_types_of_fields),
         cmocka_unit_test(test_writing_to_const),
