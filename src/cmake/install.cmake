@@ -23,6 +23,7 @@ if(APPLE)
   set(origin @loader_path)
 endif()
 halo_install_library(halo halo "${PROJECT_DESCRIPTION}" "" "-lhalo ${opencl}")
+install(DIRECTORY include/halo TYPE INCLUDE PATTERN "halo*.h" EXCLUDE)
 if(TARGET halo_mpi)
   set_property(TARGET halo_mpi APPEND PROPERTY INSTALL_RPATH "${origin}")
   halo_install_library(halo_mpi halo-mpi "libhalo across MPI ranks; compile with mpicc or mpicxx"

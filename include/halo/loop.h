@@ -1,0 +1,228 @@
+/** @file
+ * Include <halo/halo.h>, which states the rules for all functions. */
+#ifndef LIBHALO_LOOP_H
+#define LIBHALO_LOOP_H
+
+#include "reduction.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** @defgroup loop Loop
+ * A timestep of kernels, exchanges and swaps, recorded once and run many times. The kernels before
+ * an exchange, also across the end of a step, first compute the shell of cells to be sent, and then
+ * the interior while they travel. To run a kernel just once, say to initialise a field, give it a
+ * loop of its own.
+ *
+ * So a kernel is launched in pieces, and asks which cell it is on. Its first parameter is a
+ * `halo_launch`. Then come its arguments, in which a field takes two parameters: its buffer and
+ * its `halo_layout`.
+ * @code{.c}
+ * kernel void smooth(halo_launch launch, global const float *u, halo_layout at,
+ *                    global float *next, halo_layout next_at)
+ * {
+ *     const halo_cell cell = halo_locate(launch);
+ *     if (cell.count > 0) {
+ *         const long i = halo_index(at, cell);
+ *         next[halo_index(next_at, cell)] = 0.5f * (u[i - at.x] + u[i + at.x]);
+ *     }
+ * }
+ * @endcode
+ * The library puts these declarations before your source:
+ * | OpenCL C | Meaning |
+ * |---|---|
+ * | `halo_cell halo_locate(halo_launch)` | this work-item's cells |
+ * | `cell.x`, `.y`, `.z` | the first of them, in local coordinates |
+ * | `cell.count` | how many, along x; if 0, touch no field, but still reach every barrier |
+ * | `long halo_index(halo_layout, halo_cell)` | the element of that cell's component 0 |
+ * | `layout.x`, `.y`, `.z`, `.component` | strides, in elements; unspecified for absent axes |
+ * | `long3 halo_global(halo_launch, halo_cell)` | its global index, wrapped round periodic axes |
+ * | `bool halo_inside(halo_layout, halo_cell)` | whether the field has a point there |
+ * | `launch.side` | for a kernel with `sides`, the bit of the one it is on, as in ::HALO_X_LOW |
+ * | `HALO_CELLS_PER_ITEM` | the kernel's `cells_per_item`, as a macro |
+ *
+ * Other members of these types, and other names that start with `halo_` or `HALO_`, are the
+ * library's. Global and group ids and counts say nothing about cells.
+ *
+ * The launches cover exactly once each point that a written field owns, in no fixed order; with
+ * deep halos they cover ghosts too. If the written fields are staggered differently, ask
+ * `halo_inside` before writing each. To update a field in place, as a red-black sweep does, pass it
+ * twice: as ::HALO_ARG_READ and as ::HALO_ARG_UPDATE. The loop reorders work by the arguments'
+ * kinds and the `radius`, and takes your word on them. `strict` and `poison` show most mistakes.
+ * @{ */
+
+typedef struct halo_loop halo_loop; /**< A recorded timestep. */
+
+/** What a kernel's argument is. */
+typedef enum halo_arg_kind {
+    HALO_ARG_VALUE = 0, /**< `size` bytes at `value`, passed by value. */
+    HALO_ARG_READ,      /**< A field that it reads, at its own cells and around them. */
+    HALO_ARG_READ_CELL, /**< A field that it reads at its own cells only. */
+    /**
+     * A field that it writes and does not read. It may skip cells, but with deep halos they must be
+     * the same in every step; if they depend on data or a changing value, use ::HALO_ARG_UPDATE.
+     */
+    HALO_ARG_WRITE,
+    HALO_ARG_UPDATE, /**< A field that it reads and writes at its own cells. */
+    HALO_ARG_STEP,   /**< A `ulong`: the steps that the loop has made before this one. */
+    HALO_ARG_LOCAL,  /**< `size` bytes of local memory. */
+    HALO_ARG_BUFFERS /**< Your own buffer: `value` points to a `cl_mem` per local part. */
+} halo_arg_kind;
+
+/** A kernel's argument. */
+typedef struct halo_arg {
+    halo_arg_kind kind; /**< Which of the members below count. */
+    halo_field *field;  /**< The field. */
+    const void *value;  /**< The value, which is copied. */
+    size_t size;        /**< Its size in bytes. */
+} halo_arg;
+
+/** A kernel of a loop. */
+typedef struct halo_kernel_desc {
+    size_t struct_size;   /**< `sizeof(halo_kernel_desc)`. */
+    const char *source;   /**< OpenCL C. Kernels with the same source and options share a build. */
+    const char *name;     /**< The kernel's name. */
+    const halo_arg *args; /**< Its arguments after the `halo_launch`. */
+    uint32_t arg_count;   /**< Length of `args`. */
+    /** How far ::HALO_ARG_READ fields are read from a cell. 0 leaves it open, which can cost
+     * overlap. */
+    uint32_t radius;
+    /**
+     * Cells along x per work-item. Default: 1. Where `cell.count` equals it, `cell.x` is a
+     * multiple of it, so that vector loads are aligned. Fewer cells may start anywhere, but stay
+     * within one such aligned group.
+     */
+    uint32_t cells_per_item;
+    /**
+     * The work-group size; a group then gets a box of cells in the order of its local ids.
+     * Default: the library fits groups to each launch, and their cells need not be adjacent.
+     */
+    uint32_t work_group[3];
+    /** It writes other cells than its own, ghosts perhaps. It is then launched in one piece. */
+    bool scatters;
+    /**
+     * If not 0, it is a boundary condition: it runs on the physical ghosts on these sides, of the
+     * first field that it writes. Sides take turns in x, y, z order, and each covers all that is
+     * stored along the other axes, so it may read that field only along the side's normal. Add it
+     * after the exchange and before the stencil that needs it: no run makes up for one that an
+     * earlier step would have run. With deep halos it may read no further inwards than the block at
+     * the edge or that stencil's `radius` goes.
+     */
+    uint32_t sides;
+    const char *options; /**< Build options. */
+    /**
+     * The cells that it covers, in global indices, as for a point source or a probe. Parts that the
+     * box misses launch nothing. With `sides`, it covers the ghosts beyond the box where that
+     * touches an edge. Default: the whole grid.
+     */
+    const halo_box *box;
+} halo_kernel_desc;
+
+/**
+ * A loop's options. None of them changes a result, if the kernels keep to their `radius` and to the
+ * kinds of their arguments.
+ */
+typedef struct halo_loop_desc {
+    size_t struct_size; /**< `sizeof(halo_loop_desc)`. */
+    bool no_overlap;    /**< Launch every kernel in one piece. */
+    /** Replay kernels from command buffers, on devices with `cl_khr_command_buffer`. */
+    bool replay;
+    /**
+     * Deep halos: exchange once in this many steps, and recompute a shrinking rim of ghosts in
+     * between. Default: 1. Kernels must state their `radius`, and the fields need ghosts for all
+     * the steps: `exchange_every * radius` for one stencil per step. The loop then plans its own
+     * exchange, with corners and with the transport and fills of your plans.
+     */
+    uint32_t exchange_every;
+    /** A hint: about how many cells of shell on a side normal to x. Default: by a model. */
+    uint64_t x_shell;
+    /**
+     * Refuse what is almost surely a mistake, although a program could work with it: arguments
+     * whose types differ from the kernel's parameters, reads of ghosts that no exchange refreshes,
+     * and processes that make different calls. `HALO_STRICT=1` sets it in every loop.
+     */
+    bool strict;
+    /**
+     * Let each run go on from the last, so that `n` runs of one step cost what one run of `n` does.
+     * The library notices its own writes to a field between runs; report yours with
+     * halo_field_mark_written(). With several processes it is enough that one of them knows, for
+     * which each run makes one sum. A bridge without `sum` turns this option off.
+     */
+    bool runs_continue;
+} halo_loop_desc;
+
+/** Where a loop stands. */
+typedef struct halo_loop_info {
+    size_t struct_size; /**< `sizeof(halo_loop_info)`. */
+    uint64_t steps;     /**< Steps enqueued so far. */
+    uint64_t replays;   /**< Command buffers enqueued so far; 0 if it uses plain launches. */
+    /** Its plan for deep halos once it has run, borrowed until the step changes; else NULL. */
+    const halo_plan *deep_plan;
+    /**
+     * For people: what a step enqueues, what hides each exchange, or why nothing does. It needs a
+     * run, even one of 0 steps, and lasts until the step changes.
+     */
+    const char *description;
+} halo_loop_info;
+
+/** Creates an empty loop; `desc` may be NULL. */
+HALO_API halo_status halo_loop_create(halo_loop **loop, halo_grid *grid,
+                                      const halo_loop_desc *desc);
+
+/** Destroys a loop. Steps already enqueued still run. */
+HALO_API void halo_loop_destroy(halo_loop *loop);
+
+/** Fills `info`. */
+HALO_API halo_status halo_loop_get_info(const halo_loop *loop, halo_loop_info *info);
+
+/**
+ * Builds a kernel, which blocks, and appends it to the step. Fails with ::HALO_ERROR_BUILD and the
+ * build log, or if the source lacks the name, and with ::HALO_ERROR_ARGUMENT if `args` do not match
+ * its parameters. Like the other additions, it may also follow a run.
+ */
+HALO_API halo_status halo_loop_add_kernel(halo_loop *loop, const halo_kernel_desc *desc);
+
+/**
+ * Appends an exchange to the step. `fields` is as for halo_plan_begin(), so it may be NULL. Like a
+ * kernel, it uses the buffers that its fields have when its turn comes.
+ */
+HALO_API halo_status halo_loop_add_exchange(halo_loop *loop, halo_plan *plan,
+                                            halo_field *const *fields);
+
+/**
+ * Appends a swap of the buffers of two fields that are alike, ghosts and all. Nothing is copied.
+ * A handle thus names the current data after any number of steps.
+ */
+HALO_API halo_status halo_loop_add_swap(halo_loop *loop, halo_field *a, halo_field *b);
+
+/**
+ * Changes a ::HALO_ARG_VALUE for later runs, to as many bytes as before. `kernel` counts the
+ * loop's kernels from 0, and `arg` is an index into that kernel's `args`.
+ */
+HALO_API halo_status halo_loop_set_value(halo_loop *loop, uint32_t kernel, uint32_t arg,
+                                         const void *value, size_t size);
+
+/**
+ * Enqueues `steps` steps, going on where the last run stopped. It blocks only to stay within a few
+ * steps of the devices, and as halo_plan_end() does; read a field or call halo_context_finish() to
+ * wait for the rest. The first run after an addition may also block like halo_plan_create(). With
+ * several processes it is collective.
+ *
+ * You may write fields between runs: without `runs_continue`, a run trusts no ghost that one of its
+ * exchanges fills. Where a ::HALO_ARG_READ relies on an exchange of an earlier step, the run first
+ * makes that exchange, with its fills. After a run, take those ghosts to be stale.
+ *
+ * Fails, with nothing run, with ::HALO_ERROR_STATE if one of its plans is begun, with
+ * ::HALO_ERROR_UNSUPPORTED and the reason if deep halos would give a wrong result, and with
+ * ::HALO_ERROR_ARGUMENT if `strict` finds a mistake. All processes must give the same `steps`.
+ */
+HALO_API halo_status halo_loop_run(halo_loop *loop, uint64_t steps);
+
+/** @} */
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

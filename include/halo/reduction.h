@@ -1,0 +1,67 @@
+/** @file
+ * Include <halo/halo.h>, which states the rules for all functions. */
+#ifndef LIBHALO_REDUCTION_H
+#define LIBHALO_REDUCTION_H
+
+#include "plan.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** @defgroup reduction Reduction
+ * One number from the owned points of all parts. For one split and kind of device it repeats bit
+ * for bit. Floats are summed as doubles on devices that have them. Integers are widened to 64 bits
+ * first, and wrap round there. Processes that name different ops, fields or components all fail
+ * with ::HALO_ERROR_REMOTE.
+ * @{ */
+
+typedef struct halo_reduction halo_reduction; /**< A reduction to collect later. */
+
+/** A reduction's result. The field's type says which member holds it. */
+typedef union halo_scalar {
+    double f64;   /**< For floats. */
+    int64_t i64;  /**< For signed integers. */
+    uint64_t u64; /**< For unsigned integers. */
+} halo_scalar;
+
+/**
+ * Reduces a field and blocks for the result. With several processes it is collective, and all get
+ * the result. Fails with ::HALO_ERROR_UNSUPPORTED if a device lacks the field's doubles, or if the
+ * bridge lacks `sum`.
+ *
+ * @param field      A field of 32- or 64-bit numbers.
+ * @param op         ::HALO_OP_SUM, ::HALO_OP_MIN, ::HALO_OP_MAX or ::HALO_OP_DOT.
+ * @param other      For ::HALO_OP_DOT, a field with the same grid, type, components and staggering;
+ *                   else NULL.
+ * @param components A mask of the components to include, for fields of up to 64. 0: all.
+ * @param result     Where to store the result.
+ */
+HALO_API halo_status halo_field_reduce(halo_field *field, halo_op op, halo_field *other,
+                                       uint64_t components, halo_scalar *result);
+
+/** Creates an object that carries one reduction at a time, of any field of the context. */
+HALO_API halo_status halo_reduction_create(halo_reduction **reduction, halo_context *context);
+
+/** Destroys a reduction. A result not yet collected is dropped. */
+HALO_API void halo_reduction_destroy(halo_reduction *reduction);
+
+/**
+ * Enqueues what halo_field_reduce() computes. `after` is as for halo_plan_begin(). Later work on
+ * the parts' queues may change the fields. It blocks only to build a kernel, once for each type.
+ * Fails as halo_field_reduce() does, and with ::HALO_ERROR_STATE if it is begun already.
+ */
+HALO_API halo_status halo_reduction_begin(halo_reduction *reduction, halo_field *field, halo_op op,
+                                          halo_field *other, uint64_t components,
+                                          const cl_event *after);
+
+/** Blocks for the result; collective. Fails with ::HALO_ERROR_STATE without a begin. */
+HALO_API halo_status halo_reduction_end(halo_reduction *reduction, halo_scalar *result);
+
+/** @} */
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
