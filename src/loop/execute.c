@@ -1,4 +1,4 @@
-/* The only code that enqueues for a loop. It walks the graph's lists, as graph.h lays out. */
+/* Enqueues a run. It walks the graph's lists, as graph.h lays out. */
 #include "loop/loop.h"
 
 /* The host waits for the checkpoint before last, so it leads by one to two of these. */
@@ -13,76 +13,16 @@ typedef struct {
     uint64_t last_step; /* of this run; all processes must have the same */
 } run;
 
-/* Until a step's swaps are made at its end, the fields bear the names that its nodes use. */
-static halo_field *field_of(const run *state, const hl_node *node, size_t use)
+static hl_cursor cursor_of(const run *state)
 {
-    return state->schedule->bindings.items[node->buffers[use]].field;
-}
-
-static halo_plan *bind_exchange(const run *state, const hl_node *node, halo_field **fields)
-{
-    halo_plan *plan = hl_plan_of(state->loop, node->stage);
-    for (uint32_t f = 0; f < plan->field_count; f++) {
-        fields[f] = field_of(state, node, f);
-    }
-    return plan;
-}
-
-static void bind_kernel(const run *state, const hl_node *node, hl_user_kernel *kernel)
-{
-    for (size_t u = 0; u < node->stage->uses.count; u++) {
-        const hl_use *use = &node->stage->uses.items[u];
-        if (field_of(state, node, u) != NULL) {
-            hl_kernel_bind_field(kernel, use->arg, field_of(state, node, u));
-        }
-    }
-    hl_kernel_bind_step(kernel, state->loop->steps);
-}
-
-static halo_status launch_on_part(const run *state, const hl_node *node,
-                                  const hl_user_kernel *kernel, uint32_t part)
-{
-    const hl_step *step = &state->schedule->step;
-    const hl_share *share = &node->shares[part];
-    const hl_box block = hl_step_block(step, part);
-    hl_kernel *built = &kernel->parts[part];
-    hl_launch launches[3];
-    const size_t count = hl_shape_launches(&node->stage->kernel.shapes[part], step->partition,
-                                           &block, &share->cells, launches);
-    if (hl_partition_has_gaps(step->partition)) {
-        hl_kernel_bind_gap(kernel, part, share->gap_owners);
-    }
-    cl_event *packed = NULL;
-    if (node->packs && count > 0) {
-        halo_field *fields[HALO_MAX_FIELDS];
-        halo_plan *plan = bind_exchange(state, node + 1, fields);
-        built = hl_packer_bind(hl_find_packing(state->schedule, node)->packer, part, fields);
-        packed = &plan->channel.ready[part];
-    }
-    for (hl_launch *launch = launches; launch < launches + count; launch++) {
-        const hl_label label = {node->phase, node->stage->name};
-        hl_range range;
-        memcpy(range.global, launch->global, sizeof range.global);
-        memcpy(range.local, launch->local, sizeof range.local);
-        launch->argument.side = node->side;
-        hl_kernel_update(built, 0, &launch->argument);
-        HL_TRY(packed != NULL && launch + 1 == launches + count
-                   ? hl_kernel_launch(built, &range, label, packed)
-                   : hl_replay_launch(state->loop->parts[part].replay, built, &range, label));
-    }
-    return HALO_OK;
+    return (hl_cursor){state->loop, state->schedule->bindings.items, state->loop->steps};
 }
 
 static halo_status launch(const run *state, const hl_node *node)
 {
-    hl_user_kernel *kernel = &hl_record_of(state->loop, node->stage)->kernel;
-    /* A shell and its interior share their arguments, and setting those costs the host time. */
-    if (kernel->bound_until != state->loop->steps + 1) {
-        kernel->bound_until = state->loop->steps + 1;
-        bind_kernel(state, node, kernel);
-    }
+    const hl_cursor cursor = cursor_of(state);
     for (uint32_t part = 0; part < state->context->local_count; part++) {
-        HL_TRY(launch_on_part(state, node, kernel, part));
+        HL_TRY(hl_launch_on_part(&cursor, node, part));
     }
     return HALO_OK;
 }
@@ -98,7 +38,8 @@ static halo_status submit_replays(const run *state)
 static halo_status exchange(const run *state, const hl_node *node, bool packed)
 {
     halo_field *fields[HALO_MAX_FIELDS];
-    halo_plan *plan = bind_exchange(state, node, fields);
+    const hl_cursor cursor = cursor_of(state);
+    halo_plan *plan = hl_bind_exchange(&cursor, node, fields);
     HL_TRY(submit_replays(state));
     switch (node->kind) {
     case HL_SEND:
@@ -129,7 +70,7 @@ static halo_status open_run(const run *state)
     }
     HL_EACH (const hl_node, node, schedule->graph.opening) {
         for (size_t u = 0; node->kind == HL_SEND && u < node->stage->uses.count; u++) {
-            hl_note_write(field_of(state, node, u), false);
+            hl_note_write(schedule->bindings.items[node->buffers[u]].field, false);
         }
     }
     schedule->phase = 0;

@@ -74,6 +74,22 @@ static inline halo_plan *hl_plan_of(const halo_loop *loop, const hl_stage *stage
     return hl_record_of(loop, stage)->plan;
 }
 
+/* The step that is being enqueued. */
+typedef struct {
+    const halo_loop *loop;
+    const hl_binding *bindings; /* per operand, as they are at the start of the step */
+    uint64_t steps;             /* before this one */
+} hl_cursor;
+
+static inline halo_field *hl_field_of(const hl_cursor *cursor, const hl_node *node, size_t use)
+{
+    return cursor->bindings[node->buffers[use]].field;
+}
+
+/* launch.c */
+halo_status hl_launch_on_part(const hl_cursor *cursor, const hl_node *node, uint32_t part);
+halo_plan *hl_bind_exchange(const hl_cursor *cursor, const hl_node *node, halo_field **fields);
+
 /* summary.c: describes the recorded step for the graph. */
 halo_status hl_summarize_step(const halo_loop *loop, hl_schedule *schedule);
 halo_status hl_summarize_exchange(hl_schedule *schedule, hl_stage *stage, const halo_plan *plan,

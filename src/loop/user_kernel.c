@@ -191,6 +191,7 @@ static halo_status build_parts(hl_user_kernel *kernel, const halo_kernel_desc *d
         source,
         "#define HALO_CELLS_PER_ITEM %" PRId64 "\n#define HALO_COORDINATE_ %s\n%s#line 1\n%s",
         kernel->cells_per_item, fits_int ? "int" : "long", prelude_cl, desc->source));
+    HL_TRY(HL_NEW(kernel->bound_until, context->local_count));
     HL_TRY(HL_NEW(kernel->options, context->local_count));
     HL_TRY(HL_NEW(kernel->parts, context->local_count));
     for (uint32_t i = 0; i < context->local_count; i++) {
@@ -251,23 +252,22 @@ void hl_user_kernel_free(hl_user_kernel *kernel)
     free(kernel->arguments.items);
     free(kernel->parts);
     free(kernel->options);
+    free(kernel->bound_until);
     free(kernel->source.items);
 }
 
-void hl_kernel_bind_field(const hl_user_kernel *kernel, uint32_t arg, const halo_field *field)
+void hl_kernel_bind_field(const hl_user_kernel *kernel, uint32_t local_part, uint32_t arg,
+                          const halo_field *field)
 {
-    for (uint32_t i = 0; i < kernel->grid->context->local_count; i++) {
-        hl_kernel_set(&kernel->parts[i], kernel->arguments.items[arg].parameter,
-                      &field->buffers[i]);
-    }
+    hl_kernel_set(&kernel->parts[local_part], kernel->arguments.items[arg].parameter,
+                  &field->buffers[local_part]);
 }
 
-void hl_kernel_bind_step(const hl_user_kernel *kernel, uint64_t step)
+void hl_kernel_bind_step(const hl_user_kernel *kernel, uint32_t local_part, uint64_t step)
 {
     HL_EACH (const hl_argument, argument, kernel->arguments) {
-        for (uint32_t i = 0;
-             argument->kind == HALO_ARG_STEP && i < kernel->grid->context->local_count; i++) {
-            hl_kernel_set(&kernel->parts[i], argument->parameter, &step);
+        if (argument->kind == HALO_ARG_STEP) {
+            hl_kernel_set(&kernel->parts[local_part], argument->parameter, &step);
         }
     }
 }

@@ -30,7 +30,7 @@ typedef struct {
     int64_t cells_per_item;
     int64_t work_group[3]; /* zeros if ours to choose */
     bool strict;
-    uint64_t bound_until; /* the arguments are set for the step before this one */
+    uint64_t *bound_until; /* per local part: the arguments are set for the step before this one */
 } hl_user_kernel;
 
 static inline bool hl_is_written(const hl_argument *argument)
@@ -48,9 +48,10 @@ halo_status hl_user_kernel_init(hl_user_kernel *kernel, const halo_grid *grid,
                                 const halo_kernel_desc *desc, bool strict);
 void hl_user_kernel_free(hl_user_kernel *kernel);
 
-/* These set arguments on all parts. `field` must be alike to the argument's own. */
-void hl_kernel_bind_field(const hl_user_kernel *kernel, uint32_t arg, const halo_field *field);
-void hl_kernel_bind_step(const hl_user_kernel *kernel, uint64_t step);
+/* `field` must be alike to the argument's own. */
+void hl_kernel_bind_field(const hl_user_kernel *kernel, uint32_t local_part, uint32_t arg,
+                          const halo_field *field);
+void hl_kernel_bind_step(const hl_user_kernel *kernel, uint32_t local_part, uint64_t step);
 
 /* Makes halo_inside false for the written fields that are not among hl_share.gap_owners. */
 void hl_kernel_bind_gap(const hl_user_kernel *kernel, uint32_t local_part, uint32_t gap_owners);

@@ -1,0 +1,64 @@
+/* Enqueues one kernel's node on one part. It changes nothing that another part uses. */
+#include "loop/loop.h"
+
+halo_plan *hl_bind_exchange(const hl_cursor *cursor, const hl_node *node, halo_field **fields)
+{
+    halo_plan *plan = hl_plan_of(cursor->loop, node->stage);
+    for (size_t u = 0; u < node->stage->uses.count; u++) {
+        fields[u] = hl_field_of(cursor, node, u);
+    }
+    return plan;
+}
+
+static void bind_kernel(const hl_cursor *cursor, const hl_node *node, const hl_user_kernel *kernel,
+                        uint32_t part)
+{
+    /* A shell and its interior share their arguments, and setting those costs the host time. */
+    if (kernel->bound_until[part] == cursor->steps + 1) {
+        return;
+    }
+    kernel->bound_until[part] = cursor->steps + 1;
+    for (size_t u = 0; u < node->stage->uses.count; u++) {
+        const halo_field *field = hl_field_of(cursor, node, u);
+        if (field != NULL) {
+            hl_kernel_bind_field(kernel, part, node->stage->uses.items[u].arg, field);
+        }
+    }
+    hl_kernel_bind_step(kernel, part, cursor->steps);
+}
+
+halo_status hl_launch_on_part(const hl_cursor *cursor, const hl_node *node, uint32_t part)
+{
+    const halo_loop *loop = cursor->loop;
+    const hl_step *step = &loop->schedule->step;
+    const hl_user_kernel *kernel = &hl_record_of(loop, node->stage)->kernel;
+    const hl_share *share = &node->shares[part];
+    const hl_box block = hl_step_block(step, part);
+    hl_kernel *built = &kernel->parts[part];
+    hl_launch launches[3];
+    const size_t count = hl_shape_launches(&node->stage->kernel.shapes[part], step->partition,
+                                           &block, &share->cells, launches);
+    bind_kernel(cursor, node, kernel, part);
+    if (hl_partition_has_gaps(step->partition)) {
+        hl_kernel_bind_gap(kernel, part, share->gap_owners);
+    }
+    cl_event *packed = NULL;
+    if (node->packs && count > 0) {
+        halo_field *fields[HALO_MAX_FIELDS];
+        halo_plan *plan = hl_bind_exchange(cursor, node + 1, fields);
+        built = hl_packer_bind(hl_find_packing(loop->schedule, node)->packer, part, fields);
+        packed = &plan->channel.ready[part];
+    }
+    for (hl_launch *launch = launches; launch < launches + count; launch++) {
+        const hl_label label = {node->phase, node->stage->name};
+        hl_range range;
+        memcpy(range.global, launch->global, sizeof range.global);
+        memcpy(range.local, launch->local, sizeof range.local);
+        launch->argument.side = node->side;
+        hl_kernel_update(built, 0, &launch->argument);
+        HL_TRY(packed != NULL && launch + 1 == launches + count
+                   ? hl_kernel_launch(built, &range, label, packed)
+                   : hl_replay_launch(loop->parts[part].replay, built, &range, label));
+    }
+    return HALO_OK;
+}
