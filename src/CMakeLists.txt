@@ -1,5 +1,5 @@
 # A folder uses only those listed before it.
-set(folders base geometry cl context transport field plan graph loop)
+set(folders base geometry cl context transport field reduce plan graph loop)
 list(TRANSFORM folders APPEND /*.c OUTPUT_VARIABLE sources)
 list(TRANSFORM folders APPEND /*.cl OUTPUT_VARIABLE kernels)
 file(GLOB sources CONFIGURE_DEPENDS ${sources})
@@ -8,6 +8,9 @@ halo_add_library(halo ${sources})
 add_library(halo::halo ALIAS halo)
 add_library(halo::halo_static ALIAS halo_static)
 target_include_directories(halo_objects PRIVATE .)
+# A flag, not Threads::Threads, so that projects without C can link the static library too.
+target_link_options(halo PRIVATE -pthread)
+target_link_options(halo_static INTERFACE -pthread)
 halo_embed_kernels(halo_objects ${kernels})
 
 if(HALO_WITH_MPI AND MPI_C_FOUND)

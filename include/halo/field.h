@@ -87,6 +87,9 @@ typedef struct halo_field_info {
     uint64_t size[3];      /**< Global points per axis, staggering counted. */
     halo_grid *grid;       /**< Its grid, borrowed. */
     halo_context *context; /**< Its context, borrowed. */
+    halo_type type;        /**< The element type. */
+    uint32_t ghost[3][2];  /**< Ghost layers per axis, low side then high. */
+    bool staggered[3];     /**< The staggered axes. */
 } halo_field_info;
 
 /** One part's share of a field. */
@@ -109,17 +112,6 @@ HALO_API halo_status halo_field_get_info(const halo_field *field, halo_field_inf
 /** Fills `info` for a part of this process. */
 HALO_API halo_status halo_field_get_part(const halo_field *field, uint32_t part,
                                          halo_field_part_info *info);
-
-/**
- * Scatters `values` to the points of `box`, in global indices; NULL means the whole field. The
- * array is dense, with components fastest, then x, y and z. Only points that this process owns are
- * written, and no ghost, so it is not collective. Runs after the work enqueued so far, and blocks
- * until it is done. The box must lie within the field's points.
- */
-HALO_API halo_status halo_field_write(halo_field *field, const halo_box *box, const void *values);
-
-/** Gathers into `values` what halo_field_write() would scatter, and leaves the rest. Blocks. */
-HALO_API halo_status halo_field_read(halo_field *field, const halo_box *box, void *values);
 
 /**
  * Tells the library that you have written the field's buffers yourself, or enqueued work that will.

@@ -63,6 +63,7 @@ typedef struct halo_grid_info {
     uint32_t split[3];       /**< Blocks per axis; zeros if `blocks` were given. */
     uint64_t smallest_block; /**< Cells of the smallest block. */
     uint64_t largest_block;  /**< Cells of the largest block. */
+    bool periodic[3];        /**< Whether an axis wraps round. */
 } halo_grid_info;
 
 /** One part's share of a grid. */

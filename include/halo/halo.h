@@ -50,8 +50,9 @@
 #include "channel.h"
 #include "grid.h"
 #include "field.h"
-#include "plan.h"
+#include "host.h"
 #include "reduction.h"
+#include "plan.h"
 #include "loop.h"
 #include "bridge.h"
 /* clang-format on */

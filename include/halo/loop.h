@@ -3,7 +3,7 @@
 #ifndef LIBHALO_LOOP_H
 #define LIBHALO_LOOP_H
 
-#include "reduction.h"
+#include "plan.h"
 
 #ifdef __cplusplus
 extern "C" {

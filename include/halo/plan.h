@@ -4,7 +4,7 @@
 #define LIBHALO_PLAN_H
 
 #include "channel.h"
-#include "field.h"
+#include "reduction.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -17,15 +17,6 @@ extern "C" {
  * @{ */
 
 typedef struct halo_plan halo_plan; /**< A prepared exchange. */
-
-/** How values combine. All but ::HALO_OP_COPY need a 32- or 64-bit ::halo_type. */
-typedef enum halo_op {
-    HALO_OP_COPY = 0, /**< The new value replaces the old. */
-    HALO_OP_SUM,      /**< Their sum. Integers wrap round. */
-    HALO_OP_MIN,      /**< The smaller, or NaN if either is. */
-    HALO_OP_MAX,      /**< The greater, or NaN if either is. */
-    HALO_OP_DOT       /**< The sum of two fields' products; for reductions only. */
-} halo_op;
 
 /** The share of a field that a plan exchanges. */
 typedef struct halo_subset {

@@ -3,7 +3,7 @@
 #ifndef LIBHALO_REDUCTION_H
 #define LIBHALO_REDUCTION_H
 
-#include "plan.h"
+#include "field.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -17,6 +17,15 @@ extern "C" {
  * @{ */
 
 typedef struct halo_reduction halo_reduction; /**< A reduction to collect later. */
+
+/** How values combine. All but ::HALO_OP_COPY need a 32- or 64-bit ::halo_type. */
+typedef enum halo_op {
+    HALO_OP_COPY = 0, /**< The new value replaces the old. */
+    HALO_OP_SUM,      /**< Their sum. Integers wrap round. */
+    HALO_OP_MIN,      /**< The smaller, or NaN if either is. */
+    HALO_OP_MAX,      /**< The greater, or NaN if either is. */
+    HALO_OP_DOT       /**< The sum of two fields' products; for reductions only. */
+} halo_op;
 
 /** A reduction's result. The field's type says which member holds it. */
 typedef union halo_scalar {

@@ -184,9 +184,13 @@ halo_status halo_field_get_info(const halo_field *field, halo_field_info *info)
     halo_field_info ours = {.element_size = field->element_size,
                             .components = field->components,
                             .grid = field->grid,
-                            .context = field->grid->context};
+                            .context = field->grid->context,
+                            .type = field->type};
     HL_EACH_AXIS (axis) {
         ours.size[axis] = (uint64_t)points.high[axis];
+        ours.ghost[axis][0] = (uint32_t)field->ghost[axis][0];
+        ours.ghost[axis][1] = (uint32_t)field->ghost[axis][1];
+        ours.staggered[axis] = field->staggered[axis];
     }
     return HL_WRITE_INFO(info, ours);
 }

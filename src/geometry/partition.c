@@ -272,6 +272,7 @@ halo_grid_info hl_partition_info(const hl_partition *partition)
     HL_EACH_AXIS (axis) {
         info.size[axis] = (uint64_t)partition->size[axis];
         info.split[axis] = partition->split[axis];
+        info.periodic[axis] = partition->periodic[axis];
     }
     for (uint32_t part = 0; part < partition->part_count; part++) {
         const hl_box block = hl_partition_block(partition, part);
