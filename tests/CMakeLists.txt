@@ -88,6 +88,7 @@ add_subdirectory(graph)
 add_subdirectory(context)
 add_subdirectory(transport)
 add_subdirectory(exchange)
+add_subdirectory(reduce)
 
 get_directory_property(folders DIRECTORY ../src DEFINITION folders)
 add_test(NAME layers COMMAND "${CMAKE_COMMAND}" "-DNM=${CMAKE_NM}" "-DFOLDERS=${folders}"

@@ -119,6 +119,13 @@ typedef struct halo_kernel_desc {
     const halo_box *box;
 } halo_kernel_desc;
 
+/** Whether each device gets a thread of its own to enqueue its work during a run. */
+typedef enum halo_threads {
+    HALO_THREADS_AUTO = 0, /**< As `HALO_THREADS=0` or `1` says, else by a short measurement. */
+    HALO_THREADS_OFF,      /**< The calling thread enqueues everything. */
+    HALO_THREADS_ON        /**< A thread per device. */
+} halo_threads;
+
 /**
  * A loop's options. None of them changes a result, if the kernels keep to their `radius` and to the
  * kinds of their arguments.
@@ -150,6 +157,7 @@ typedef struct halo_loop_desc {
      * which each run makes one sum. A bridge without `sum` turns this option off.
      */
     bool runs_continue;
+    halo_threads threads; /**< No thread is at work once a run has returned. */
 } halo_loop_desc;
 
 /** Where a loop stands. */

@@ -100,6 +100,7 @@ typedef struct {
     HL_LIST(hl_stage) stages;
     hl_stage own[HL_OWN_EXCHANGES]; /* one without uses is absent */
     bool on_gpus, parts_share_devices;
+    bool stays_on_caller; /* a stage is a function that no other thread may call */
     hl_choice choice;
 } hl_step;
 

@@ -172,3 +172,8 @@ halo_status hl_execute(halo_loop *loop, uint64_t steps)
     }
     return close_run(&state);
 }
+
+void hl_executor_destroy(struct hl_executor *executor)
+{
+    free(executor);
+}

@@ -10,6 +10,8 @@ static halo_status build_loop(halo_loop **made, halo_grid *grid, const halo_loop
     halo_loop_desc given;
     HL_TRY(HL_READ_DESC(given, desc));
     HL_REQUIRE_LIMIT("exchange_every", given.exchange_every, HALO_MAX_GHOST_WIDTH);
+    HL_REQUIRE((uint32_t)given.threads <= HALO_THREADS_ON,
+               "threads is %d, which is no halo_threads", (int)given.threads);
     bool all_strict = false;
     HL_TRY(hl_environment_flag("HALO_STRICT", &all_strict));
     given.strict = given.strict || all_strict;
@@ -72,6 +74,7 @@ void halo_loop_destroy(halo_loop *loop)
         hl_event_release(&loop->parts[i].checkpoint);
         hl_event_release(&loop->parts[i].older_checkpoint);
     }
+    hl_executor_destroy(loop->executor);
     hl_drop_schedule(loop);
     HL_EACH (hl_record, record, loop->records) {
         free_record(record);

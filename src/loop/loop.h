@@ -56,6 +56,7 @@ struct halo_loop {
     HL_LIST(hl_record) records;
     hl_schedule *schedule; /* NULL until the first run after an addition */
     hl_loop_part *parts;
+    struct hl_executor *executor; /* or NULL */
     uint64_t steps;
 };
 
@@ -113,5 +114,6 @@ void hl_drop_schedule(halo_loop *loop);
 
 /* execute.c: enqueues steps. It resumes if the schedule says that it can. */
 halo_status hl_execute(halo_loop *loop, uint64_t steps);
+void hl_executor_destroy(struct hl_executor *executor);
 
 #endif

@@ -47,6 +47,7 @@ typedef struct {
 } List;
 
 typedef struct {
+    const char *suite;
     List sizes, splits, axes, transports, x_shells, patterns;
     List periods; /* if empty, they depend on the size */
     bool methods[METHOD_COUNT];

@@ -2,6 +2,7 @@
 #include "bench.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 const char tool_name[] = "halo-bench";
 
@@ -76,9 +77,38 @@ static size_t run_domain(const Machine *machine, const uint64_t size[3], const b
     return failures;
 }
 
+static size_t bench_exchanges(const Machine *machine, const uint64_t size[3],
+                              const Options *options)
+{
+    size_t failures = 0;
+    for (uint32_t axes = 0; axes < options->axes.count; axes++) {
+        failures += run_domain(machine, size, options->axes.at[axes].axes, options);
+    }
+    return failures;
+}
+
+/* Each returns how many of its rows failed. */
+static const struct {
+    const char *name;
+    size_t (*run)(const Machine *machine, const uint64_t size[3], const Options *options);
+} suites[] = {
+    {"exchanges", bench_exchanges},
+};
+
+static size_t find_suite(const char *name)
+{
+    for (size_t i = 0; i < LENGTH(suites); i++) {
+        if (strcmp(name, suites[i].name) == 0) {
+            return i;
+        }
+    }
+    refuse("--suite: unknown name '%s'; see --help", name);
+}
+
 int main(int argc, char **argv)
 {
     const Options options = parse_options(argc, argv);
+    const size_t suite = find_suite(options.suite);
     if (options.mpi) {
         mpi_start();
     }
@@ -86,10 +116,7 @@ int main(int argc, char **argv)
     for (uint32_t split = 0; split < options.splits.count; split++) {
         Machine machine = machine_create(&options, options.splits.at[split].extent);
         for (uint32_t size = 0; size < options.sizes.count; size++) {
-            for (uint32_t axes = 0; axes < options.axes.count; axes++) {
-                failures += run_domain(&machine, options.sizes.at[size].extent,
-                                       options.axes.at[axes].axes, &options);
-            }
+            failures += suites[suite].run(&machine, options.sizes.at[size].extent, &options);
         }
         machine_destroy(&machine);
     }

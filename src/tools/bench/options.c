@@ -29,6 +29,7 @@ static const char help[] =
     "  --pattern NAME       long: one run of many steps (default); short: runs of one step, which\n"
     "                       continue each other; source: long, with a point source\n"
     "\n"
+    "  --suite NAME         exchanges (default), reductions or snapshots\n"
     "  --replay             replay kernels from command buffers, where the device can\n"
     "  --mpi                send the faces through MPI to this rank; the default becomes bridge\n"
     "  --sub-devices        give each part an equal share of the CPU device\n"
@@ -49,6 +50,7 @@ static const struct option known[] = {{"size", required_argument, NULL, 's'},
                                       {"exchange-every", required_argument, NULL, 'k'},
                                       {"x-shell", required_argument, NULL, 'x'},
                                       {"pattern", required_argument, NULL, 'u'},
+                                      {"suite", required_argument, NULL, 'U'},
                                       {"replay", no_argument, NULL, 'R'},
                                       {"mpi", no_argument, NULL, 'M'},
                                       {"sub-devices", no_argument, NULL, 'S'},
@@ -178,9 +180,12 @@ static void add_default(Options *options, const List *list, int option, const ch
 
 Options parse_options(int argc, char **argv)
 {
-    Options options = {.repeats = 5, .batch_seconds = 0.04};
+    Options options = {.suite = "exchanges", .repeats = 5, .batch_seconds = 0.04};
     for (int option = 0; (option = next_option(argc, argv, known, help)) != -1;) {
         switch (option) {
+        case 'U':
+            options.suite = optarg;
+            break;
         case 'R':
             options.replay = true;
             break;
