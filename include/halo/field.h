@@ -64,12 +64,13 @@ typedef struct halo_field_desc {
     bool host_visible;     /**< Allocate with `CL_MEM_ALLOC_HOST_PTR`, to map without a copy. */
     /**
      * For unstructured meshes on a 1D grid: per local part, the number of ghosts after its cells,
-     * in place of `ghost`. None of them is physical, and only explicit copies fill them.
+     * in place of `ghost`. None of them is physical, and only explicit copies fill them. An empty
+     * part has none.
      */
     const uint64_t *ghost_counts;
     /**
      * Your own buffers, per local part, to use as they are. They must hold the ghosts too, and no
-     * two parts may share memory.
+     * two parts may share memory. An empty part's entry is ignored.
      *
      * By default the library allocates zeroed buffers with x fastest. In every row x = 0 is aligned
      * to 4 cells and 16 bytes, and to 128 bytes if the block is at least 512 bytes wide. Rows are
@@ -92,11 +93,15 @@ typedef struct halo_field_info {
     bool staggered[3];     /**< The staggered axes. */
 } halo_field_info;
 
-/** One part's share of a field. */
+/**
+ * One part's share of a field. An empty part's boxes have size 0. Its buffer is never NULL, but a
+ * tiny one of the library's, which holds no point.
+ */
 typedef struct halo_field_part_info {
     size_t struct_size;   /**< `sizeof(halo_field_part_info)`. */
     halo_box owned;       /**< Its points, in global indices; beside a gap it may own more. */
     halo_storage storage; /**< Its buffer, to use on the part's queue. A loop's swap changes it. */
+    halo_box stored;      /**< Its points and ghosts, in global indices that are not wrapped. */
 } halo_field_part_info;
 
 /** Creates a field. Fails with ::HALO_ERROR_LIMIT if a buffer would exceed its device's limit. */

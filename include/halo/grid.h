@@ -12,6 +12,9 @@ extern "C" {
 /** @defgroup grid Grid
  * A box of cells in 1 to 3 dimensions, cut into one block per part. Axis 0 is x. Parts are numbered
  * with x fastest. Members for axes that the grid lacks are ignored.
+ *
+ * A part may be *empty*: its block has size 0, it owns and stores no point, and it has no neighbour
+ * and no physical side. Its process still makes every collective call.
  * @{ */
 
 typedef struct halo_grid halo_grid; /**< Cells and the parts that own them. */
@@ -41,18 +44,27 @@ typedef struct halo_grid_desc {
     size_t struct_size; /**< `sizeof(halo_grid_desc)`. */
     uint64_t size[3];   /**< Cells per axis. The grid has as many axes as leading non-zero sizes. */
     bool periodic[3];   /**< Whether an axis wraps round. */
-    /** Blocks per axis, whose product is the number of parts. The library chooses the zeros. */
+    /**
+     * Blocks per axis, whose product is the number of parts. The library chooses the zeros. If no
+     * choice gives every part a granule, it uses as many parts as it can, and the last are empty.
+     */
     uint32_t split[3];
     /**
      * Per axis, the `split[axis] - 1` rising cell indices at which the second and later blocks
-     * start. Default: even blocks, of which the first ones take a spare cell each.
+     * start. Default: even blocks, of which the first ones take a spare granule each.
      */
     const uint64_t *cuts[3];
     /**
      * In place of `split` and `cuts`: one box for each part of every process, anywhere in the
-     * grid, none overlapping. They may leave gaps, as the blocks of a multi-block mesh do.
+     * grid, none overlapping. They may be empty, and may leave gaps, as the blocks of a multi-block
+     * mesh do.
      */
     const halo_box *blocks;
+    /**
+     * Blocks start at multiples of this, and end at one or with the grid; `cuts` and `blocks` must
+     * keep to it. Default: 1. To coarsen a grid, give the product of all the factors.
+     */
+    uint32_t granule[3];
 } halo_grid_desc;
 
 /** How a grid is cut. */
@@ -61,7 +73,7 @@ typedef struct halo_grid_info {
     uint32_t dimensions;     /**< 1, 2 or 3. */
     uint64_t size[3];        /**< Cells per axis; 1 for an axis it lacks. */
     uint32_t split[3];       /**< Blocks per axis; zeros if `blocks` were given. */
-    uint64_t smallest_block; /**< Cells of the smallest block. */
+    uint64_t smallest_block; /**< Cells of the smallest block; 0 if a part is empty. */
     uint64_t largest_block;  /**< Cells of the largest block. */
     bool periodic[3];        /**< Whether an axis wraps round. */
 } halo_grid_info;
@@ -80,9 +92,18 @@ typedef struct halo_traffic {
     uint64_t cells;     /**< Cells in them. */
 } halo_traffic;
 
-/** Creates a grid over the context's parts. Fails if they cannot all get a cell. */
+/** Creates a grid over the context's parts. */
 HALO_API halo_status halo_grid_create(halo_grid **grid, halo_context *context,
                                       const halo_grid_desc *desc);
+
+/**
+ * Creates a grid that *nests* in `fine`: each of its cells stands for `factor` cells of `fine` per
+ * axis, and lies on their part. A factor of 0 means 1. Fails unless the factors divide the size of
+ * `fine` and the bounds of all its blocks, which halo_grid_desc::granule sees to. It is collective,
+ * like a create call.
+ */
+HALO_API halo_status halo_grid_coarsen(halo_grid **coarse, halo_grid *fine,
+                                       const uint32_t factor[3]);
 
 /** Gives up your hold on a grid. */
 HALO_API void halo_grid_destroy(halo_grid *grid);

@@ -106,8 +106,9 @@ static halo_status build_field(halo_field **made, halo_grid *grid, const halo_fi
         HL_TRY(hl_layout_init(&field->layouts[i], field, part->number,
                               field->has_ghost_counts ? &given.ghost_counts[i] : NULL));
         HL_TRY(find_gap_points(field, part));
-        HL_TRY(field->wrapped ? wrap_part(field, &given.storage[i], part)
-                              : allocate_part(field, &given, part));
+        HL_TRY(field->wrapped && hl_box_volume(&field->layouts[i].cells) > 0
+                   ? wrap_part(field, &given.storage[i], part)
+                   : allocate_part(field, &given, part));
     }
     order_dimensions(field);
     return hl_check_aliasing(made, 1);
@@ -203,12 +204,14 @@ halo_status halo_field_get_part(const halo_field *field, uint32_t part, halo_fie
     const hl_layout *layout = &field->layouts[local];
     halo_field_part_info ours = {
         .owned = hl_box_export(&layout->owned),
+        .stored = hl_box_export(&layout->stored),
         .storage = {.buffer = field->buffers[local],
                     .offset = (uint64_t)layout->offset,
                     .component_stride = (uint64_t)layout->stride[HL_COMPONENT]},
     };
     HL_EACH_AXIS (axis) {
-        ours.owned.origin[axis] = layout->origin[axis];
+        ours.owned.origin[axis] += layout->origin[axis];
+        ours.stored.origin[axis] += layout->origin[axis];
         ours.storage.stride[axis] = (uint64_t)layout->stride[axis];
     }
     return HL_WRITE_INFO(info, ours);

@@ -15,13 +15,15 @@ struct halo_grid {
     uint32_t references;
     halo_context *context;
     hl_partition partition;
-    uint64_t hash; /* of the partition */
-    uint64_t fields_created;
+    halo_grid *finest; /* itself, or else retained: grids nest if they have the same */
+    uint64_t hash;     /* of the partition, and of how it was coarsened */
+    uint64_t fields_created, coarsenings;
     uint64_t writes;      /* to any of its fields */
     uint32_t plans_begun; /* by the user */
 };
 
-/* Boxes are in local coordinates. The struct has no padding, so memcmp can compare two. */
+/* Boxes are in local coordinates, and all zeros on an empty part. The struct has no padding, so
+ * memcmp can compare two. */
 typedef struct {
     int64_t origin[3]; /* the block's first cell, in global indices */
     hl_box cells, owned, stored;

@@ -8,15 +8,29 @@ halo_status hl_refuse_together(halo_context *context, const char *message)
     return context != NULL ? hl_agree(context, status, &(hl_agreement){.subject = "call"}) : status;
 }
 
-static halo_status build_grid(halo_grid **made, halo_context *context, const halo_grid_desc *desc)
+static halo_status new_grid(halo_grid **made, halo_context *context, halo_grid *finest)
 {
     HL_TRY(HL_NEW(*made, 1));
-    halo_grid *grid = *made;
-    grid->references = 1;
-    grid->context = hl_context_retain(context);
-    HL_TRY(hl_partition_init(&grid->partition, desc, context->part_count));
-    grid->hash = hl_partition_hash(&grid->partition);
+    **made = (halo_grid){.references = 1,
+                         .context = hl_context_retain(context),
+                         .finest = finest != NULL ? hl_grid_retain(finest) : *made};
     return HALO_OK;
+}
+
+/* `ancestry` tells a coarse grid from any other that is cut alike. */
+static halo_status agree_on_grid(halo_grid **grid, halo_context *context, halo_status status,
+                                 uint64_t ancestry)
+{
+    hl_agreement agreement = {.subject = "grid"};
+    if (status == HALO_OK) {
+        agreement.hash = (*grid)->hash = hl_hash(hl_partition_hash(&(*grid)->partition), ancestry);
+    }
+    status = hl_agree(context, status, &agreement);
+    if (status != HALO_OK) {
+        halo_grid_destroy(*grid);
+        *grid = NULL;
+    }
+    return status;
 }
 
 halo_status halo_grid_create(halo_grid **grid, halo_context *context, const halo_grid_desc *desc)
@@ -26,19 +40,34 @@ halo_status halo_grid_create(halo_grid **grid, halo_context *context, const halo
     }
     *grid = NULL;
     HL_REQUIRE_POINTER(context);
-    halo_status status = build_grid(grid, context, desc);
-    hl_agreement agreement = {.subject = "grid", .hash = status == HALO_OK ? (*grid)->hash : 0};
-    status = hl_agree(context, status, &agreement);
-    if (status != HALO_OK) {
-        halo_grid_destroy(*grid);
-        *grid = NULL;
+    halo_status status = new_grid(grid, context, NULL);
+    if (status == HALO_OK) {
+        status = hl_partition_init(&(*grid)->partition, desc, context->part_count);
     }
-    return status;
+    return agree_on_grid(grid, context, status, 0);
 }
 
+halo_status halo_grid_coarsen(halo_grid **coarse, halo_grid *fine, const uint32_t factor[3])
+{
+    if (coarse == NULL) {
+        return hl_refuse_together(fine != NULL ? fine->context : NULL, "coarse is NULL");
+    }
+    *coarse = NULL;
+    HL_REQUIRE_POINTER(fine);
+    halo_status status = new_grid(coarse, fine->context, fine->finest);
+    if (status == HALO_OK) {
+        status = hl_partition_coarsen(&(*coarse)->partition, &fine->partition, factor);
+    }
+    HL_TRY(agree_on_grid(coarse, fine->context, status, hl_hash(fine->hash, fine->coarsenings)));
+    fine->coarsenings++;
+    return HALO_OK;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): the finest grid holds no other */
 void halo_grid_destroy(halo_grid *grid)
 {
     if (grid != NULL && --grid->references == 0) {
+        halo_grid_destroy(grid->finest != grid ? grid->finest : NULL);
         hl_partition_free(&grid->partition);
         halo_context_destroy(grid->context);
         free(grid);

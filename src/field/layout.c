@@ -19,6 +19,11 @@ halo_status hl_layout_init(hl_layout *layout, const halo_field *field, uint32_t 
     *layout = (hl_layout){.cells = hl_box_relative(&block, block.low),
                           .owned = hl_box_relative(&owned, block.low),
                           .alignment = HL_WIDEST_WORD};
+    if (hl_box_volume(&block) == 0) {
+        HL_REQUIRE(ghost_count == NULL || *ghost_count == 0,
+                   "part %u is empty, but its ghost count is not zero", part);
+        return HALO_OK;
+    }
     HL_EACH_AXIS (axis) {
         const int64_t low = -field->ghost[axis][0];
         const int64_t high =
@@ -43,7 +48,9 @@ halo_status hl_layout_init(hl_layout *layout, const halo_field *field, uint32_t 
 halo_status hl_layout_choose(hl_layout *layout, const halo_field *field, bool interleaved,
                              uint64_t *bytes)
 {
-    const hl_box *stored = &layout->stored;
+    /* An empty part gets room for one point, so that every part has a buffer. */
+    const hl_box one_point = {.high = {1, 1, 1}};
+    const hl_box *stored = hl_box_volume(&layout->stored) > 0 ? &layout->stored : &one_point;
     const uint64_t cell = interleaved ? field->components : 1;
     const uint64_t cell_bytes = cell * field->element_size;
     const uint64_t line = hl_multiply((uint64_t)layout->cells.high[0], cell_bytes) >= LONG_ROW

@@ -46,6 +46,16 @@ hl_box hl_box_relative(const hl_box *box, const int64_t origin[3])
     return moved;
 }
 
+hl_box hl_box_grown(const hl_box *box, const int64_t reach[3])
+{
+    hl_box grown = *box;
+    for (int axis = 0; axis < 3 && hl_box_volume(box) > 0; axis++) {
+        grown.low[axis] -= reach[axis];
+        grown.high[axis] += reach[axis];
+    }
+    return grown;
+}
+
 void hl_box_cell(const hl_box *box, uint64_t rank, int64_t cell[3])
 {
     HL_EACH_AXIS (axis) {

@@ -38,6 +38,9 @@ bool hl_box_contains(const hl_box *outer, const hl_box *inner);
 /* The same cells, counted from `origin`. */
 hl_box hl_box_relative(const hl_box *box, const int64_t origin[3]);
 
+/* With `reach` more cells at both ends of each axis. An empty box stays as it is. */
+hl_box hl_box_grown(const hl_box *box, const int64_t reach[3]);
+
 /* The coordinates of the cell with this rank, x fastest, and the reverse. */
 void hl_box_cell(const hl_box *box, uint64_t rank, int64_t cell[3]);
 uint64_t hl_box_rank(const hl_box *box, const int64_t cell[3]);

@@ -67,13 +67,15 @@ static void build(const hl_box *boxes, entry *entries, node *nodes, uint32_t cou
 halo_status hl_box_tree_init(hl_box_tree *tree, const hl_box *boxes, uint32_t count)
 {
     entry *entries = NULL;
-    *tree = (hl_box_tree){.boxes = boxes, .count = count};
+    *tree = (hl_box_tree){.boxes = boxes};
     HL_TRY(HL_NEW(tree->nodes, count));
     HL_TRY(HL_NEW(entries, count));
     for (uint32_t i = 0; i < count; i++) {
-        entries[i].index = i;
+        if (hl_box_volume(&boxes[i]) > 0) {
+            entries[tree->count++].index = i;
+        }
     }
-    build(boxes, entries, tree->nodes, count, -1);
+    build(boxes, entries, tree->nodes, tree->count, -1);
     free(entries);
     return HALO_OK;
 }

@@ -8,7 +8,7 @@ typedef HL_LIST(uint32_t) hl_index_list;
 
 typedef struct {
     const hl_box *boxes; /* borrowed */
-    uint32_t count;
+    uint32_t count;      /* of those that are not empty */
     struct hl_box_node *nodes;
 } hl_box_tree;
 

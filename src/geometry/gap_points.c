@@ -71,7 +71,8 @@ halo_status hl_partition_gap_points(const hl_partition *partition, uint32_t part
         state.staggered |= (unsigned)staggered[axis] << axis;
     }
     boxes->count = 0;
-    if (!hl_partition_has_gaps(partition) || state.staggered == 0) {
+    if (!hl_partition_has_gaps(partition) || state.staggered == 0 ||
+        hl_box_volume(&partition->blocks[part]) == 0) {
         return HALO_OK;
     }
     const halo_status status = find_points(&state, part, staggered, boxes);

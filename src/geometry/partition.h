@@ -12,16 +12,19 @@ typedef struct {
     uint32_t dimensions, part_count;
     int64_t size[3];
     bool periodic[3];
-    uint32_t split[3];
+    uint32_t split[3];  /* the parts beyond its product are empty */
+    int64_t granule[3]; /* even blocks are made of these; the last may be cut short */
     int64_t *starts[3]; /* split + 1 boundaries, or NULL for even blocks */
     hl_box *blocks;     /* free-form blocks, in place of a split */
     hl_box_tree tree;   /* of the free-form blocks */
     uint64_t gap_cells; /* cells that lie in no block */
 } hl_partition;
 
-/* Free the partition even if this fails. */
+/* Free the partition even if these fail. */
 halo_status hl_partition_init(hl_partition *partition, const halo_grid_desc *desc,
                               uint32_t part_count);
+halo_status hl_partition_coarsen(hl_partition *coarse, const hl_partition *fine,
+                                 const uint32_t factor[3]);
 void hl_partition_free(hl_partition *partition);
 
 static inline bool hl_partition_has_gaps(const hl_partition *partition)
@@ -29,6 +32,15 @@ static inline bool hl_partition_has_gaps(const hl_partition *partition)
     return partition->gap_cells > 0;
 }
 
+static inline int64_t hl_granule_count(const hl_partition *partition, int axis)
+{
+    return hl_ceil_divide(partition->size[axis], partition->granule[axis]);
+}
+
+/* Where block number `index` of a split starts along an axis. */
+int64_t hl_block_start(const hl_partition *partition, int axis, int64_t index);
+
+/* An empty part's is all zeros. */
 hl_box hl_partition_block(const hl_partition *partition, uint32_t part);
 uint32_t hl_partition_physical_sides(const hl_partition *partition, const hl_box *block);
 
@@ -57,14 +69,18 @@ hl_box hl_partition_points(const hl_partition *partition, const bool staggered[3
  * false if that would move it along an axis that is not periodic. */
 bool hl_partition_image(const hl_partition *partition, const hl_box *box, int image, hl_box *moved);
 
-/* Lists, once each, at least the parts within `reach` cells of `part`, itself included. */
+/* Lists, once each, at least the parts with a cell in `cells`, which wraps round periodic axes. */
+halo_status hl_partition_find(const hl_partition *partition, const hl_box *cells,
+                              hl_index_list *parts);
+
+/* The same for the cells within `reach` of a part's, so it is listed itself unless it is empty. */
 halo_status hl_partition_neighbours(const hl_partition *partition, uint32_t part,
                                     const int64_t reach[3], hl_index_list *neighbours);
 
 halo_grid_info hl_partition_info(const hl_partition *partition);
 uint64_t hl_partition_hash(const hl_partition *partition);
 
-/* Fills the zeros of partition->split with the cheapest counts. */
+/* Fills the zeros of partition->split with the cheapest counts that use the most parts. */
 halo_status hl_choose_split(hl_partition *partition);
 
 #endif

@@ -10,7 +10,8 @@ static double step_cost(const hl_partition *partition, const uint32_t split[3])
     double extent[3];
     double cells = 1.0;
     HL_EACH_AXIS (axis) {
-        extent[axis] = (double)hl_ceil_divide(partition->size[axis], split[axis]);
+        const int64_t granules = hl_ceil_divide(hl_granule_count(partition, axis), split[axis]);
+        extent[axis] = (double)hl_min(granules * partition->granule[axis], partition->size[axis]);
         cells *= extent[axis];
     }
     double cost = cells;
@@ -25,7 +26,7 @@ static double step_cost(const hl_partition *partition, const uint32_t split[3])
 
 static bool fits(const hl_partition *partition, int axis, uint32_t count)
 {
-    return count <= partition->size[axis] &&
+    return count <= hl_granule_count(partition, axis) &&
            (partition->split[axis] == 0 || partition->split[axis] == count);
 }
 
@@ -45,10 +46,9 @@ static void consider(const hl_partition *partition, const uint32_t counts[3], ui
     }
 }
 
-halo_status hl_choose_split(hl_partition *partition)
+/* Leaves `best` at zero if no split gives each of the parts a granule. */
+static void split_among(const hl_partition *partition, uint32_t parts, uint32_t best[3])
 {
-    const uint32_t parts = partition->part_count;
-    uint32_t best[3] = {0};
     for (uint32_t least = 1; least * least * least <= parts; least++) {
         const uint32_t rest = parts % least == 0 ? parts / least : 0;
         for (uint32_t middle = least; middle * middle <= rest; middle++) {
@@ -57,11 +57,26 @@ halo_status hl_choose_split(hl_partition *partition)
             }
         }
     }
-    HL_REQUIRE(best[0] != 0,
-               "no split like %ux%ux%u (0 is any) gives each of %u parts a block of the %" PRId64
-               "x%" PRId64 "x%" PRId64 " cells",
-               partition->split[0], partition->split[1], partition->split[2], parts,
-               partition->size[0], partition->size[1], partition->size[2]);
+}
+
+halo_status hl_choose_split(hl_partition *partition)
+{
+    const uint32_t *split = partition->split;
+    int64_t fewest = 1;
+    int64_t most = 1;
+    HL_EACH_AXIS (axis) {
+        fewest *= hl_max(split[axis], 1);
+        most *= split[axis] != 0 ? split[axis] : hl_granule_count(partition, axis);
+    }
+    const bool is_given = split[0] != 0 && split[1] != 0 && split[2] != 0;
+    HL_REQUIRE(is_given ? partition->part_count == fewest : partition->part_count % fewest == 0,
+               "no split like %ux%ux%u (0 is any) has %u parts", split[0], split[1], split[2],
+               partition->part_count);
+    uint32_t best[3] = {0};
+    /* This ends at the latest with 1 in place of each zero. */
+    for (int64_t parts = hl_min(partition->part_count, most); best[0] == 0; parts -= fewest) {
+        split_among(partition, (uint32_t)parts, best);
+    }
     memcpy(partition->split, best, sizeof best);
     return HALO_OK;
 }

@@ -19,11 +19,11 @@ static halo_status read_region(const halo_plan *plan, uint32_t f, const halo_reg
         const char *fault =
             hl_box_import(&points->box, &region->box, plan->grid->partition.dimensions);
         HL_REQUIRE(fault == NULL, "copies[%u].%s.box %s", copy, end, fault);
-        HL_REQUIRE(hl_box_contains(stored, &points->box),
+        points->count = hl_box_volume(&points->box);
+        HL_REQUIRE(points->count == 0 || hl_box_contains(stored, &points->box),
                    "copies[%u].%s.box is out of range: it reaches outside what part %u stores of "
                    "fields[%u]",
                    copy, end, region->part, f);
-        points->count = hl_box_volume(&points->box);
         return HALO_OK;
     }
     const uint64_t volume = hl_box_volume(stored);

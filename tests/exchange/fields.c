@@ -77,7 +77,8 @@ static void boxes_are_scattered_and_gathered(void **state)
         test_random random = {1000 * test_seed() + number};
         const uint32_t part_count = number % 4 == 0 ? 1 : 4;
         halo_context *context = number % 4 == 3 ? unordered_context(4) : shared_context(part_count);
-        const model_grid grid = random_grid(context, part_count, number % 3 == 0, &random);
+        const uint32_t features = MAYBE_EMPTY_PARTS | (number % 3 == 0 ? WITH_GAPS : 0);
+        const model_grid grid = random_grid(context, part_count, features, &random);
         halo_field_desc desc = random_field_desc(false, &random);
         const uint64_t layout_seed = random_layout_seed(&random);
         desc.host_visible = desc.host_visible && layout_seed == 0;

@@ -24,8 +24,9 @@ static uint64_t unfinished_case;
 static void create_fields(scenario *made, const family *kind, test_random *random)
 {
     uint64_t ghost_counts[MAX_TEST_PARTS];
-    for (uint32_t part = 0; part < MAX_TEST_PARTS; part++) {
-        ghost_counts[part] = random_between(random, 0, 12);
+    for (uint32_t part = 0; part < made->grid.part_count; part++) {
+        ghost_counts[part] =
+            random_between(random, 0, range_count(made->grid.blocks[part]) > 0 ? 12 : 0);
     }
     halo_field_desc shape = random_field_desc(false, random);
     if (made->grid.dimensions == 1 && random_one_in(random, 2)) {
@@ -76,7 +77,8 @@ static void check_case(const family *kind, uint64_t number)
     const uint32_t part_count = part_counts[random_between(&random, 0, COUNT_OF(part_counts) - 1)];
     const bool unordered = part_count == 4 && random_one_in(&random, 2);
     halo_context *context = unordered ? unordered_context(part_count) : shared_context(part_count);
-    scenario made = {.grid = random_grid(context, part_count, number % 3 == 0, &random)};
+    const uint32_t features = MAYBE_EMPTY_PARTS | (number % 3 == 0 ? WITH_GAPS : 0);
+    scenario made = {.grid = random_grid(context, part_count, features, &random)};
     create_fields(&made, kind, &random);
     choose_options(&made, kind, &random);
 

@@ -43,6 +43,24 @@ static void the_automatic_split_finds_the_only_fit(void **state)
     check_split((halo_grid_desc){.size = {64}, .split = {0, 9, 9}}, 4, 4, 1, 1);
 }
 
+static void spare_parts_sit_out(void **state)
+{
+    (void)state;
+    check_split((halo_grid_desc){.size = {2, 2}}, 8, 2, 2, 1);
+    check_split((halo_grid_desc){.size = {2, 3}}, 5, 2, 2, 1);
+    check_split((halo_grid_desc){.size = {8, 3}, .split = {2, 0}}, 8, 2, 3, 1);
+    check_split((halo_grid_desc){.size = {64, 40}, .granule = {64, 16}}, 4, 1, 3, 1);
+    check_split((halo_grid_desc){.size = {100, 100, 100}}, 999983, 99, 100, 100);
+    const preview told = preview_of((halo_grid_desc){.size = {2, 2}}, 8, 1, true);
+    assert_int_equal(told.info.smallest_block, 0);
+    assert_int_equal(told.info.largest_block, 1);
+    assert_int_equal(told.traffic.messages, 3);
+    model_field *field = lone_field(
+        shared_context(8), (halo_grid_desc){.size = {2, 2}, .periodic = {true}}, float_field(1));
+    assert_int_equal(check_plan(field, 1, (halo_plan_desc){.corners = true}).messages, 4 * 3);
+    free_lone_field(field);
+}
+
 static void check_blocks(halo_grid_desc desc, const halo_box *cells, const uint32_t *sides)
 {
     const model_grid grid = model_grid_create(shared_context(4), desc);
@@ -62,6 +80,64 @@ static void the_first_blocks_take_the_spare_cells(void **state)
         {{0}, {3, 1, 1}}, {{3}, {3, 1, 1}}, {{6}, {2, 1, 1}}, {{8}, {2, 1, 1}}};
     check_blocks((halo_grid_desc){.size = {10}}, cells,
                  (uint32_t[]){HALO_X_LOW, 0, 0, HALO_X_HIGH});
+}
+
+static void the_split_keeps_granules_whole(void **state)
+{
+    (void)state;
+    const halo_box cells[] = {
+        {{0}, {8, 1, 1}}, {{8}, {4, 1, 1}}, {{12}, {4, 1, 1}}, {{16}, {2, 1, 1}}};
+    const uint32_t sides[] = {HALO_X_LOW, 0, 0, HALO_X_HIGH};
+    check_blocks((halo_grid_desc){.size = {18}, .granule = {4}}, cells, sides);
+    check_blocks((halo_grid_desc){.size = {18}, .granule = {4}, .blocks = cells}, cells, sides);
+    const halo_box fewer[4] = {{{0}, {16, 1, 1}}, {{16}, {2, 1, 1}}};
+    check_blocks((halo_grid_desc){.size = {18}, .granule = {16}}, fewer,
+                 (uint32_t[4]){HALO_X_LOW, HALO_X_HIGH});
+}
+
+/* Each level outlives the one before. */
+static void check_nesting(halo_grid_desc desc, const uint32_t factor[3], uint32_t levels)
+{
+    const model_grid finest = model_grid_create(shared_context(4), desc);
+    halo_grid *grid = finest.grid;
+    int64_t scale[3] = {1, 1, 1};
+    for (uint32_t level = 1; level <= levels; level++) {
+        halo_grid *fine = grid;
+        assert_ok(halo_grid_coarsen(&grid, fine, factor));
+        halo_grid_destroy(fine);
+        halo_grid_info info = {.struct_size = sizeof info};
+        assert_ok(halo_grid_get_info(grid, &info));
+        assert_memory_equal(info.periodic, finest.periodic, sizeof info.periodic);
+        for (uint32_t axis = 0; axis < finest.dimensions; axis++) {
+            scale[axis] *= factor[axis] > 0 ? factor[axis] : 1;
+            assert_int_equal((int64_t)info.size[axis] * scale[axis], finest.size[axis]);
+            for (uint32_t part = 0; part < 4; part++) {
+                halo_block_info block = {.struct_size = sizeof block};
+                assert_ok(halo_grid_get_block(grid, part, &block));
+                const range cells = range_of_box(block.cells);
+                assert_int_equal(cells.low[axis] * scale[axis], finest.blocks[part].low[axis]);
+                assert_int_equal(cells.high[axis] * scale[axis], finest.blocks[part].high[axis]);
+            }
+        }
+    }
+    halo_grid *coarser = grid;
+    assert_refused(halo_grid_coarsen(&coarser, grid, factor), HALO_ERROR_ARGUMENT, "granule");
+    assert_null(coarser);
+    halo_grid_destroy(grid);
+}
+
+static void coarse_cells_lie_on_the_part_of_their_fine_cells(void **state)
+{
+    (void)state;
+    const uint32_t halves[3] = {2, 2, 2};
+    check_nesting((halo_grid_desc){.size = {36}}, halves, 0);
+    check_nesting((halo_grid_desc){.size = {36}, .granule = {2}}, halves, 1);
+    check_nesting((halo_grid_desc){.size = {37}, .granule = {2}}, halves, 0);
+    check_nesting((halo_grid_desc){.size = {8, 24}, .granule = {8, 8}}, halves, 3);
+    check_nesting((halo_grid_desc){.size = {5, 45, 8}, .periodic = {true}, .granule = {0, 9, 4}},
+                  (uint32_t[3]){0, 3, 2}, 2);
+    const halo_box blocks[4] = {[1] = {{0, 0}, {4, 8}}, [3] = {{4, 4}, {12, 4}}};
+    check_nesting((halo_grid_desc){.size = {16, 8}, .blocks = blocks}, halves, 2);
 }
 
 static void cuts_place_blocks_with_x_fastest(void **state)
@@ -149,7 +225,7 @@ static void previews_match_a_count_of_the_ghosts(void **state)
         test_random random = {1000 * test_seed() + number};
         halo_grid_desc desc = {0};
         for (uint32_t axis = 0; axis <= number % 3; axis++) {
-            desc.size[axis] = random_between(&random, axis == 0 ? 6 : 1, 11);
+            desc.size[axis] = random_between(&random, 1, 11);
             desc.periodic[axis] = random_one_in(&random, 2);
         }
         const uint32_t width = random_between(&random, 0, 4);
@@ -202,8 +278,8 @@ static void bad_sizes_and_splits_are_refused(void **state)
     (void)state;
     refuse_grid((halo_grid_desc){0}, HALO_ERROR_ARGUMENT, "size");
     refuse_grid((halo_grid_desc){.size = {0, 8}}, HALO_ERROR_ARGUMENT, "size");
-    refuse_grid((halo_grid_desc){.size = {3}}, HALO_ERROR_ARGUMENT,
-                "more parts (4) than cells (3)");
+    refuse_grid((halo_grid_desc){.size = {9}, .split = {4}, .granule = {4}}, HALO_ERROR_ARGUMENT,
+                "more parts (4) than granules (3)");
     refuse_grid((halo_grid_desc){.size = {UINT64_MAX}}, HALO_ERROR_LIMIT, "size");
     refuse_grid((halo_grid_desc){.size = {1 << 22, 1 << 21, 1 << 21}}, HALO_ERROR_LIMIT, "size");
     const halo_grid_desc splits[] = {
@@ -227,8 +303,14 @@ static void bad_cuts_and_blocks_are_refused(void **state)
     }
     refuse_grid((halo_grid_desc){.size = {8}, .cuts = {(uint64_t[]){2, 4, 6}}}, HALO_ERROR_ARGUMENT,
                 "split");
+    refuse_grid(
+        (halo_grid_desc){
+            .size = {8}, .split = {4}, .cuts = {(uint64_t[]){2, 5, 6}}, .granule = {2}},
+        HALO_ERROR_ARGUMENT, "granule");
+    refuse_grid((halo_grid_desc){.size = {8}, .blocks = (halo_box[4]){{{2}, {3}}}, .granule = {2}},
+                HALO_ERROR_ARGUMENT, "granule");
     const halo_box bad[] = {{{3, 3}, {2, 2}}, {{7, 7}, {2, 1}},          {{-1, 7}, {2, 1}},
-                            {{6, 6}, {0, 1}}, {{6, 6}, {UINT64_MAX, 1}}, {{INT64_MAX, 6}, {1, 1}}};
+                            {{6, 6}, {1, 0}}, {{6, 6}, {UINT64_MAX, 1}}, {{INT64_MAX, 6}, {1, 1}}};
     for (uint32_t i = 0; i < COUNT_OF(bad); i++) {
         const halo_box blocks[] = {{{0, 0}, {4, 4}}, {{4, 0}, {4, 1}}, {{0, 4}, {1, 1}}, bad[i]};
         refuse_grid((halo_grid_desc){.size = {8, 8}, .blocks = blocks}, HALO_ERROR_ARGUMENT,
@@ -259,6 +341,10 @@ static void missing_arguments_and_limits_are_named(void **state)
     halo_block_info block = {.struct_size = sizeof block};
     assert_refused(halo_grid_get_block(grid, 4, &block), HALO_ERROR_ARGUMENT, "part is 4");
     assert_refused(halo_grid_get_block(NULL, 0, &block), HALO_ERROR_ARGUMENT, "grid");
+    halo_grid *coarse = NULL;
+    assert_refused(halo_grid_coarsen(NULL, grid, desc.granule), HALO_ERROR_ARGUMENT, "coarse");
+    assert_refused(halo_grid_coarsen(&coarse, NULL, desc.granule), HALO_ERROR_ARGUMENT, "fine");
+    assert_refused(halo_grid_coarsen(&coarse, grid, NULL), HALO_ERROR_ARGUMENT, "factor");
     assert_refused(halo_grid_get_info(grid, NULL), HALO_ERROR_ARGUMENT, "info");
     halo_grid_destroy(grid);
     halo_grid_destroy(NULL);
@@ -297,6 +383,9 @@ int main(void)
         cmocka_unit_test(the_automatic_split_spares_x),
         cmocka_unit_test(the_automatic_split_finds_the_only_fit),
         cmocka_unit_test(the_first_blocks_take_the_spare_cells),
+        cmocka_unit_test(spare_parts_sit_out),
+        cmocka_unit_test(the_split_keeps_granules_whole),
+        cmocka_unit_test(coarse_cells_lie_on_the_part_of_their_fine_cells),
         cmocka_unit_test(cuts_place_blocks_with_x_fastest),
         cmocka_unit_test(given_blocks_are_kept_with_their_gaps),
         cmocka_unit_test(previews_match_a_count_of_the_ghosts),

@@ -27,7 +27,7 @@ static void find_ranges(model_field *field, uint32_t part, const uint64_t *ghost
 {
     const model_grid *grid = field->grid;
     model_part *share = &field->parts[part];
-    for (int axis = 0; axis < 3; axis++) {
+    for (int axis = 0; axis < 3 && range_count(grid->blocks[part]) > 0; axis++) {
         const int64_t cells = grid->blocks[part].high[axis] - grid->blocks[part].low[axis];
         const bool at_edge =
             !grid->periodic[axis] && grid->blocks[part].high[axis] == grid->size[axis];
@@ -91,17 +91,22 @@ static void create_storage(model_field *field, uint32_t part, test_random *rando
     assert_cl(code);
 }
 
+static void check_box(const model_field *field, uint32_t part, halo_box told, range local)
+{
+    for (int axis = 0; axis < 3; axis++) {
+        assert_int_equal(told.origin[axis], field->grid->blocks[part].low[axis] + local.low[axis]);
+        assert_int_equal(told.size[axis], local.high[axis] - local.low[axis]);
+    }
+}
+
 /* Checks what the library says of a part against the model, and learns the layout it chose. */
 static void inspect_part(model_field *field, uint32_t part)
 {
     model_part *share = &field->parts[part];
     halo_field_part_info info = {.struct_size = sizeof info};
     assert_ok(halo_field_get_part(field->field, part, &info));
-    const range owned = range_of_box(info.owned);
-    for (int axis = 0; axis < 3; axis++) {
-        assert_int_equal(owned.low[axis], field->grid->blocks[part].low[axis]);
-        assert_int_equal(owned.high[axis] - owned.low[axis], share->owned.high[axis]);
-    }
+    check_box(field, part, info.owned, share->owned);
+    check_box(field, part, info.stored, share->stored);
     if (share->whole == NULL) {
         share->storage = info.storage;
         share->whole = info.storage.buffer;
@@ -112,6 +117,9 @@ static void inspect_part(model_field *field, uint32_t part)
     size_t bytes = 0;
     assert_cl(clGetMemObjectInfo(share->whole, CL_MEM_SIZE, sizeof bytes, &bytes, NULL));
     share->bytes = bytes;
+    if (range_count(share->stored) == 0) {
+        return;
+    }
     const point last = range_point(share->stored, range_count(share->stored) - 1);
     assert_in_range(byte_offset(field, part, range_point(share->stored, 0), 0), 0, bytes - 1);
     assert_in_range(byte_offset(field, part, last, field->desc.components - 1), 0,
@@ -123,20 +131,25 @@ model_field model_field_create(const model_grid *grid, halo_field_desc desc, uin
     model_field field = {
         .grid = grid, .desc = with_defaults(grid, desc), .unstructured = desc.ghost_counts != NULL};
     test_random random = {layout_seed};
-    halo_storage storage[MAX_TEST_PARTS];
+    halo_storage storage[MAX_TEST_PARTS] = {0};
     for (uint32_t part = 0; part < grid->part_count; part++) {
         find_ranges(&field, part, desc.ghost_counts);
-        if (layout_seed != 0) {
+        if (layout_seed != 0 && range_count(grid->blocks[part]) > 0) {
             create_storage(&field, part, &random);
             storage[part] = field.parts[part].storage;
-            desc.storage = storage;
         }
     }
+    desc.storage = layout_seed != 0 ? storage : desc.storage;
     desc.struct_size = sizeof desc;
     assert_ok(halo_field_create(&field.field, grid->grid, &desc));
     for (uint32_t part = 0; part < grid->part_count; part++) {
         inspect_part(&field, part);
     }
+    halo_field_info info = {.struct_size = sizeof info};
+    assert_ok(halo_field_get_info(field.field, &info));
+    assert_int_equal(info.type, desc.type);
+    assert_memory_equal(info.ghost, field.desc.ghost, sizeof info.ghost);
+    assert_memory_equal(info.staggered, field.desc.staggered, sizeof info.staggered);
     return field;
 }
 

@@ -23,7 +23,13 @@ typedef struct plan_recipe {
     uint64_t indices[MAX_RANDOM_COPIES][2][MAX_RANDOM_INDICES];
 } plan_recipe;
 
-model_grid random_grid(halo_context *context, uint32_t part_count, bool gaps, test_random *random);
+enum {
+    WITH_GAPS = 1,
+    MAYBE_EMPTY_PARTS = 2
+};
+
+model_grid random_grid(halo_context *context, uint32_t part_count, uint32_t features,
+                       test_random *random);
 /* `numeric` keeps to the types that can be summed. */
 halo_field_desc random_field_desc(bool numeric, test_random *random);
 /* 0, which has the library allocate, or a layout to wrap. */

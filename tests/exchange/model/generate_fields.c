@@ -56,8 +56,33 @@ static void random_blocks(halo_box *blocks, uint32_t count, const uint64_t *size
     }
 }
 
-model_grid random_grid(halo_context *context, uint32_t part_count, bool gaps, test_random *random)
+/* Gives the automatic split too few granules, or cuts fewer blocks than there are parts.
+ */
+static void leave_parts_empty(halo_grid_desc *desc, halo_box *blocks, uint32_t part_count,
+                              bool gaps, test_random *random)
 {
+    if (desc->blocks == NULL) {
+        for (int axis = 0; axis < 3; axis++) {
+            desc->split[axis] = 0;
+            desc->cuts[axis] = NULL;
+            desc->granule[axis] = random_between(random, 0, (uint32_t)desc->size[axis]);
+        }
+        return;
+    }
+    const uint32_t kept = random_between(random, 1, part_count);
+    const uint32_t first = random_between(random, 0, part_count - kept);
+    if (!gaps) {
+        random_blocks(blocks + first, kept, desc->size, random);
+    }
+    for (uint32_t part = 0; part < part_count; part++) {
+        blocks[part].size[0] = part - first < kept ? blocks[part].size[0] : 0;
+    }
+}
+
+model_grid random_grid(halo_context *context, uint32_t part_count, uint32_t features,
+                       test_random *random)
+{
+    const bool gaps = (features & WITH_GAPS) != 0;
     static const uint32_t spare_cells[] = {30, 10, 5};
     const uint32_t dimensions = random_between(random, 1, 3);
     halo_grid_desc desc = {0};
@@ -86,6 +111,9 @@ model_grid random_grid(halo_context *context, uint32_t part_count, bool gaps, te
         const uint64_t boxes = part_count + (gaps ? random_up_to(random, part_count) : 0);
         random_blocks(blocks, (uint32_t)(boxes < cells ? boxes : cells), desc.size, random);
         desc.blocks = blocks;
+    }
+    if ((features & MAYBE_EMPTY_PARTS) != 0 && random_one_in(random, 3)) {
+        leave_parts_empty(&desc, blocks, part_count, gaps, random);
     }
     return model_grid_create(context, desc);
 }

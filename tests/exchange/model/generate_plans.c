@@ -82,11 +82,20 @@ static halo_region random_list(const model_field *field, uint32_t part, range wi
     return (halo_region){.part = part, .indices = indices, .index_count = count};
 }
 
+static uint32_t random_part_with_cells(const model_grid *grid, test_random *random)
+{
+    uint32_t part = 0;
+    do {
+        part = random_between(random, 0, grid->part_count - 1);
+    } while (range_count(grid->blocks[part]) == 0);
+    return part;
+}
+
 /* Poison would hit a source among the ghosts, at a moment that the API leaves open. */
 static halo_region random_source(const plan_recipe *recipe, const model_field *field,
                                  uint64_t *indices, test_random *random)
 {
-    const uint32_t part = random_between(random, 0, field->grid->part_count - 1);
+    const uint32_t part = random_part_with_cells(field->grid, random);
     const range within = recipe->desc.poison ? field->parts[part].owned : field->parts[part].stored;
     if (random_one_in(random, 2)) {
         return (halo_region){.part = part, .box = random_box(within, random)};
@@ -98,7 +107,7 @@ static halo_region random_source(const plan_recipe *recipe, const model_field *f
 static halo_region random_destination(const model_field *field, uint64_t count, uint64_t *indices,
                                       test_random *random)
 {
-    const uint32_t part = random_between(random, 0, field->grid->part_count - 1);
+    const uint32_t part = random_part_with_cells(field->grid, random);
     const range within = field->parts[part].stored;
     for (int tries = random_one_in(random, 3) ? 0 : 100; tries > 0; tries--) {
         const halo_region region = {.part = part, .box = random_box(within, random)};

@@ -4,7 +4,7 @@ range range_of_box(halo_box box)
 {
     range points;
     for (int axis = 0; axis < 3; axis++) {
-        const bool absent = axis > 0 && box.size[axis] == 0;
+        const bool absent = box.size[0] > 0 && box.size[axis] == 0;
         points.low[axis] = box.origin[axis];
         points.high[axis] = box.origin[axis] + (absent ? 1 : (int64_t)box.size[axis]);
     }
@@ -66,6 +66,10 @@ model_grid model_grid_create(halo_context *context, halo_grid_desc desc)
         halo_block_info block = {.struct_size = sizeof block};
         assert_ok(halo_grid_get_block(grid.grid, part, &block));
         grid.blocks[part] = range_of_box(block.cells);
+        assert_true(range_count(grid.blocks[part]) > 0 || block.physical_sides == 0);
     }
+    halo_grid_info told = {.struct_size = sizeof told};
+    assert_ok(halo_grid_get_info(grid.grid, &told));
+    assert_memory_equal(told.periodic, grid.periodic, sizeof grid.periodic);
     return grid;
 }

@@ -86,7 +86,7 @@ static void move_point(exchange *state, place owner, place ghost, uint64_t mask)
 static range within_depth(const model_field *field, uint32_t part, const uint32_t *depth)
 {
     range points = field->parts[part].stored;
-    for (size_t axis = 0; axis < 3 && depth != NULL; axis++) {
+    for (size_t axis = 0; axis < 3 && depth != NULL && range_count(points) > 0; axis++) {
         if (axis < field->grid->dimensions) {
             points.low[axis] = -(int64_t)depth[2 * axis];
             points.high[axis] += (int64_t)depth[2 * axis + 1] - field->desc.ghost[axis][1];
