@@ -78,19 +78,25 @@ typedef struct halo_field_desc {
      * Do not store to the padding, which may hold another row's ghosts.
      */
     const halo_storage *storage;
+    /**
+     * Axes along which no physical ghost is stored, as in a local vector of PETSc's DMDA with
+     * `DM_BOUNDARY_NONE`. Kernels must not read there, and fills and boundary kernels are refused.
+     */
+    bool no_physical_ghosts[3];
 } halo_field_desc;
 
 /** What a field holds. */
 typedef struct halo_field_info {
-    size_t struct_size;    /**< `sizeof(halo_field_info)`. */
-    uint32_t element_size; /**< Bytes per element. */
-    uint32_t components;   /**< Elements per cell. */
-    uint64_t size[3];      /**< Global points per axis, staggering counted. */
-    halo_grid *grid;       /**< Its grid, borrowed. */
-    halo_context *context; /**< Its context, borrowed. */
-    halo_type type;        /**< The element type. */
-    uint32_t ghost[3][2];  /**< Ghost layers per axis, low side then high. */
-    bool staggered[3];     /**< The staggered axes. */
+    size_t struct_size;         /**< `sizeof(halo_field_info)`. */
+    uint32_t element_size;      /**< Bytes per element. */
+    uint32_t components;        /**< Elements per cell. */
+    uint64_t size[3];           /**< Global points per axis, staggering counted. */
+    halo_grid *grid;            /**< Its grid, borrowed. */
+    halo_context *context;      /**< Its context, borrowed. */
+    halo_type type;             /**< The element type. */
+    uint32_t ghost[3][2];       /**< Ghost layers per axis, low side then high. */
+    bool staggered[3];          /**< The staggered axes. */
+    bool no_physical_ghosts[3]; /**< The axes that have edges, and no ghosts beyond them. */
 } halo_field_info;
 
 /**

@@ -30,13 +30,18 @@ typedef struct halo_box {
 
 /** The sides of a block or grid, as bits. Axis `a` has the bits `1 << 2a` and `2 << 2a`. */
 enum {
-    HALO_X_LOW = 1,     /**< Towards smaller x. */
-    HALO_X_HIGH = 2,    /**< Towards greater x. */
-    HALO_Y_LOW = 4,     /**< Towards smaller y. */
-    HALO_Y_HIGH = 8,    /**< Towards greater y. */
-    HALO_Z_LOW = 16,    /**< Towards smaller z. */
-    HALO_Z_HIGH = 32,   /**< Towards greater z. */
-    HALO_ALL_SIDES = 63 /**< All six. */
+    HALO_X_LOW = 1,      /**< Towards smaller x. */
+    HALO_X_HIGH = 2,     /**< Towards greater x. */
+    HALO_Y_LOW = 4,      /**< Towards smaller y. */
+    HALO_Y_HIGH = 8,     /**< Towards greater y. */
+    HALO_Z_LOW = 16,     /**< Towards smaller z. */
+    HALO_Z_HIGH = 32,    /**< Towards greater z. */
+    HALO_ALL_SIDES = 63, /**< All six. */
+    /**
+     * With any of the above, in a fill or a kernel's `sides`: they also cover the ghosts beyond
+     * those sides of a block that lie over a gap. A corner there goes to one side only.
+     */
+    HALO_GAPS = 64
 };
 
 /** A grid's size and split. */

@@ -31,12 +31,17 @@ typedef struct halo_subset {
     const uint64_t *components;
 } halo_subset;
 
-/** What a physical ghost gets. */
+/**
+ * What a physical ghost gets. If its mirror image lies beyond the opposite edge, the plan's fill
+ * for that side gives the image's value; if there is none, the same mirror applies again.
+ */
 typedef enum halo_fill_kind {
     HALO_FILL_CONSTANT = 0, /**< A given value. */
     HALO_FILL_EDGE,         /**< The nearest value inside the grid. */
     HALO_FILL_EVEN,         /**< Its mirror image in the edge: -1 from 0, or from 1 if staggered. */
-    HALO_FILL_ODD           /**< The negative of its mirror image; the field needs a type. */
+    HALO_FILL_ODD,          /**< The negative of its mirror image; the field needs a type. */
+    HALO_FILL_EVEN_CELL,    /**< Its mirror image in the outermost point: always -1 from 1. */
+    HALO_FILL_ODD_CELL      /**< The negative of that; the field needs a type. */
 } halo_fill_kind;
 
 /**
@@ -44,10 +49,14 @@ typedef enum halo_fill_kind {
  * along its axis, and all that is stored along the others, so corners get filled too. What it
  * copies must lie in the part's block or within the plan's depth of it. No two fills of a plan may
  * name the same field, side and component.
+ *
+ * With `reverse` they run backwards too: a ghost is combined into the owner of the point that it
+ * would have copied, negated if the mirror is odd. A constant fill drops it.
  */
 typedef struct halo_plan_fill {
-    uint32_t field;      /**< An index into the plan's fields. */
-    uint32_t sides;      /**< ::HALO_X_LOW and so on. Periodic and absent sides are skipped. */
+    uint32_t field; /**< An index into the plan's fields. */
+    uint32_t
+        sides; /**< ::HALO_X_LOW and so on, and ::HALO_GAPS. Sides that are no edge are skipped. */
     halo_fill_kind kind; /**< What to fill with. */
     uint64_t components; /**< A mask of components, for fields of up to 64. 0: all. */
     const void *value;   /**< One element, for ::HALO_FILL_CONSTANT. NULL: zero. */
@@ -74,7 +83,7 @@ typedef struct halo_plan_desc {
 
     const char *transport;       /**< See @ref channel. */
     const halo_subset *subsets;  /**< One per field. Default: all ghosts, all components. */
-    const halo_plan_fill *fills; /**< Conditions for physical ghosts; not with `reverse`. */
+    const halo_plan_fill *fills; /**< Conditions for physical ghosts. */
     uint32_t fill_count;         /**< Length of `fills`. */
     /**
      * Unless ::HALO_OP_COPY, run every copy backwards and combine each ghost into its owner. The
@@ -85,7 +94,8 @@ typedef struct halo_plan_desc {
      * If not NULL, your own pattern, in place of the grid's and without `subsets`. List the copies
      * with an end in this process; two processes list those between a pair of parts in the same
      * order. No point may be the `to` of two copies, nor both receive and be copied within its
-     * part. With `reverse`, the `to` of a copy within a part may be no copy's `from` either.
+     * part. With `reverse`, the `to` of a copy within a part may be no copy's `from` either,
+     * and there can be no fills.
      */
     const halo_plan_copy *copies;
     uint32_t copy_count; /**< Length of `copies`. If it is 0, `copies` must still not be NULL. */
@@ -102,10 +112,19 @@ typedef struct halo_plan_desc {
      */
     bool loopback;
     const char *name; /**< For traces. */
+    /**
+     * Copy fields to another split, in place of exchanging ghosts. The plan's fields are the
+     * sources, and then as many destinations, on a grid of the same context, size and periodicity.
+     * A pair must agree in type, components and staggering, and share no element. Each point that
+     * both grids own is copied, and no ghost is touched. Of the other options, only `transport`,
+     * `loopback` and `name` apply.
+     */
+    bool redistribute;
 } halo_plan_desc;
 
 /**
- * Plans the exchange of `field_count` fields of one grid; `desc` may be NULL.
+ * Plans the exchange of `field_count` fields of one grid, or of two with `redistribute`; `desc` may
+ * be NULL.
  * The first plan of a context builds kernels. "auto" starts no timing after a quarter of a second.
  * A timing takes eight steps and up to 9 ms more per transport, and each further pair of devices a
  * check of three small steps. If no transport passes, it fails with ::HALO_ERROR_OPENCL and the

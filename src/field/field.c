@@ -30,6 +30,8 @@ static halo_status read_shape(halo_field *field, const halo_field_desc *desc)
             field->ghost[axis][end] = desc->ghost[axis][end];
         }
         field->staggered[axis] = desc->staggered[axis];
+        field->no_physical_ghosts[axis] =
+            desc->no_physical_ghosts[axis] && !field->grid->partition.periodic[axis];
     }
     field->wrapped = desc->storage != NULL;
     field->has_ghost_counts = desc->ghost_counts != NULL;
@@ -122,7 +124,8 @@ static hl_agreement terms_of(const halo_field *field)
         HL_EACH_AXIS (axis) {
             terms.hash = hl_hash(hl_hash(terms.hash, (uint64_t)field->ghost[axis][0]),
                                  (uint64_t)field->ghost[axis][1]);
-            terms.hash = hl_hash(terms.hash, field->staggered[axis]);
+            terms.hash = hl_hash(hl_hash(terms.hash, field->staggered[axis]),
+                                 field->no_physical_ghosts[axis]);
         }
         memcpy(&terms.shared, field->order, sizeof field->order);
     }
@@ -192,6 +195,7 @@ halo_status halo_field_get_info(const halo_field *field, halo_field_info *info)
         ours.ghost[axis][0] = (uint32_t)field->ghost[axis][0];
         ours.ghost[axis][1] = (uint32_t)field->ghost[axis][1];
         ours.staggered[axis] = field->staggered[axis];
+        ours.no_physical_ghosts[axis] = field->no_physical_ghosts[axis];
     }
     return HL_WRITE_INFO(info, ours);
 }
@@ -245,6 +249,8 @@ halo_status hl_require_alike(const halo_field *field, const halo_field *model, c
                    field->components == model->components,
                "%s has another layout: its type, element size or components differ", name);
     HL_REQUIRE(memcmp(field->staggered, model->staggered, sizeof field->staggered) == 0 &&
+                   memcmp(field->no_physical_ghosts, model->no_physical_ghosts,
+                          sizeof field->no_physical_ghosts) == 0 &&
                    memcmp(field->layouts, model->layouts,
                           field->grid->context->local_count * sizeof *field->layouts) == 0,
                "%s has another layout: its ghosts, staggering, offset, strides or alignment differ",

@@ -46,7 +46,7 @@ struct halo_field {
     halo_type type;
     uint32_t element_size, components;
     int64_t ghost[3][2];
-    bool staggered[3];
+    bool staggered[3], no_physical_ghosts[3];
     bool has_ghost_counts, wrapped;
     uint8_t order[HL_DIMENSIONS]; /* dimensions, fastest first; the same in all processes */
     hl_layout *layouts;           /* per local part */

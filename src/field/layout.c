@@ -29,11 +29,12 @@ halo_status hl_layout_init(hl_layout *layout, const halo_field *field, uint32_t 
         const int64_t high =
             layout->cells.high[axis] + field->staggered[axis] + field->ghost[axis][1];
         layout->origin[axis] = block.low[axis];
-        layout->stored.low[axis] = low;
-        layout->stored.high[axis] = high;
         layout->inside.low[axis] = partition->periodic[axis] ? low : hl_max(low, grid.low[axis]);
         layout->inside.high[axis] =
             partition->periodic[axis] ? high : hl_min(high, grid.high[axis]);
+        layout->stored.low[axis] = field->no_physical_ghosts[axis] ? layout->inside.low[axis] : low;
+        layout->stored.high[axis] =
+            field->no_physical_ghosts[axis] ? layout->inside.high[axis] : high;
     }
     if (ghost_count != NULL) {
         if (*ghost_count > HL_SIZE_LIMIT) {

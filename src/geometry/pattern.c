@@ -79,9 +79,10 @@ static halo_status descend(search *state, int axis, int direction, bool in_ghost
 static hl_box main_box(const hl_partition *partition, const hl_halo_shape *shape,
                        const hl_box *block)
 {
-    const uint32_t physical = shape->physical ? hl_partition_physical_sides(partition, block) : 0;
+    const uint32_t edges = hl_partition_physical_sides(partition, block);
     hl_box owned = hl_partition_owned(partition, block, shape->staggered);
     HL_EACH_AXIS (axis) {
+        const uint32_t physical = shape->physical[axis] ? edges : 0;
         owned.low[axis] -= physical & hl_side_bit(axis, 0) ? shape->depth[axis][0] : 0;
         owned.high[axis] += physical & hl_side_bit(axis, 1) ? shape->depth[axis][1] : 0;
     }

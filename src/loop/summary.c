@@ -76,7 +76,7 @@ halo_status hl_summarize_exchange(hl_schedule *schedule, hl_stage *stage, const 
         .explicit_copies = plan->explicit_copies,
         .poison = plan->poison,
         .corners = first->corners,
-        .physical = first->physical,
+        .physical = plan->physical,
         .has_messages = plan->channel.link_count > 0,
         .moved_by_kernels =
             strcmp(plan->channel.info.transport, "mapped") == 0 && !plan->channel.blocks_host,

@@ -200,12 +200,14 @@ static halo_status add_move(compiler *state, const hl_transfer *transfer, bool p
     }
     if (packing) {
         HL_TRY(message_view(state, part, &link->out, &move, field, offset, &move.target));
-        if (!plan->explicit_copies && plan->reverse == HALO_OP_COPY) {
+        if (!plan->explicit_copies && !plan->redistributes && plan->reverse == HALO_OP_COPY) {
             HL_TRY(HL_PUSH(plan->parts[part->local].sent, (hl_sent_box){points->box, move}));
         }
         return hl_batch_add(&plan->parts[part->local].pack, &move);
     }
-    HL_TRY(points_view(field, part, transfer->field, &transfer->target, first,
+    const uint32_t target = hl_target_field(plan, transfer->field);
+    field = plan->fields[target].field;
+    HL_TRY(points_view(field, part, target, &transfer->target, first,
                        listed ? &state->offsets[1] : NULL, &move.target));
     move.line = listed || plan->reverse != HALO_OP_COPY
                     ? 0
@@ -225,7 +227,7 @@ static int compare_largest_first(const void *left, const void *right)
 /* Shrinks each part's box until no message takes anything from it. The largest transfers go first,
  * since avoiding the faces mostly avoids the edges and corners too. Nothing is left if the part
  * sends a list, which could name any cell, or if the plan is reversed, since the kernel before it
- * writes to the cells around its own. */
+ * writes to the cells around its own, or if it redistributes, since that reads every point. */
 static void find_unsent(halo_plan *plan, hl_transfer_list *transfers)
 {
     const halo_context *context = plan->grid->context;
@@ -238,8 +240,9 @@ static void find_unsent(halo_plan *plan, hl_transfer_list *transfers)
     for (uint32_t i = 0; i < context->local_count; i++) {
         const hl_box block = hl_partition_block(&plan->grid->partition, context->parts[i].number);
         const hl_box owned = hl_partition_owned(&plan->grid->partition, &block, staggered);
-        plan->parts[i].unsent =
-            plan->reverse == HALO_OP_COPY ? hl_box_relative(&owned, block.low) : (hl_box){0};
+        plan->parts[i].unsent = plan->reverse == HALO_OP_COPY && !plan->redistributes
+                                    ? hl_box_relative(&owned, block.low)
+                                    : (hl_box){0};
     }
     HL_SORT(*transfers, compare_largest_first);
     for (size_t i = 0; i < transfers->count; i++) {

@@ -4,13 +4,18 @@
 #include "base/sized.h"
 #include "base/system.h"
 
-static halo_status check_field_list(halo_field *const *fields, uint32_t count)
+static halo_status check_field_list(halo_field *const *fields, uint32_t count, bool redistribute)
 {
     HL_REQUIRE_LIMIT("fields", count, HALO_MAX_FIELDS);
+    HL_REQUIRE(!redistribute || count % 2 == 0,
+               "redistribute needs as many destinations as sources, but field_count is %u", count);
     for (uint32_t f = 0; f < count; f++) {
         HL_REQUIRE(fields[f] != NULL, "fields[%u] is NULL", f);
-        HL_REQUIRE(fields[f]->grid == fields[0]->grid,
-                   "fields[%u] belongs to another grid than fields[0]", f);
+        const uint32_t first = redistribute && f >= count / 2 ? count / 2 : 0;
+        HL_REQUIRE(fields[f]->grid == fields[first]->grid,
+                   "fields[%u] belongs to another grid than fields[%u]", f, first);
+        HL_REQUIRE(fields[f]->grid->context == fields[0]->grid->context,
+                   "fields[%u] belongs to another context than fields[0]", f);
         HL_TRY(hl_require_unrepeated(fields, f));
     }
     return HALO_OK;
@@ -34,6 +39,11 @@ static halo_status check_options(const halo_plan_desc *desc, uint32_t field_coun
                "fills cannot be combined with reverse");
     HL_REQUIRE(desc->reverse == HALO_OP_COPY || !desc->poison,
                "poison cannot be combined with reverse, whose ghosts keep their values");
+    HL_REQUIRE(!desc->redistribute ||
+                   (desc->subsets == NULL && desc->fill_count == 0 && desc->copies == NULL &&
+                    desc->reverse == HALO_OP_COPY && !desc->corners && !desc->poison),
+               "redistribute touches no ghost, so it cannot be combined with subsets, fills, "
+               "copies, reverse, corners or poison");
     return HALO_OK;
 }
 
@@ -67,19 +77,25 @@ static halo_status read_desc(halo_plan *plan, halo_field *const *fields, uint32_
     plan->reverse = desc->reverse;
     plan->explicit_copies = desc->copies != NULL;
     plan->loopback = desc->loopback;
-    plan->poison = desc->reverse == HALO_OP_COPY && (desc->poison || poison_all);
+    plan->redistributes = desc->redistribute;
+    plan->physical = physical;
+    plan->poison =
+        desc->reverse == HALO_OP_COPY && !desc->redistribute && (desc->poison || poison_all);
     HL_TRY(hl_copy_string(&plan->name, desc->name != NULL ? desc->name : ""));
     HL_TRY(hl_find_transport(plan->grid->context, desc->transport, &plan->transport));
     HL_TRY(HL_NEW(plan->fields, field_count));
     for (uint32_t f = 0; f < field_count; f++) {
         hl_plan_field *entry = &plan->fields[plan->field_count++];
         *entry = (hl_plan_field){.field = hl_field_retain(fields[f]),
-                                 .shape = {.corners = desc->corners, .physical = physical}};
+                                 .shape = {.corners = desc->corners}};
+        HL_EACH_AXIS (axis) {
+            entry->shape.physical[axis] = physical && !fields[f]->no_physical_ghosts[axis];
+        }
         HL_TRY(
             read_subset(entry, f, desc->subsets != NULL ? &desc->subsets[f] : &(halo_subset){0}));
         HL_TRY(desc->reverse != HALO_OP_COPY ? hl_require_numeric(fields[f], "a reverse exchange")
                                              : HALO_OK);
-        HL_REQUIRE(plan->explicit_copies || !fields[f]->has_ghost_counts,
+        HL_REQUIRE(plan->explicit_copies || plan->redistributes || !fields[f]->has_ghost_counts,
                    "fields[%u] has ghost_counts, so the plan needs explicit copies", f);
     }
     return hl_read_fills(plan, desc);
@@ -115,6 +131,7 @@ static halo_status compile(halo_plan *plan, const halo_plan_desc *desc, uint64_t
                            hl_transfer_list *transfers)
 {
     HL_TRY(plan->explicit_copies ? hl_list_explicit_transfers(plan, desc, transfers)
+           : plan->redistributes ? hl_list_redistribution(plan, transfers)
                                  : hl_list_grid_transfers(plan, transfers));
     HL_TRY(create_parts(plan));
     for (uint32_t i = 0; i < plan->grid->context->local_count; i++) {
@@ -130,7 +147,7 @@ halo_status hl_plan_build(halo_plan **plan, halo_field *const *fields, uint32_t 
 {
     halo_plan_desc given;
     HL_TRY(HL_READ_DESC(given, desc));
-    HL_TRY(check_field_list(fields, field_count));
+    HL_TRY(check_field_list(fields, field_count, given.redistribute));
     HL_TRY(check_options(&given, field_count));
     HL_TRY(hl_require_usable(fields[0]->grid->context));
     HL_TRY(hl_check_aliasing(fields, field_count));
@@ -165,7 +182,7 @@ halo_status halo_plan_create(halo_plan **plan, halo_field *const *fields, uint32
                                        (hl_plan_scope){.number = context->channels_created++});
     hl_agreement agreement = {.subject = "plan"};
     if (status == HALO_OK) {
-        agreement.hash = (*plan)->reverse;
+        agreement.hash = hl_hash((*plan)->reverse, (*plan)->redistributes);
         for (uint32_t f = 0; f < field_count; f++) {
             agreement.hash = hl_hash(agreement.hash, hl_field_hash(fields[f]));
         }

@@ -39,8 +39,9 @@ typedef struct {
 
 typedef struct {
     hl_batch pack, poison, unpack, fill;
-    HL_LIST(hl_sent_box) sent; /* the pack again, unless the copies are explicit or reversed */
-    hl_box unsent;             /* no message takes anything from here */
+    HL_LIST(hl_sent_box)
+    sent;          /* the pack again, if it is a forward exchange of the grid's ghosts */
+    hl_box unsent; /* no message takes anything from here */
     /* What each slot stands for: first the plan's fields, then these ends of links. */
     HL_LIST(const hl_link_end *) ends;
     cl_mem *buffers;
@@ -48,13 +49,14 @@ typedef struct {
 
 struct halo_plan {
     uint32_t references;
-    halo_grid *grid;
+    halo_grid *grid; /* of its first field */
     hl_plan_field *fields;
     uint32_t field_count;
     HL_LIST(halo_plan_fill) fills; /* their values are ours, and never NULL */
     halo_op reverse;
     hl_planes planes;
-    bool explicit_copies, poison, loopback;
+    bool explicit_copies, redistributes, poison, loopback;
+    bool physical; /* it sends physical ghosts too, where its fields store them */
     const hl_transport *transport;
     char *name;
     hl_channel channel;
@@ -85,6 +87,17 @@ typedef struct {
 
 typedef HL_LIST(hl_transfer) hl_transfer_list;
 
+/* The field that receives what is taken from field `f`. */
+static inline uint32_t hl_target_field(const halo_plan *plan, uint32_t f)
+{
+    return plan->redistributes ? f + plan->field_count / 2 : f;
+}
+
+static inline halo_grid *hl_target_grid(const halo_plan *plan)
+{
+    return plan->fields[hl_target_field(plan, 0)].field->grid;
+}
+
 /* Like halo_plan_create, but local to this process. If it fails with `*plan` set, the caller still
  * destroys that. */
 halo_status hl_plan_build(halo_plan **plan, halo_field *const *fields, uint32_t field_count,
@@ -97,6 +110,7 @@ size_t hl_clip_to_planes(const halo_plan *plan, uint32_t part, const hl_box *box
 void hl_plan_release(halo_plan *plan);
 
 halo_status hl_list_grid_transfers(const halo_plan *plan, hl_transfer_list *transfers);
+halo_status hl_list_redistribution(const halo_plan *plan, hl_transfer_list *transfers);
 halo_status hl_list_explicit_transfers(const halo_plan *plan, const halo_plan_desc *desc,
                                        hl_transfer_list *transfers);
 

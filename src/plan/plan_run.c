@@ -106,10 +106,10 @@ halo_status halo_plan_begin(halo_plan *plan, halo_field *const *fields, const cl
     HL_TRY(hl_plan_check_fields(plan, fields));
     HL_TRY(hl_check_events(context, after));
     HL_TRY(hl_note_outcome(context, hl_enter_parts(context, after)));
-    plan->grid->plans_begun++;
-    for (uint32_t f = 0; f < plan->field_count; f++) {
+    hl_target_grid(plan)->plans_begun++;
+    for (uint32_t f = hl_target_field(plan, 0); f < plan->field_count; f++) {
         hl_note_write(fields != NULL ? fields[f] : plan->fields[f].field,
-                      plan->reverse != HALO_OP_COPY);
+                      plan->reverse != HALO_OP_COPY || plan->redistributes);
     }
     HL_TRY(hl_note_outcome(context, hl_plan_send(plan, fields, 0, false)));
     return hl_note_outcome(context, hl_leave_parts(context, done));
@@ -122,7 +122,7 @@ halo_status halo_plan_end(halo_plan *plan, const cl_event *after, cl_event *done
     HL_TRY(hl_require_turn(context, "plan", plan->begun, true));
     HL_TRY(hl_check_events(context, after));
     HL_TRY(hl_note_outcome(context, hl_enter_parts(context, after)));
-    plan->grid->plans_begun--;
+    hl_target_grid(plan)->plans_begun--;
     HL_TRY(hl_note_outcome(context, hl_plan_receive(plan)));
     return hl_note_outcome(context, hl_leave_parts(context, done));
 }

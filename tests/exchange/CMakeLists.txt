@@ -1,5 +1,5 @@
 add_library(test_model STATIC model/field.c model/generate_fields.c model/generate_plans.c
-  model/grid.c model/image.c model/reference.c model/run.c)
+  model/grid.c model/image.c model/reference.c model/run.c model/scenario.c)
 halo_configure_target(test_model)
 target_include_directories(test_model PUBLIC .)
 target_link_libraries(test_model PUBLIC test_support)

@@ -164,7 +164,7 @@ static void destroy_after(halo_context *context, bool ended)
     image actual = image_blank(field);
     image_download(field, &actual, &work);
     user_work_close(&work);
-    expect_end(&plan.desc, field, 0, &expected, &(model_traffic){0});
+    expect_end(&plan.desc, field, 1, &expected, &(model_traffic){0});
     assert_images_equal(field, &actual, &expected, "after destroy");
     image_free(&actual);
     image_free(&expected);

@@ -227,6 +227,39 @@ static void copies_that_collide_are_refused(void **state)
     refuse_plan(field, desc, "in reverse");
 }
 
+static void refuse_destination(const model_field *source, halo_context *context,
+                               halo_grid_desc grid, halo_field_desc desc, const char *cause)
+{
+    model_field *target = lone_field(context, grid, desc);
+    refuse_fields((halo_field *[]){source->field, target->field}, 2,
+                  (halo_plan_desc){.redistribute = true}, HALO_ERROR_ARGUMENT, cause);
+    free_lone_field(target);
+}
+
+static void redistributing_needs_pairs_that_match(void **state)
+{
+    const model_field *field = *state;
+    halo_context *context = field->grid->context;
+    const halo_field_desc floats = float_field(0);
+    refuse_plan(field, (halo_plan_desc){.redistribute = true}, "as many destinations");
+    refuse_destination(field, shared_context(1), (halo_grid_desc){.size = {4, 6}}, floats,
+                       "context");
+    refuse_destination(field, context, (halo_grid_desc){.size = {6, 4}}, floats, "size");
+    refuse_destination(field, context, (halo_grid_desc){.size = {4, 6}, .periodic = {true}}, floats,
+                       "periodicity");
+    refuse_destination(field, context, two_blocks, (halo_field_desc){.type = HALO_INT32}, "type");
+    refuse_destination(field, context, two_blocks,
+                       (halo_field_desc){.type = HALO_FLOAT32, .components = 2}, "components");
+    refuse_destination(field, context, two_blocks,
+                       (halo_field_desc){.type = HALO_FLOAT32, .staggered = {true}}, "staggering");
+
+    model_field *target = lone_field(context, two_blocks, floats);
+    refuse_fields((halo_field *[]){field->field, target->field}, 2,
+                  (halo_plan_desc){.redistribute = true, .reverse = HALO_OP_SUM},
+                  HALO_ERROR_ARGUMENT, "cannot be combined");
+    free_lone_field(target);
+}
+
 #define FIELD_TEST(name) cmocka_unit_test_setup_teardown(name, create_field, use_and_destroy_field)
 
 int test_plan_refusals(void)
@@ -240,6 +273,7 @@ int test_plan_refusals(void)
         FIELD_TEST(bad_fills_are_refused),
         FIELD_TEST(copies_out_of_range_are_refused),
         FIELD_TEST(copies_that_collide_are_refused),
+        FIELD_TEST(redistributing_needs_pairs_that_match),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,70 +5,8 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
-
-typedef struct scenario {
-    model_grid grid;
-    model_field fields[MAX_RANDOM_FIELDS];
-    uint32_t field_count;
-    plan_recipe recipe;
-} scenario;
-
-typedef struct family {
-    bool reverse, explicit_copies;
-    uint64_t cases;
-} family;
 
 static uint64_t unfinished_case;
-
-static void create_fields(scenario *made, const family *kind, test_random *random)
-{
-    uint64_t ghost_counts[MAX_TEST_PARTS];
-    for (uint32_t part = 0; part < made->grid.part_count; part++) {
-        ghost_counts[part] =
-            random_between(random, 0, range_count(made->grid.blocks[part]) > 0 ? 12 : 0);
-    }
-    halo_field_desc shape = random_field_desc(false, random);
-    if (made->grid.dimensions == 1 && random_one_in(random, 2)) {
-        shape = (halo_field_desc){.ghost_counts = ghost_counts};
-    }
-    made->field_count = random_between(random, 1, random_one_in(random, 4) ? MAX_RANDOM_FIELDS : 2);
-    for (uint32_t i = 0; i < made->field_count; i++) {
-        halo_field_desc desc = random_field_desc(kind->reverse, random);
-        if (kind->reverse && desc.type == HALO_FLOAT64 &&
-            skips_for_lack_of_doubles(made->grid.context, "a field of them")) {
-            desc.type = HALO_INT64;
-        }
-        if (kind->explicit_copies) {
-            memcpy(desc.ghost, shape.ghost, sizeof desc.ghost);
-            memcpy(desc.staggered, shape.staggered, sizeof desc.staggered);
-            desc.ghost_counts = shape.ghost_counts;
-        }
-        const uint64_t layout_seed = random_layout_seed(random);
-        desc.host_visible = desc.host_visible && layout_seed == 0;
-        made->fields[i] = model_field_create(&made->grid, desc, layout_seed);
-    }
-}
-
-static void choose_options(scenario *made, const family *kind, test_random *random)
-{
-    halo_plan_desc *desc = &made->recipe.desc;
-    desc->corners = random_one_in(random, 2);
-    desc->loopback = random_one_in(random, 3);
-    if (kind->reverse) {
-        desc->reverse = (halo_op)random_between(random, HALO_OP_SUM, HALO_OP_MAX);
-    } else {
-        desc->poison = random_one_in(random, 3);
-    }
-    if (kind->explicit_copies) {
-        add_random_copies(&made->recipe, &made->fields[0], random);
-    } else if (random_one_in(random, 2)) {
-        add_random_subsets(&made->recipe, made->fields, made->field_count, random);
-    }
-    if (!kind->reverse && random_one_in(random, 2)) {
-        add_random_fills(&made->recipe, made->fields, made->field_count, random);
-    }
-}
 
 static void check_case(const family *kind, uint64_t number)
 {
@@ -77,10 +15,8 @@ static void check_case(const family *kind, uint64_t number)
     const uint32_t part_count = part_counts[random_between(&random, 0, COUNT_OF(part_counts) - 1)];
     const bool unordered = part_count == 4 && random_one_in(&random, 2);
     halo_context *context = unordered ? unordered_context(part_count) : shared_context(part_count);
-    const uint32_t features = MAYBE_EMPTY_PARTS | (number % 3 == 0 ? WITH_GAPS : 0);
-    scenario made = {.grid = random_grid(context, part_count, features, &random)};
-    create_fields(&made, kind, &random);
-    choose_options(&made, kind, &random);
+    scenario made;
+    random_scenario(&made, context, kind, &random);
 
     const model_plan plan = model_plan_create(made.fields, made.field_count, made.recipe.desc);
     const ordering order = (ordering)random_between(&random, 0, ORDERING_COUNT - 1);
@@ -92,10 +28,7 @@ static void check_case(const family *kind, uint64_t number)
     }
     run_check(&exchanges);
 
-    halo_grid_destroy(made.grid.grid);
-    for (uint32_t i = 0; i < made.field_count; i++) {
-        model_field_destroy(&made.fields[i]);
-    }
+    scenario_destroy(&made);
     halo_plan_destroy(plan.plan);
 }
 
@@ -149,6 +82,12 @@ static void random_reversed_copies(void **state)
     check_family((family){.reverse = true, .explicit_copies = true, .cases = 10});
 }
 
+static void random_redistributions(void **state)
+{
+    (void)state;
+    check_family((family){.redistribute = true, .cases = 15});
+}
+
 int test_random_plans(void)
 {
     const struct CMUnitTest tests[] = {
@@ -156,6 +95,7 @@ int test_random_plans(void)
         cmocka_unit_test_teardown(random_reverse_exchanges, name_unfinished_case),
         cmocka_unit_test_teardown(random_explicit_copies, name_unfinished_case),
         cmocka_unit_test_teardown(random_reversed_copies, name_unfinished_case),
+        cmocka_unit_test_teardown(random_redistributions, name_unfinished_case),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

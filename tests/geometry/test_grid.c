@@ -176,7 +176,7 @@ static halo_traffic count_traffic(const model_field *field, uint32_t part, bool 
 {
     model_traffic traffic = {0};
     image contents = image_blank(field);
-    expect_end(&(halo_plan_desc){.corners = corners}, field, 0, &contents, &traffic);
+    expect_end(&(halo_plan_desc){.corners = corners}, field, 1, &contents, &traffic);
     image_free(&contents);
     halo_traffic total = {0};
     for (uint32_t other = 0; other < field->grid->part_count; other++) {

@@ -18,6 +18,9 @@ static halo_field_desc with_defaults(const model_grid *grid, halo_field_desc des
         desc.ghost[axis][0] = desc.ghost[axis][1] = 0;
         desc.staggered[axis] = false;
     }
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        desc.no_physical_ghosts[axis] &= axis < grid->dimensions && !grid->periodic[axis];
+    }
     desc.ghost_counts = NULL;
     desc.storage = NULL;
     return desc;
@@ -35,6 +38,12 @@ static void find_ranges(model_field *field, uint32_t part, const uint64_t *ghost
         share->owned.high[axis] = cells + (staggered && at_edge);
         share->stored.low[axis] = -(int64_t)field->desc.ghost[axis][0];
         share->stored.high[axis] = cells + staggered + field->desc.ghost[axis][1];
+        if (field->desc.no_physical_ghosts[axis]) {
+            const int64_t origin = grid->blocks[part].low[axis];
+            share->stored.low[axis] = greater(share->stored.low[axis], -origin);
+            share->stored.high[axis] =
+                lesser(share->stored.high[axis], grid->size[axis] + staggered - origin);
+        }
     }
     if (ghost_counts != NULL) {
         share->stored.high[0] += (int64_t)ghost_counts[part];
@@ -62,7 +71,7 @@ static uint64_t choose_layout(const model_field *field, model_part *share, test_
             stride *= field->desc.components;
         } else {
             share->storage.stride[axis] = stride;
-            share->storage.offset += stride * field->desc.ghost[axis][0];
+            share->storage.offset += stride * (uint64_t)-share->stored.low[axis];
             stride *= (uint64_t)(share->stored.high[axis] - share->stored.low[axis]);
         }
         stride += random_one_in(random, 3) ? random_between(random, 1, 3) : 0;
@@ -150,6 +159,8 @@ model_field model_field_create(const model_grid *grid, halo_field_desc desc, uin
     assert_int_equal(info.type, desc.type);
     assert_memory_equal(info.ghost, field.desc.ghost, sizeof info.ghost);
     assert_memory_equal(info.staggered, field.desc.staggered, sizeof info.staggered);
+    assert_memory_equal(info.no_physical_ghosts, field.desc.no_physical_ghosts,
+                        sizeof info.no_physical_ghosts);
     return field;
 }
 

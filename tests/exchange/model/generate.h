@@ -30,6 +30,9 @@ enum {
 
 model_grid random_grid(halo_context *context, uint32_t part_count, uint32_t features,
                        test_random *random);
+/* Another split of the same cells, over as many parts. */
+model_grid random_regrid(halo_context *context, const model_grid *like, uint32_t features,
+                         test_random *random);
 /* `numeric` keeps to the types that can be summed. */
 halo_field_desc random_field_desc(bool numeric, test_random *random);
 /* 0, which has the library allocate, or a layout to wrap. */
@@ -42,5 +45,25 @@ void add_random_fills(plan_recipe *recipe, const model_field *fields, uint32_t f
                       test_random *random);
 /* All the plan's fields must store the same points as `field`. */
 void add_random_copies(plan_recipe *recipe, const model_field *field, test_random *random);
+
+/* A kind of scenario, and how many to try. */
+typedef struct family {
+    bool reverse, explicit_copies, redistribute;
+    bool gaps; /* Always, and not just now and then. */
+    bool never_wraps;
+    uint64_t cases;
+} family;
+
+/* A plan with all that it needs. It points into itself, so it cannot be copied. */
+typedef struct scenario {
+    model_grid grid, other_grid; /* The other is for a redistribution's destinations. */
+    model_field fields[2 * MAX_RANDOM_FIELDS];
+    uint32_t field_count;
+    plan_recipe recipe;
+} scenario;
+
+void random_scenario(scenario *made, halo_context *context, const family *kind,
+                     test_random *random);
+void scenario_destroy(scenario *made);
 
 #endif

@@ -56,8 +56,7 @@ static void random_blocks(halo_box *blocks, uint32_t count, const uint64_t *size
     }
 }
 
-/* Gives the automatic split too few granules, or cuts fewer blocks than there are parts.
- */
+/* Gives the automatic split too few granules, or cuts fewer blocks than there are parts. */
 static void leave_parts_empty(halo_grid_desc *desc, halo_box *blocks, uint32_t part_count,
                               bool gaps, test_random *random)
 {
@@ -118,6 +117,30 @@ model_grid random_grid(halo_context *context, uint32_t part_count, uint32_t feat
     return model_grid_create(context, desc);
 }
 
+model_grid random_regrid(halo_context *context, const model_grid *like, uint32_t features,
+                         test_random *random)
+{
+    const bool gaps = (features & WITH_GAPS) != 0;
+    halo_grid_desc desc = {0};
+    uint64_t cells = 1;
+    for (uint32_t axis = 0; axis < like->dimensions; axis++) {
+        desc.size[axis] = (uint64_t)like->size[axis];
+        desc.periodic[axis] = like->periodic[axis];
+        cells *= desc.size[axis];
+    }
+    halo_box blocks[2 * MAX_TEST_PARTS];
+    if (gaps || random_one_in(random, 2)) {
+        const uint64_t boxes =
+            like->part_count + (gaps ? random_up_to(random, like->part_count) : 0);
+        random_blocks(blocks, (uint32_t)(boxes < cells ? boxes : cells), desc.size, random);
+        desc.blocks = blocks;
+    }
+    if ((features & MAYBE_EMPTY_PARTS) != 0 && random_one_in(random, 2)) {
+        leave_parts_empty(&desc, blocks, like->part_count, gaps, random);
+    }
+    return model_grid_create(context, desc);
+}
+
 halo_field_desc random_field_desc(bool numeric, test_random *random)
 {
     static const uint32_t sizes[] = {1, 2, 3, 4, 6, 8, 12, 16, 17, MAX_RANDOM_ELEMENT};
@@ -137,6 +160,7 @@ halo_field_desc random_field_desc(bool numeric, test_random *random)
         desc.ghost[axis][1] =
             random_one_in(random, 2) ? desc.ghost[axis][0] : random_between(random, 0, widest);
         desc.staggered[axis] = random_one_in(random, 2);
+        desc.no_physical_ghosts[axis] = random_one_in(random, 5);
     }
     return desc;
 }

@@ -42,6 +42,9 @@ static void fill_field(plan_recipe *recipe, const model_field *field, uint32_t i
                        test_random *random)
 {
     uint32_t open_sides = HALO_ALL_SIDES;
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        open_sides &= field->desc.no_physical_ghosts[axis] ? ~(3U << 2 * axis) : open_sides;
+    }
     for (uint32_t group = random_between(random, 0, 5); group > 0; group--) {
         halo_plan_fill fill = {.field = index, .sides = open_sides & (uint32_t)random_next(random)};
         if (fill.sides == 0) {

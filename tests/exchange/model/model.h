@@ -9,6 +9,16 @@ enum {
     MAX_MODEL_FIELDS = 20
 };
 
+static inline int64_t lesser(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t greater(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
 typedef struct point {
     int64_t at[3];
 } point;
@@ -93,9 +103,9 @@ typedef struct model_traffic {
     uint64_t bytes[MAX_TEST_PARTS][MAX_TEST_PARTS]; /* By sender and receiver. */
 } model_traffic;
 
-/* Turn the image of a plan's field number `index` into what begin and then end should leave. */
+/* Turn the images of a plan's fields into what begin and then end should leave. */
 void expect_begin(const halo_plan_desc *plan, const model_field *field, image *contents);
-void expect_end(const halo_plan_desc *plan, const model_field *field, uint32_t index,
+void expect_end(const halo_plan_desc *plan, const model_field *fields, uint32_t field_count,
                 image *contents, model_traffic *traffic);
 /* Whether the mirror images of a side's physical ghosts are all within the plan's depth. */
 bool can_mirror(const halo_plan_desc *plan, const model_field *field, uint32_t index,

@@ -88,8 +88,12 @@ static range within_depth(const model_field *field, uint32_t part, const uint32_
     range points = field->parts[part].stored;
     for (size_t axis = 0; axis < 3 && depth != NULL && range_count(points) > 0; axis++) {
         if (axis < field->grid->dimensions) {
-            points.low[axis] = -(int64_t)depth[2 * axis];
-            points.high[axis] += (int64_t)depth[2 * axis + 1] - field->desc.ghost[axis][1];
+            const range block = field->grid->blocks[part];
+            const int64_t top = block.high[axis] - block.low[axis] + field->desc.staggered[axis];
+            points.low[axis] = greater(points.low[axis], -(int64_t)depth[2 * axis]);
+            points.high[axis] = field->unstructured
+                                    ? points.high[axis]
+                                    : lesser(points.high[axis], top + depth[2 * axis + 1]);
         }
     }
     return points;
@@ -285,8 +289,8 @@ void expect_begin(const halo_plan_desc *plan, const model_field *field, image *c
     }
 }
 
-void expect_end(const halo_plan_desc *plan, const model_field *field, uint32_t index,
-                image *contents, model_traffic *traffic)
+static void expect_exchange(const halo_plan_desc *plan, const model_field *field, uint32_t index,
+                            image *contents, model_traffic *traffic)
 {
     exchange state = {plan, field, index, image_clone(field, contents), contents, traffic};
     for (uint32_t i = 0; i < plan->copy_count; i++) {
@@ -299,4 +303,39 @@ void expect_end(const halo_plan_desc *plan, const model_field *field, uint32_t i
         fill_edges(&state, part);
     }
     image_free(&state.before);
+}
+
+static void expect_redistribution(const model_field *from, const image *source,
+                                  const model_field *to, image *target, model_traffic *traffic)
+{
+    for (uint32_t part = 0; part < to->grid->part_count; part++) {
+        for (uint64_t rank = 0; rank < range_count(to->parts[part].stored); rank++) {
+            const place here = {part, range_point(to->parts[part].stored, rank)};
+            point global;
+            place owner;
+            if (!owns(to, part, here.local) || !global_point(to, part, here.local, &global) ||
+                !find_owner(from, global, &owner.part, &owner.local)) {
+                continue;
+            }
+            for (uint32_t component = 0; component < to->desc.components; component++) {
+                memcpy(element(to, target, here, component),
+                       element(from, source, owner, component), to->desc.element_size);
+                traffic->bytes[owner.part][part] += to->desc.element_size;
+            }
+        }
+    }
+}
+
+void expect_end(const halo_plan_desc *plan, const model_field *fields, uint32_t field_count,
+                image *contents, model_traffic *traffic)
+{
+    const uint32_t half = field_count / 2;
+    for (uint32_t i = 0; i < field_count; i++) {
+        if (!plan->redistribute) {
+            expect_exchange(plan, &fields[i], i, &contents[i], traffic);
+        } else if (i < half) {
+            expect_redistribution(&fields[i], &contents[i], &fields[half + i], &contents[half + i],
+                                  traffic);
+        }
+    }
 }

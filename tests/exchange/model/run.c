@@ -106,7 +106,10 @@ static void check_round(const run *exchanges, exchange_round *current)
         if (exchanges->peeks) {
             assert_images_equal(field, &current->begun[i], &current->contents[i], "after begin");
         }
-        expect_end(&plan->desc, field, i, &current->contents[i], &traffic);
+    }
+    expect_end(&plan->desc, exchanges->fields, plan->field_count, current->contents, &traffic);
+    for (uint32_t i = 0; i < plan->field_count; i++) {
+        const model_field *field = &exchanges->fields[i];
         assert_images_equal(field, &current->ended[i], &current->contents[i], "after end");
         image_free(&current->contents[i]);
         image_free(&current->begun[i]);
