@@ -50,6 +50,14 @@ extern "C" {
  * `halo_inside` before writing each. To update a field in place, as a red-black sweep does, pass it
  * twice: as ::HALO_ARG_READ and as ::HALO_ARG_UPDATE. The loop reorders work by the arguments'
  * kinds and the `radius`, and takes your word on them. `strict` and `poison` show most mistakes.
+ *
+ * A kernel that you do not want to change is launched by a ::halo_function of yours instead.
+ *
+ * Stages may be on any grids of the loop's context. A kernel runs on the grid of the fields that it
+ * writes, else of its first field, else of the loop. It may also read fields of a grid that nests
+ * with that one; see halo_grid_coarsen(). Their local coordinates differ by the factor alone, so
+ * scale `cell.x`, `.y` and `.z` before `halo_index`. For such a field, the kernel's *own cells* are
+ * those that overlap its cell, and `radius` counts the field's cells beyond them.
  * @{ */
 
 typedef struct halo_loop halo_loop; /**< A recorded timestep. */
@@ -64,10 +72,15 @@ typedef enum halo_arg_kind {
      * the same in every step; if they depend on data or a changing value, use ::HALO_ARG_UPDATE.
      */
     HALO_ARG_WRITE,
-    HALO_ARG_UPDATE, /**< A field that it reads and writes at its own cells. */
-    HALO_ARG_STEP,   /**< A `ulong`: the steps that the loop has made before this one. */
-    HALO_ARG_LOCAL,  /**< `size` bytes of local memory. */
-    HALO_ARG_BUFFERS /**< Your own buffer: `value` points to a `cl_mem` per local part. */
+    HALO_ARG_UPDATE,  /**< A field that it reads and writes at its own cells. */
+    HALO_ARG_STEP,    /**< A `ulong`: the steps that the loop has made before this one. */
+    HALO_ARG_LOCAL,   /**< `size` bytes of local memory. */
+    HALO_ARG_BUFFERS, /**< Your own buffer: `value` points to a `cl_mem` per local part. */
+    /**
+     * Like ::HALO_ARG_BUFFERS, for a table that it only reads, and that holds the same on all
+     * parts. So it can serve ghosts too, as deep halos need.
+     */
+    HALO_ARG_TABLE
 } halo_arg_kind;
 
 /** A kernel's argument. */
@@ -78,7 +91,28 @@ typedef struct halo_arg {
     size_t size;        /**< Its size in bytes. */
 } halo_arg;
 
-/** A kernel of a loop. */
+/** What a ::halo_function is to compute. The library fills it; it lasts until the return. */
+typedef struct halo_call {
+    size_t struct_size;     /**< `sizeof(halo_call)`. */
+    uint32_t part;          /**< The part. */
+    uint32_t side;          /**< With `sides`, the bit of the one that the cells are on. */
+    cl_command_queue queue; /**< The part's queue. */
+    halo_box cells;         /**< The cells to compute, in local coordinates; never empty. */
+    halo_box block;         /**< The part's block, in global indices. */
+    uint64_t step;          /**< The steps that the loop has made before this one. */
+    /** Per argument, where its values are now. For a buffer of your own, only `buffer` is set. */
+    const halo_storage *storage;
+} halo_call;
+
+/**
+ * Enqueues on `call->queue` whatever computes `call->cells`, and no other cells: a kernel with a
+ * global offset, say. A step calls it for several boxes per part. With deep halos those reach into
+ * the ghosts, so a test for the grid's edge must use global indices. It must not wait for the queue
+ * or call the library, except to fail by returning halo_set_error(), which fails the context.
+ */
+typedef halo_status (*halo_function)(void *user, const halo_call *call);
+
+/** A kernel of a loop: either `source` and `name`, or a `function`. */
 typedef struct halo_kernel_desc {
     size_t struct_size;   /**< `sizeof(halo_kernel_desc)`. */
     const char *source;   /**< OpenCL C. Kernels with the same source and options share a build. */
@@ -117,6 +151,26 @@ typedef struct halo_kernel_desc {
      * touches an edge. Default: the whole grid.
      */
     const halo_box *box;
+    /**
+     * In place of `source`, your own code for launching. Its `args` are the fields and buffers that
+     * it uses, and `name`, if any, is for messages and descriptions.
+     */
+    halo_function function;
+    void *user; /**< Passed to `function`. It must last as long as the loop. */
+    /**
+     * Lets feeder threads call `function`, for several parts at once. By default the loop uses no
+     * threads, and calls it on the one that called halo_loop_run().
+     */
+    bool any_thread;
+    /** Axes along which each launch covers the whole block, for a kernel that marches along one. */
+    bool uncut[3];
+    /**
+     * Launches start and end at multiples of this many cells, or end with the grid. Give the cells
+     * of a work-group to get whole groups only. The cuts must be multiples too: see the grid's
+     * `granule`. Deep halos round their rims up to it, and so need wider ghosts; the extra cells
+     * are computed from stale values, and never used. Not with `sides`. Default: 1.
+     */
+    uint32_t granule[3];
 } halo_kernel_desc;
 
 /** Whether each device gets a thread of its own to enqueue its work during a run. */
@@ -163,7 +217,7 @@ typedef struct halo_loop_desc {
 /** Where a loop stands. */
 typedef struct halo_loop_info {
     size_t struct_size; /**< `sizeof(halo_loop_info)`. */
-    uint64_t steps;     /**< Steps enqueued so far. */
+    uint64_t steps;     /**< Steps enqueued so far; see halo_loop_set_steps(). */
     uint64_t replays;   /**< Command buffers enqueued so far; 0 if it uses plain launches. */
     /** Its plan for deep halos once it has run, borrowed until the step changes; else NULL. */
     const halo_plan *deep_plan;
@@ -207,9 +261,15 @@ HALO_API halo_status halo_loop_add_swap(halo_loop *loop, halo_field *a, halo_fie
 /**
  * Changes a ::HALO_ARG_VALUE for later runs, to as many bytes as before. `kernel` counts the
  * loop's kernels from 0, and `arg` is an index into that kernel's `args`.
+ *
+ * It also changes a ::HALO_ARG_BUFFERS or ::HALO_ARG_TABLE, and then ignores `size`. All processes
+ * must do that between the same two runs.
  */
 HALO_API halo_status halo_loop_set_value(halo_loop *loop, uint32_t kernel, uint32_t arg,
                                          const void *value, size_t size);
+
+/** Sets the count of steps, which ::HALO_ARG_STEP passes on, as after a restart. Collective. */
+HALO_API halo_status halo_loop_set_steps(halo_loop *loop, uint64_t steps);
 
 /**
  * Enqueues `steps` steps, going on where the last run stopped. It blocks only to stay within a few

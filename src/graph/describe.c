@@ -42,6 +42,8 @@ static halo_status write_obstacle(const writer *out, const char *where, hl_obsta
     static const char *const reasons[] = {
         [HL_THIN_BLOCK] = "leaves no interior in blocks this thin. Use fewer parts, or cut other "
                           "axes than x",
+        [HL_UNCUT] = "is `uncut` along an axis that is exchanged. Cut the grid along other axes",
+        [HL_OTHER_GRID] = "uses the field of another grid, and so runs in one piece",
         [HL_REVERSED] = "is a reverse exchange, which may touch any point. Put a kernel on other "
                         "fields next to it",
         [HL_LISTED] = "has explicit copies, which may touch any point. Put a kernel on other "
@@ -80,7 +82,8 @@ static hl_obstacle obstacle_before(const hl_graph *graph, const hl_node *send)
 static uint32_t find_exposed_part(const writer *out, size_t first, size_t end)
 {
     for (uint32_t part = 0; part < out->step->part_count; part++) {
-        bool hidden = false;
+        const hl_box block = hl_stage_block(out->step, out->cycle.items[first]->stage, part);
+        bool hidden = hl_box_volume(&block) == 0;
         for (size_t at = first; at < end; at++) {
             const hl_node *node = out->cycle.items[at % out->cycle.count];
             hidden = hidden || (node->hides && hl_box_volume(&node->shares[part].cells.box) > 0);

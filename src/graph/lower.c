@@ -33,17 +33,22 @@ static uint32_t outer_sides(const hl_partition *partition, const hl_box *block)
            (HALO_ALL_SIDES << 2 * partition->dimensions & HALO_ALL_SIDES);
 }
 
-/* The points that a part owns, and `rim` layers of its neighbours'. */
-static hl_box points_with_rim(const hl_step *step, const bool staggered[3], uint32_t part,
+/* The points of a block that a kernel covers: those it owns, and `rim` layers of its neighbours'.
+ */
+static hl_box points_with_rim(const hl_step *step, const hl_stage *kernel, const hl_box *block,
                               int64_t rim)
 {
-    const hl_partition *partition = step->partition;
-    const hl_box block = hl_step_block(step, part);
-    const hl_box points = hl_partition_points(partition, staggered);
-    hl_box box = hl_partition_owned(partition, &block, staggered);
+    const hl_partition *partition = kernel->partition;
+    bool staggered[3];
     HL_EACH_AXIS (axis) {
-        const int64_t low = block.low[axis] - rim;
-        const int64_t high = hl_max(block.high[axis] + rim, box.high[axis]);
+        staggered[axis] = hl_kernel_is_staggered(step, kernel, axis);
+    }
+    const hl_box points = hl_partition_points(partition, staggered);
+    hl_box box = hl_partition_owned(partition, block, staggered);
+    HL_EACH_AXIS (axis) {
+        const int64_t layers = hl_covered_rim(kernel, axis, rim);
+        const int64_t low = block->low[axis] - layers;
+        const int64_t high = hl_max(block->high[axis] + layers, box.high[axis]);
         box.low[axis] = partition->periodic[axis] ? low : hl_max(low, 0);
         box.high[axis] = partition->periodic[axis] ? high : hl_min(high, points.high[axis]);
     }
@@ -64,7 +69,7 @@ static halo_status add_gap_points(lowering *state, uint32_t part, const bool sta
 {
     const uint32_t owner = 1U << hl_staggering(staggered);
     share_list *regions = &state->regions;
-    HL_TRY(hl_partition_gap_points(state->step->partition, state->step->first_part + part,
+    HL_TRY(hl_partition_gap_points(state->kernel->partition, state->step->first_part + part,
                                    staggered, &state->gap_points));
     for (size_t r = 0, known = regions->count; r < known; r++) {
         const hl_share old = regions->items[r];
@@ -89,8 +94,11 @@ static halo_status add_gap_points(lowering *state, uint32_t part, const bool sta
 static halo_status list_regions(lowering *state, uint32_t part, int side, int64_t rim)
 {
     const hl_step *step = state->step;
-    bool staggered[3];
+    const hl_box block = hl_stage_block(step, state->kernel, part);
     state->regions.count = 0;
+    if (hl_box_volume(&block) == 0) {
+        return HALO_OK;
+    }
     HL_EACH (const hl_use, use, state->kernel->uses) {
         const hl_operand *written = &step->operands.items[use->operand];
         if (!use->writes || !written->is_field) {
@@ -100,21 +108,18 @@ static halo_status list_regions(lowering *state, uint32_t part, int side, int64_
             return HL_PUSH(state->regions,
                            (hl_share){.cells.box = hl_side_ghosts(step, use->operand, part, side)});
         }
-        if (hl_partition_has_gaps(step->partition)) {
+        if (hl_partition_has_gaps(written->partition)) {
             HL_TRY(add_gap_points(state, part, written->staggered));
         }
     }
-    HL_EACH_AXIS (axis) {
-        staggered[axis] = hl_kernel_is_staggered(step, state->kernel, axis);
-    }
     return HL_PUSH(state->regions,
-                   (hl_share){.cells.box = points_with_rim(step, staggered, part, rim)});
+                   (hl_share){.cells.box = points_with_rim(step, state->kernel, &block, rim)});
 }
 
 /* A kernel's box. For a boundary kernel it goes on into the ghosts of the edges that it touches. */
-static hl_box box_of(const hl_step *step, const hl_stage *kernel)
+static hl_box box_of(const hl_stage *kernel)
 {
-    const hl_partition *partition = step->partition;
+    const hl_partition *partition = kernel->partition;
     const hl_box grid = hl_partition_points(partition, (bool[3]){false});
     const hl_box *box = &kernel->kernel.box;
     uint32_t open = kernel->kernel.sides != 0 ? outer_sides(partition, &grid) : 0;
@@ -140,29 +145,50 @@ static hl_box images_near(const hl_partition *partition, const hl_box *box, cons
     return images;
 }
 
+/* A launch may end short of a multiple of the granule only where the grid does. */
+static halo_status check_granule(const hl_stage *kernel, const hl_box *block, const hl_box *cells)
+{
+    HL_EACH_AXIS (axis) {
+        const int64_t granule = hl_max(kernel->kernel.granule[axis], 1);
+        const int64_t high = cells->high[axis];
+        const bool ends_grid = kernel->partition->periodic[axis]
+                                   ? high == kernel->partition->size[axis]
+                                   : high >= kernel->partition->size[axis];
+        HL_REQUIRE(block->low[axis] % granule == 0 && cells->low[axis] % granule == 0 &&
+                       (high % granule == 0 || ends_grid),
+                   "kernel \"%s\" has a granule of %" PRId64 " along %c, but would cover [%" PRId64
+                   ",%" PRId64 ") in the block from %" PRId64 ": give the grid that `granule`, and "
+                   "make the kernel's box and a periodic size multiples of it",
+                   kernel->name, granule, hl_axis_name(axis), cells->low[axis], high,
+                   block->low[axis]);
+    }
+    return HALO_OK;
+}
+
 /* Gives a part's first region to the first new node, its second to the second, and so on. */
 static halo_status add_launches(lowering *state, hl_nodes *nodes, hl_node model, int side,
                                 int64_t rim)
 {
     const hl_step *step = state->step;
-    const hl_box box = box_of(step, state->kernel);
+    const hl_box box = box_of(state->kernel);
     const size_t first = nodes->count;
     for (uint32_t part = 0; part < step->part_count; part++) {
-        const hl_box block = hl_step_block(step, part);
+        const hl_box block = hl_stage_block(step, state->kernel, part);
         size_t next = first;
         HL_TRY(list_regions(state, part, side, rim));
         HL_EACH (const hl_share, region, state->regions) {
-            const hl_box images = images_near(step->partition, &box, &region->cells.box);
+            const hl_box images = images_near(state->kernel->partition, &box, &region->cells.box);
             HL_REQUIRE_LIMIT("copies of a kernel's box", hl_box_volume(&images), HALO_MAX_COPIES);
             for (uint64_t rank = 0; rank < hl_box_volume(&images); rank++) {
                 int64_t shift[3];
                 hl_box_cell(&images, rank, shift);
                 HL_EACH_AXIS (axis) {
-                    shift[axis] *= -step->partition->size[axis];
+                    shift[axis] *= -state->kernel->partition->size[axis];
                 }
                 const hl_box image = hl_box_relative(&box, shift);
                 const hl_box common = hl_box_intersection(&image, &region->cells.box);
                 if (hl_box_volume(&common) > 0) {
+                    HL_TRY(check_granule(state->kernel, &block, &common));
                     HL_TRY(next == nodes->count ? hl_insert_node(nodes, next, step, model)
                                                 : HALO_OK);
                     nodes->items[next++].shares[part] =
@@ -195,13 +221,13 @@ halo_status hl_lower_kernel(hl_nodes *nodes, const hl_step *step, hl_node model,
 static hl_cells cells_sent(const hl_step *step, const hl_stage *stage, uint32_t part)
 {
     const hl_exchange_facts *exchange = &stage->exchange;
-    const hl_box block = hl_step_block(step, part);
+    const hl_box block = hl_stage_block(step, stage, part);
     const hl_box cells = hl_box_relative(&block, block.low);
     if (exchange->poison || exchange->reverse) {
         return (hl_cells){.box = everywhere};
     }
     if (exchange->physical || exchange->explicit_copies) {
-        const uint32_t outer = exchange->physical ? outer_sides(step->partition, &block) : 0;
+        const uint32_t outer = exchange->physical ? outer_sides(stage->partition, &block) : 0;
         return (hl_cells){everywhere, open_sides(exchange->unsent[part], &cells, outer)};
     }
     hl_box points = cells;
@@ -218,9 +244,10 @@ static hl_cells cells_sent(const hl_step *step, const hl_stage *stage, uint32_t 
 /* The points that a receive or a fill may write, in local coordinates. */
 static hl_cells cells_delivered(const hl_step *step, const hl_node *node, uint32_t part)
 {
-    const hl_box block = hl_step_block(step, part);
-    const hl_box grid = hl_partition_points(step->partition, (bool[3]){false});
-    uint32_t spared = node->kind == HL_FILL ? HALO_ALL_SIDES : outer_sides(step->partition, &block);
+    const hl_partition *partition = node->stage->partition;
+    const hl_box block = hl_stage_block(step, node->stage, part);
+    const hl_box grid = hl_partition_points(partition, (bool[3]){false});
+    uint32_t spared = node->kind == HL_FILL ? HALO_ALL_SIDES : outer_sides(partition, &block);
     HL_EACH (const hl_use, use, node->stage->uses) {
         spared &= ~use->filled_sides;
     }

@@ -18,12 +18,14 @@ typedef enum {
 typedef enum {
     HL_NO_KERNEL,
     HL_THIN_BLOCK,
+    HL_UNCUT,
     HL_REVERSED,
     HL_LISTED,
     HL_POISONED,
     HL_SCATTERS,
     HL_NO_RADIUS,
     HL_AT_BOUNDARY,
+    HL_OTHER_GRID,
     HL_SHARES_MEMORY
 } hl_cause;
 

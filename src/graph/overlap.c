@@ -57,6 +57,9 @@ static reach reach_of(const hl_step *step, const hl_node *node, const hl_use *us
     if (!step->operands.items[use->operand].is_field) {
         return unbounded(HL_SHARES_MEMORY, stage);
     }
+    if (step->operands.items[use->operand].partition != stage->partition) {
+        return unbounded(HL_OTHER_GRID, stage);
+    }
     if (writing && stage->kernel.scatters) {
         return unbounded(HL_SCATTERS, stage);
     }
@@ -105,6 +108,11 @@ static bool find_edge(const hl_step *step, const hl_node *a, const hl_node *b, r
             }
         }
     }
+    /* The cells of two grids do not compare. */
+    if (edge->obstacle.cause != HL_NO_KERNEL && a->stage->partition != b->stage->partition) {
+        const reach anywhere = unbounded(HL_THIN_BLOCK, a->stage);
+        widen(edge, &anywhere);
+    }
     return edge->obstacle.cause != HL_NO_KERNEL;
 }
 
@@ -139,10 +147,10 @@ typedef struct {
 /* A kernel is large on a part if it covers a quarter of the block, and so can hide a transfer. */
 static bool is_large(const hl_step *step, const hl_node *node, uint32_t part)
 {
-    const hl_box block = hl_step_block(step, part);
+    const hl_box block = hl_stage_block(step, node->stage, part);
     const hl_cells *cells = &node->shares[part].cells;
     return node->kind == HL_LAUNCH && node->side == 0 && hl_box_volume(&cells->hole) == 0 &&
-           4 * hl_box_volume(&cells->box) >= hl_box_volume(&block);
+           hl_box_volume(&block) > 0 && 4 * hl_box_volume(&cells->box) >= hl_box_volume(&block);
 }
 
 static void note_obstacle(pass *state, const hl_node *node, uint32_t part, hl_obstacle obstacle)
@@ -202,9 +210,15 @@ static void split_share(pass *state, hl_node *node, hl_node *moved, uint32_t par
     const hl_box interior = splits && hl_box_volume(&goes->box) > 0
                                 ? hl_fit_interior(&kernel->shapes[part], &stays->box, &goes->box)
                                 : (hl_box){0};
-    if (hl_box_volume(&interior) == 0) {
-        note_obstacle(state, node, part,
-                      (hl_obstacle){kernel->scatters ? HL_SCATTERS : HL_THIN_BLOCK, node->stage});
+    hl_cause cause = hl_box_volume(&interior) > 0 ? HL_NO_KERNEL
+                     : kernel->scatters           ? HL_SCATTERS
+                                                  : HL_THIN_BLOCK;
+    HL_EACH_AXIS (axis) {
+        const bool is_cut = hl_box_size(&interior, axis) < hl_box_size(&stays->box, axis);
+        cause = cause == HL_NO_KERNEL && is_cut && kernel->uncut[axis] ? HL_UNCUT : cause;
+    }
+    if (cause != HL_NO_KERNEL) {
+        note_obstacle(state, node, part, (hl_obstacle){cause, node->stage});
         *goes = (hl_cells){0};
         return;
     }

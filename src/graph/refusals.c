@@ -19,7 +19,7 @@ bool hl_has_neighbours_ghosts(const hl_step *step, uint32_t operand)
 {
     const hl_operand *field = &step->operands.items[operand];
     HL_EACH_AXIS (axis) {
-        if (has_neighbours_along(step->partition, axis) &&
+        if (has_neighbours_along(field->partition, axis) &&
             (widest_side(field, axis) > 0 || field->has_listed_ghosts)) {
             return true;
         }
@@ -88,7 +88,10 @@ halo_status hl_check_sources(const hl_step *step, const hl_stage *kernel, const 
                "%s \"%s\" wrote it: add an exchange of that field between the two, or pass it as "
                "HALO_ARG_READ_CELL if it is read at the kernel's own cells only",
                kernel->name, use->arg,
-               overtaker->kind == HL_KERNEL ? "kernel" : "the reverse exchange", overtaker->name);
+               overtaker->kind == HL_KERNEL  ? "kernel"
+               : overtaker->exchange.reverse ? "the reverse exchange"
+                                             : "the plan",
+               overtaker->name);
     HL_REQUIRE(
         sources->undone_kernel == NULL,
         "kernel \"%s\" reads ghosts of args[%u] that boundary kernel \"%s\" set in an earlier "
@@ -96,6 +99,18 @@ halo_status hl_check_sources(const hl_step *step, const hl_stage *kernel, const 
         "kernel into the step that reads them",
         kernel->name, use->arg, sources->undone_kernel->name);
     return check_radius(step, kernel, use, sources);
+}
+
+static bool writes_shared_memory(const hl_step *step)
+{
+    HL_EACH (const hl_stage, stage, step->stages) {
+        HL_EACH (const hl_use, use, stage->uses) {
+            if (use->writes && hl_shares_memory(step, use->operand, HL_SAME_BUFFER)) {
+                return true;
+            }
+        }
+    }
+    return false;
 }
 
 static halo_status check_deep_kernel(const hl_step *step, const hl_stage *kernel)
@@ -106,10 +121,16 @@ static halo_status check_deep_kernel(const hl_step *step, const hl_stage *kernel
         return REFUSE_DEEP("cannot recompute kernel \"%s\", which scatters", kernel->name);
     }
     HL_EACH (const hl_use, use, kernel->uses) {
-        const bool is_field = step->operands.items[use->operand].is_field;
+        const hl_operand *operand = &step->operands.items[use->operand];
+        const bool is_field = operand->is_field;
         const bool is_stencil_read = is_field && use->reads_around && kernel->kernel.sides == 0;
         writes_field = writes_field || (is_field && use->writes);
-        takes_buffers = takes_buffers || !is_field;
+        takes_buffers = takes_buffers || (!is_field && !operand->is_table);
+        if (operand->is_table && operand->sharing != HL_OWN_MEMORY && writes_shared_memory(step)) {
+            return REFUSE_DEEP("need tables that no kernel changes, but args[%u] of kernel \"%s\" "
+                               "may share memory with an argument that is written",
+                               use->arg, kernel->name);
+        }
         if (use->writes && hl_shares_memory(step, use->operand, HL_SAME_POINTS)) {
             return REFUSE_DEEP("cannot follow args[%u] of kernel \"%s\", which writes another "
                                "field's values under a second name",
@@ -131,7 +152,8 @@ static halo_status check_deep_kernel(const hl_step *step, const hl_stage *kernel
     /* A probe writes no field, so it has no rim. */
     if (takes_buffers && writes_field) {
         return REFUSE_DEEP("cannot recompute kernel \"%s\": its HALO_ARG_BUFFERS buffers have no "
-                           "ghosts. Pass the data as a value or a field",
+                           "ghosts. Pass a table as HALO_ARG_TABLE, data per cell as a field, and "
+                           "give a probe a kernel that writes no field",
                            kernel->name);
     }
     return HALO_OK;
@@ -164,6 +186,9 @@ halo_status hl_check_deep_stages(const hl_step *step)
     if (hl_partition_has_gaps(step->partition)) {
         return REFUSE_DEEP("would compute in the gaps between the grid's blocks");
     }
+    if (step->has_other_grids) {
+        return REFUSE_DEEP("need all stages and their fields on the loop's own grid");
+    }
     HL_EACH (const hl_stage, stage, step->stages) {
         if (stage->exchange.reverse || stage->exchange.explicit_copies) {
             return REFUSE_DEEP("cannot skip %s", stage->exchange.reverse
@@ -179,10 +204,17 @@ halo_status hl_check_deep_stages(const hl_step *step)
 }
 
 halo_status hl_require_deep_ghosts(const hl_step *step, const hl_stage *kernel, const hl_use *use,
-                                   int64_t layers)
+                                   int64_t rim, int64_t radius)
 {
     const hl_operand *field = &step->operands.items[use->operand];
     HL_EACH_AXIS (axis) {
+        if (rim > 0 && kernel->kernel.uncut[axis] && kernel->kernel.sides == 0 &&
+            has_neighbours_along(step->partition, axis)) {
+            return REFUSE_DEEP("would take kernel \"%s\" beyond its block along %c, where it is "
+                               "`uncut`",
+                               kernel->name, hl_axis_name(axis));
+        }
+        const int64_t layers = hl_covered_rim(kernel, axis, rim) + radius;
         const int64_t width = hl_min(field->ghost[axis][0], field->ghost[axis][1]);
         if (width < layers && has_neighbours_along(step->partition, axis)) {
             return REFUSE_DEEP(

@@ -23,8 +23,9 @@ halo_status hl_check_sources(const hl_step *step, const hl_stage *kernel, const 
 /* The rest is for deep halos. This refuses stages that cannot be recomputed or left out. */
 halo_status hl_check_deep_stages(const hl_step *step);
 
+/* Refuses ghosts too narrow for a kernel that computes `rim` layers and reads `radius` more. */
 halo_status hl_require_deep_ghosts(const hl_step *step, const hl_stage *kernel, const hl_use *use,
-                                   int64_t layers);
+                                   int64_t rim, int64_t radius);
 
 /* Refuses blocks at an edge that, with `rim`, hold fewer cells than a boundary kernel reads
  * inwards: as many as its own radius, or as `stencil_radius`. */

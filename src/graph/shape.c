@@ -19,10 +19,19 @@ bool hl_is_long_row(const hl_shape *shape, int64_t cells)
     return cells * shape->cell_bytes >= LONG_ROW_BYTES;
 }
 
-/* The cells along an axis that a launch must not take apart. */
+/* The cells along an axis that one work-item or one of the user's work-groups takes. */
 static int64_t unit_along(const hl_shape *shape, int axis)
 {
     return hl_max(shape->work_group[axis], 1) * (axis == 0 ? shape->cells_per_item : 1);
+}
+
+int64_t hl_cut_unit(const hl_shape *shape, int axis)
+{
+    int64_t unit = unit_along(shape, axis);
+    while (unit % hl_max(shape->granule[axis], 1) != 0) {
+        unit += unit_along(shape, axis);
+    }
+    return unit;
 }
 
 static int64_t x_shell_cells(const hl_shape *shape, int64_t row_cells)
@@ -44,7 +53,7 @@ hl_box hl_fit_interior(const hl_shape *shape, const hl_box *whole, const hl_box 
     const int64_t thickness = x_shell_cells(shape, hl_box_size(whole, 0));
     hl_box fitted = *interior;
     HL_EACH_AXIS (axis) {
-        const int64_t unit = hl_round_up(axis == 0 ? thickness : 1, unit_along(shape, axis));
+        const int64_t unit = hl_round_up(axis == 0 ? thickness : 1, hl_cut_unit(shape, axis));
         /* Rounding down alone could leave a sliver of a shell at the high end of x. */
         const int64_t least_shell = axis == 0 ? thickness / 2 : 0;
         if (fitted.low[axis] > whole->low[axis]) {
@@ -136,6 +145,27 @@ static hl_launch cover(const hl_shape *shape, const hl_partition *partition, con
     launch.argument.groups[0] = (uint32_t)(launch.global[0] / launch.local[0]);
     launch.argument.groups[1] = (uint32_t)(launch.global[1] / launch.local[1]);
     return launch;
+}
+
+size_t hl_cut_into_boxes(const hl_cells *cells, hl_box boxes[6])
+{
+    hl_box rest = cells->box;
+    size_t count = 0;
+    if (hl_box_volume(&cells->hole) == 0) {
+        boxes[0] = rest;
+        return hl_box_volume(&rest) > 0;
+    }
+    for (int side = 5; side >= 0; side--) {
+        const int axis = side / 2;
+        boxes[count] = rest;
+        if (side % 2 == 0) {
+            boxes[count].high[axis] = rest.low[axis] = cells->hole.low[axis];
+        } else {
+            boxes[count].low[axis] = rest.high[axis] = cells->hole.high[axis];
+        }
+        count += hl_box_volume(&boxes[count]) > 0;
+    }
+    return count;
 }
 
 size_t hl_shape_launches(const hl_shape *shape, const hl_partition *partition, const hl_box *block,

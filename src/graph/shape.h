@@ -13,6 +13,7 @@ enum {
 typedef struct {
     int64_t cells_per_item;
     int64_t work_group[3]; /* zeros if ours to choose */
+    int64_t granule[3];    /* the cuts between launches are multiples; 0 stands for 1 */
     int64_t largest_group;
     int64_t cell_bytes; /* from a cell to the next along x, in the first written field; or 0 */
     int64_t x_shell;    /* the user's hint, or 0 */
@@ -42,8 +43,14 @@ typedef struct {
     size_t global[3], local[3];
 } hl_launch;
 
+/* The cells along an axis that two launches must not take apart. */
+int64_t hl_cut_unit(const hl_shape *shape, int axis);
+
 /* Shrinks `interior`, a box within `whole`, so that the shell around it suits the kernel. */
 hl_box hl_fit_interior(const hl_shape *shape, const hl_box *whole, const hl_box *interior);
+
+/* Lists disjoint boxes that make up the cells, and returns how many. */
+size_t hl_cut_into_boxes(const hl_cells *cells, hl_box boxes[6]);
 
 /* Covers the cells with at most one launch per axis, and returns how many it took. A hole must
  * come from hl_fit_interior. The boxes count from the first cell of `block`. */

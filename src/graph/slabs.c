@@ -9,7 +9,8 @@ static bool is_bounded_along_z(const hl_stage *kernel)
             return false;
         }
     }
-    return !kernel->kernel.scatters && (kernel->kernel.sides & (HALO_Z_LOW | HALO_Z_HIGH)) == 0;
+    return !kernel->kernel.scatters && !kernel->kernel.uncut[2] &&
+           (kernel->kernel.sides & (HALO_Z_LOW | HALO_Z_HIGH)) == 0;
 }
 
 /* The outer planes must hold all that the z faces send, and all that their fills copy. */
@@ -48,7 +49,7 @@ const hl_stage *hl_slab_exchange(const hl_step *step)
         }
     }
     return exchange != NULL && kernels[0] != kernels[1] && hl_is_plain(exchange) && !step->deep &&
-                   has_thick_blocks(step, exchange)
+                   !step->has_other_grids && has_thick_blocks(step, exchange)
                ? exchange
                : NULL;
 }
@@ -60,7 +61,7 @@ typedef struct {
 /* Widens a range, or narrows it if `by` is negative, to a multiple of the launch's work-groups. */
 static planes widen(planes range, int64_t by, const hl_node *launch, uint32_t part, bool outwards)
 {
-    const int64_t unit = hl_max(launch->stage->kernel.shapes[part].work_group[2], 1);
+    const int64_t unit = hl_cut_unit(&launch->stage->kernel.shapes[part], 2);
     return outwards
                ? (planes){hl_round_down(range.low - by, unit), hl_round_up(range.high + by, unit)}
                : (planes){hl_round_up(range.low + by, unit), hl_round_down(range.high - by, unit)};

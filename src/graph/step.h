@@ -15,7 +15,8 @@ typedef enum {
 
 /* A name for a buffer: a field, or a buffer of the user's own. Swaps pass buffers between names. */
 typedef struct {
-    bool is_field;
+    const hl_partition *partition; /* NULL unless it is a field */
+    bool is_field, is_table;
     hl_sharing sharing;
     bool staggered[3];
     bool has_listed_ghosts; /* as a mesh has, in place of `ghost` */
@@ -26,9 +27,10 @@ typedef struct {
 /* What a stage does with one operand. */
 typedef struct {
     uint32_t operand;
+    bool writes; /* its owned points, or for a boundary kernel its physical ghosts */
     /* For a kernel: */
     uint32_t arg;
-    bool reads, reads_around, writes;
+    bool reads, reads_around;
     /* For an exchange: */
     uint32_t filled_sides;
     int64_t depth[3][2];
@@ -38,14 +40,17 @@ typedef struct {
     int64_t radius; /* 0 if it was not stated */
     uint32_t sides;
     bool scatters, takes_step, has_box;
-    hl_box box;        /* in global indices */
-    int64_t clearance; /* hl_clearance of the box; 0 without one */
-    hl_shape *shapes;  /* per local part */
+    bool uncut[3];
+    int64_t granule[3]; /* 0 stands for 1 */
+    hl_box box;         /* in global indices */
+    int64_t clearance;  /* hl_clearance of the box; 0 without one */
+    hl_shape *shapes;   /* per local part */
 } hl_kernel_facts;
 
 typedef struct {
     uint64_t plan; /* a number that tells plans apart */
     bool reverse, explicit_copies, poison, corners;
+    bool redistributes;    /* it copies to another grid; that counts as explicit copies too */
     bool physical;         /* it also sends physical ghosts */
     bool has_messages;     /* with an end in this process */
     bool moved_by_kernels; /* the pack and the unpack cross the bus, and nothing else does */
@@ -63,6 +68,7 @@ typedef enum {
 typedef struct {
     hl_stage_kind kind;
     const char *name;
+    const hl_partition *partition; /* of the grid that it runs on */
     HL_LIST(hl_use) uses;
     hl_kernel_facts kernel;
     hl_exchange_facts exchange;
@@ -90,7 +96,8 @@ enum {
 };
 
 typedef struct {
-    const hl_partition *partition;
+    const hl_partition *partition; /* of the loop's grid */
+    bool has_other_grids;
     uint32_t first_part, part_count; /* of this process */
     bool deep;
     bool trusts_writes;   /* assume that kernels write all their cells */
@@ -109,6 +116,17 @@ void hl_step_free(hl_step *step);
 static inline hl_box hl_step_block(const hl_step *step, uint32_t local_part)
 {
     return hl_partition_block(step->partition, step->first_part + local_part);
+}
+
+static inline hl_box hl_stage_block(const hl_step *step, const hl_stage *stage, uint32_t local_part)
+{
+    return hl_partition_block(stage->partition, step->first_part + local_part);
+}
+
+/* The layers of ghosts along an axis that a kernel covers, if `rim` of them are needed. */
+static inline int64_t hl_covered_rim(const hl_stage *kernel, int axis, int64_t rim)
+{
+    return hl_round_up(rim, hl_max(kernel->kernel.granule[axis], 1));
 }
 
 static inline bool hl_is_boundary_kernel(const hl_stage *stage)

@@ -15,14 +15,15 @@ enum {
 /* The time that the step's kernels take on the first part, if memory is what limits them. */
 static uint64_t compute_microseconds(const hl_step *step)
 {
-    const hl_box block = hl_step_block(step, 0);
     uint64_t bytes = 0;
     HL_EACH (const hl_stage, stage, step->stages) {
+        const hl_box block = hl_stage_block(step, stage, 0);
         const hl_box cells =
             stage->kernel.has_box ? hl_box_intersection(&block, &stage->kernel.box) : block;
         HL_EACH (const hl_use, use, stage->uses) {
-            const uint64_t visits =
-                stage->kernel.sides == 0 ? (uint64_t)use->reads + use->writes : 0;
+            const uint64_t visits = stage->kind == HL_KERNEL && stage->kernel.sides == 0
+                                        ? (uint64_t)use->reads + use->writes
+                                        : 0;
             bytes =
                 hl_add(bytes, hl_multiply(hl_box_volume(&cells),
                                           visits * step->operands.items[use->operand].cell_bytes));
@@ -58,7 +59,7 @@ static void add_traffic(traffic *total, const hl_step *step, const hl_stage *sta
     total->bytes = stage->exchange.bytes > total->bytes ? stage->exchange.bytes : total->bytes;
     total->any_transfer = total->any_transfer || !stage->exchange.moved_by_kernels;
     for (uint32_t part = 0; part < step->part_count; part++) {
-        const hl_box block = hl_step_block(step, part);
+        const hl_box block = hl_stage_block(step, stage, part);
         HL_EACH_AXIS (axis) {
             total->cut[axis] = total->cut[axis] || hl_box_size(&stage->exchange.unsent[part],
                                                                axis) < hl_box_size(&block, axis);

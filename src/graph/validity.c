@@ -30,11 +30,12 @@ static bool same_place(const trail *a, const trail *b)
     return a->position == b->position && a->name == b->name;
 }
 
-/* NULL unless the stage is an exchange of that operand. */
+/* NULL unless the stage is an exchange of that operand's ghosts. */
 static const hl_use *exchange_of(const hl_stage *stage, uint32_t operand)
 {
     HL_EACH (const hl_use, use, stage->uses) {
-        if (stage->kind == HL_EXCHANGE && use->operand == operand) {
+        if (stage->kind == HL_EXCHANGE && !stage->exchange.redistributes &&
+            use->operand == operand) {
             return use;
         }
     }
@@ -43,9 +44,7 @@ static const hl_use *exchange_of(const hl_stage *stage, uint32_t operand)
 
 static bool changes_owned_points(const hl_stage *stage, uint32_t operand)
 {
-    return stage->kind == HL_KERNEL
-               ? stage->kernel.sides == 0 && hl_stage_writes(stage, operand)
-               : stage->exchange.reverse && exchange_of(stage, operand) != NULL;
+    return stage->kernel.sides == 0 && hl_stage_writes(stage, operand);
 }
 
 /* A kernel meets ghosts at its own cells too, if those reach beyond the field's points. */
@@ -248,8 +247,9 @@ static halo_status find_rims(hl_validity *validity, const hl_step *step)
             }
             /* A boundary kernel reads the field that it writes only inwards from the edge. */
             const bool spreads = use->reads_around && !hl_stage_writes(stage, use->operand);
-            const int64_t layers = validity->rims[index] + (spreads ? stage->kernel.radius : 0);
-            HL_TRY(hl_require_deep_ghosts(step, stage, use, layers));
+            const int64_t radius = spreads ? stage->kernel.radius : 0;
+            const int64_t layers = validity->rims[index] + radius;
+            HL_TRY(hl_require_deep_ghosts(step, stage, use, validity->rims[index], radius));
             if (use->reads && layers > 0) {
                 demand_layers(validity, step, (trail){position, use->operand, 0},
                               (int64_t)(index / step->stages.count), layers);

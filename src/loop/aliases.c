@@ -70,7 +70,7 @@ static halo_status compare_on_part(hl_schedule *schedule, const hl_part *part, h
     for (uint32_t a = 0; a < step->operands.count; a++) {
         const hl_binding *binding = &schedule->bindings.items[a];
         const cl_mem *buffers =
-            binding->field != NULL ? binding->field->buffers : binding->own_buffers;
+            binding->field != NULL ? binding->field->buffers : binding->own->buffers;
         extents[a] = (hl_extent){0};
         HL_TRY(buffers[part->local] != NULL
                    ? hl_find_extent(part, buffers[part->local], &extents[a])

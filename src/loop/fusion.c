@@ -47,7 +47,9 @@ static halo_status fuse(const halo_loop *loop, hl_node *launch, const hl_node *s
         }
     }
     if (!any_sent || kernel->scatters || kernel->sides != 0 ||
-        hl_partition_has_gaps(schedule->step.partition)) {
+        hl_record_of(loop, launch->stage)->kernel.function != NULL ||
+        launch->stage->partition != send->stage->partition ||
+        send->stage->exchange.explicit_copies || hl_partition_has_gaps(launch->stage->partition)) {
         return HALO_OK;
     }
     if (hl_find_packing(schedule, launch) == NULL) {

@@ -32,14 +32,17 @@ halo_status hl_launch_on_part(const hl_cursor *cursor, const hl_node *node, uint
     const halo_loop *loop = cursor->loop;
     const hl_step *step = &loop->schedule->step;
     const hl_user_kernel *kernel = &hl_record_of(loop, node->stage)->kernel;
+    if (kernel->function != NULL) {
+        return hl_call_on_part(cursor, node, part);
+    }
     const hl_share *share = &node->shares[part];
-    const hl_box block = hl_step_block(step, part);
+    const hl_box block = hl_stage_block(step, node->stage, part);
     hl_kernel *built = &kernel->parts[part];
     hl_launch launches[3];
-    const size_t count = hl_shape_launches(&node->stage->kernel.shapes[part], step->partition,
-                                           &block, &share->cells, launches);
+    const size_t count = hl_shape_launches(&node->stage->kernel.shapes[part],
+                                           node->stage->partition, &block, &share->cells, launches);
     bind_kernel(cursor, node, kernel, part);
-    if (hl_partition_has_gaps(step->partition)) {
+    if (hl_partition_has_gaps(node->stage->partition)) {
         hl_kernel_bind_gap(kernel, part, share->gap_owners);
     }
     cl_event *packed = NULL;

@@ -3,6 +3,7 @@
 
 #include "base/sized.h"
 #include "base/system.h"
+#include "loop/kernel_desc.h"
 
 static halo_status build_loop(halo_loop **made, halo_grid *grid, const halo_loop_desc *desc)
 {
@@ -109,15 +110,16 @@ static uint64_t hash_record(const hl_record *record)
     uint64_t hash =
         hl_hash(record->kind, record->plan != NULL ? record->plan->channel.options.number : 0);
     for (uint32_t f = 0; f < record->field_count; f++) {
-        hash = hl_hash(hash, record->fields[f]->number);
+        hash = hl_hash(hash, hl_field_hash(record->fields[f]));
     }
     HL_EACH (const hl_argument, argument, kernel->arguments) {
         if (argument->field != NULL) {
-            hash = hl_hash(hl_hash(hash, argument->kind), argument->field->number);
+            hash = hl_hash(hl_hash(hash, argument->kind), hl_field_hash(argument->field));
         }
     }
     hash = hl_hash(hl_hash(hash, (uint64_t)kernel->facts.radius), kernel->facts.sides);
     HL_EACH_AXIS (axis) {
+        hash = hl_hash(hash, 2 * (uint64_t)kernel->facts.granule[axis] + kernel->facts.uncut[axis]);
         hash = hl_hash(hash, (uint64_t)kernel->facts.box.low[axis]);
         hash = hl_hash(hash, (uint64_t)kernel->facts.box.high[axis]);
     }
@@ -158,7 +160,8 @@ static halo_status record_exchange(const halo_loop *loop, hl_record *record, hal
                                    halo_field *const *fields)
 {
     HL_REQUIRE_POINTER(plan);
-    HL_REQUIRE(plan->grid == loop->grid, "the plan belongs to another grid than the loop");
+    HL_REQUIRE(plan->grid->context == loop->grid->context,
+               "the plan belongs to another context than the loop");
     HL_TRY(hl_plan_check_fields(plan, fields));
     HL_TRY(HL_NEW(record->fields, plan->field_count));
     for (; record->field_count < plan->field_count; record->field_count++) {
@@ -181,7 +184,8 @@ static halo_status record_swap(const halo_loop *loop, hl_record *record, halo_fi
                                halo_field *b)
 {
     HL_REQUIRE_POINTER(a);
-    HL_REQUIRE(a->grid == loop->grid, "a belongs to another grid than the loop");
+    HL_REQUIRE(a->grid->context == loop->grid->context,
+               "a belongs to another context than the loop");
     HL_REQUIRE(a != b, "a and b are the same field");
     HL_TRY(hl_require_alike(b, a, "b"));
     HL_TRY(HL_NEW(record->fields, 2));
@@ -210,13 +214,37 @@ halo_status halo_loop_set_value(halo_loop *loop, uint32_t kernel, uint32_t arg, 
         }
     }
     HL_REQUIRE(found != NULL, "kernel is %u, but the loop has %u kernels", kernel, kernels);
+    if (arg < found->arguments.count && found->arguments.items[arg].buffers != NULL) {
+        HL_TRY(hl_replace_buffers(found, arg, value));
+        loop->has_new_buffers = true;
+        return HALO_OK;
+    }
     HL_REQUIRE(arg < found->arguments.count && found->arguments.items[arg].kind == HALO_ARG_VALUE,
-               "arg %u of kernel \"%s\" is not a HALO_ARG_VALUE", arg, hl_kernel_name(found));
+               "arg %u of kernel \"%s\" is not a HALO_ARG_VALUE, nor a buffer", arg,
+               hl_kernel_name(found));
     const size_t parameter = found->arguments.items[arg].parameter;
     const size_t expected = found->parts[0].parameters.items[parameter].size;
     HL_REQUIRE(size == expected, "size is %zu, but the value has %zu bytes", size, expected);
     for (uint32_t i = 0; i < loop->grid->context->local_count; i++) {
         hl_kernel_set(&found->parts[i], parameter, value);
+    }
+    return HALO_OK;
+}
+
+halo_status halo_loop_set_steps(halo_loop *loop, uint64_t steps)
+{
+    HL_REQUIRE_POINTER(loop);
+    hl_agreement agreement = {.subject = "loop's count of steps", .hash = steps};
+    HL_TRY(
+        hl_agree(loop->grid->context,
+                 steps <= INT64_MAX ? HALO_OK : HL_FAIL(HALO_ERROR_LIMIT, "steps is 2^63 or more"),
+                 &agreement));
+    loop->steps = steps;
+    HL_EACH (const hl_record, record, loop->records) {
+        for (uint32_t i = 0; record->kernel.parts != NULL && i < loop->grid->context->local_count;
+             i++) {
+            record->kernel.bound_until[i] = 0;
+        }
     }
     return HALO_OK;
 }

@@ -21,8 +21,8 @@ typedef struct {
 /* What an hl_operand stands for. */
 typedef struct {
     halo_field *field; /* NULL for a buffer of the user's own */
-    const cl_mem *own_buffers;
-    uint64_t version; /* of the field's values when the last run ended */
+    hl_argument *own;  /* the argument that has that buffer */
+    uint64_t version;  /* of the field's values when the last run ended */
 } hl_binding;
 
 /* A kernel stage that packs for an exchange stage. */
@@ -55,6 +55,7 @@ struct halo_loop {
     halo_loop_desc options;
     HL_LIST(hl_record) records;
     hl_schedule *schedule; /* NULL until the first run after an addition */
+    bool has_new_buffers;  /* of the user's own, since the last run */
     hl_loop_part *parts;
     struct hl_executor *executor; /* or NULL */
     uint64_t steps;
@@ -87,6 +88,9 @@ static inline halo_field *hl_field_of(const hl_cursor *cursor, const hl_node *no
     return cursor->bindings[node->buffers[use]].field;
 }
 
+/* call.c: has a user's function enqueue a node's cells. */
+halo_status hl_call_on_part(const hl_cursor *cursor, const hl_node *node, uint32_t part);
+
 /* launch.c */
 halo_status hl_launch_on_part(const hl_cursor *cursor, const hl_node *node, uint32_t part);
 halo_plan *hl_bind_exchange(const hl_cursor *cursor, const hl_node *node, halo_field **fields);
@@ -108,8 +112,8 @@ halo_status hl_fuse_packs(const halo_loop *loop);
 /* For a launch that a send follows; NULL if it has not been tried. */
 hl_packing *hl_find_packing(const hl_schedule *schedule, const hl_node *launch);
 
-/* schedule.c. Compiling is collective. */
-halo_status hl_compile_schedule(halo_loop *loop);
+/* schedule.c: compiles the step, unless its schedule still holds. It is collective. */
+halo_status hl_update_schedule(halo_loop *loop);
 void hl_drop_schedule(halo_loop *loop);
 
 /* execute.c: enqueues steps. It resumes if the schedule says that it can. */

@@ -61,7 +61,7 @@ halo_status halo_loop_run(halo_loop *loop, uint64_t steps)
     HL_REQUIRE_POINTER(loop);
     halo_context *context = loop->grid->context;
     HL_TRY(hl_require_usable(context));
-    HL_TRY(loop->schedule != NULL ? HALO_OK : hl_compile_schedule(loop));
+    HL_TRY(hl_update_schedule(loop));
     const halo_status status = check_plans_are_free(loop);
     HL_TRY(loop->options.strict || loop->options.runs_continue ? agree_on_run(loop, steps, status)
                                                                : status);
@@ -69,10 +69,14 @@ halo_status halo_loop_run(halo_loop *loop, uint64_t steps)
         return HALO_OK;
     }
     HL_TRY(hl_note_outcome(context, hl_execute(loop, steps)));
-    /* A plan that the user has begun will write its fields at its end, unnoticed. */
-    loop->schedule->resumable = loop->options.runs_continue && loop->grid->plans_begun == 0;
+    loop->schedule->resumable = loop->options.runs_continue;
     HL_EACH (hl_binding, binding, loop->schedule->bindings) {
-        binding->version = binding->field != NULL ? binding->field->history.version : 0;
+        if (binding->field != NULL) {
+            binding->version = binding->field->history.version;
+            /* A plan that the user has begun will write its fields at its end, unnoticed. */
+            loop->schedule->resumable =
+                loop->schedule->resumable && binding->field->grid->plans_begun == 0;
+        }
     }
     return HALO_OK;
 }

@@ -88,9 +88,35 @@ static halo_status compile(halo_loop *loop)
                     &(hl_agreement){.subject = agreement.subject});
 }
 
-halo_status hl_compile_schedule(halo_loop *loop)
+static uint64_t total_sharing(const hl_step *step)
 {
-    const halo_status status = compile(loop);
+    uint64_t total = 0;
+    HL_EACH (const hl_operand, operand, step->operands) {
+        total += operand->sharing;
+    }
+    return total;
+}
+
+/* New buffers outdate the schedule only if they share memory that it takes to be separate. */
+static halo_status check_new_buffers(halo_loop *loop)
+{
+    const uint64_t before = total_sharing(&loop->schedule->step);
+    const halo_status status = hl_find_aliases(loop, loop->schedule);
+    hl_agreement agreement = {.subject = "loop's new buffers",
+                              .votes = total_sharing(&loop->schedule->step) != before};
+    HL_TRY(hl_agree(loop->grid->context, status, &agreement));
+    if (agreement.votes > 0) {
+        hl_drop_schedule(loop);
+    }
+    return HALO_OK;
+}
+
+halo_status hl_update_schedule(halo_loop *loop)
+{
+    halo_status status =
+        loop->schedule != NULL && loop->has_new_buffers ? check_new_buffers(loop) : HALO_OK;
+    loop->has_new_buffers = false;
+    status = status == HALO_OK && loop->schedule == NULL ? compile(loop) : status;
     if (status != HALO_OK) {
         hl_drop_schedule(loop);
     }

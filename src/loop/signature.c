@@ -131,6 +131,7 @@ static halo_status check_argument(hl_user_kernel *kernel, parameter *at, uint32_
     (void)snprintf(at->given, sizeof at->given, "args[%u]", arg);
     switch (argument->kind) {
     case HALO_ARG_BUFFERS:
+    case HALO_ARG_TABLE:
         return describe(at, CL_KERNEL_ARG_ADDRESS_GLOBAL);
     case HALO_ARG_LOCAL:
         return describe(at, CL_KERNEL_ARG_ADDRESS_LOCAL);

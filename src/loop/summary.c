@@ -10,8 +10,12 @@ static halo_status add_use(hl_schedule *schedule, hl_stage *stage, hl_binding wa
         use.operand++;
     }
     if (use.operand == schedule->bindings.count) {
-        hl_operand operand = {.is_field = field != NULL};
+        hl_operand operand = {.is_field = field != NULL,
+                              .is_table = field == NULL && wanted.own->kind == HALO_ARG_TABLE};
         if (field != NULL) {
+            operand.partition = &field->grid->partition;
+            schedule->step.has_other_grids =
+                schedule->step.has_other_grids || operand.partition != schedule->step.partition;
             operand.cell_bytes = (uint64_t)field->element_size * field->components;
             operand.has_listed_ghosts = field->has_ghost_counts;
             memcpy(operand.staggered, field->staggered, sizeof operand.staggered);
@@ -29,14 +33,15 @@ static hl_shape shape_on(const halo_loop *loop, const hl_user_kernel *kernel, ui
     const uint64_t x_shell = loop->options.x_shell;
     hl_shape shape = {
         .cells_per_item = kernel->cells_per_item,
-        .largest_group = (int64_t)kernel->parts[part].largest_group,
+        .largest_group = kernel->parts != NULL ? (int64_t)kernel->parts[part].largest_group : 0,
         .cell_bytes =
             field != NULL ? hl_max(field->layouts[part].stride[0], 1) * field->element_size : 0,
         .x_shell = (int64_t)(x_shell < HL_SIZE_LIMIT ? x_shell : HL_SIZE_LIMIT),
-        .dimensions = loop->grid->partition.dimensions,
+        .dimensions = kernel->grid->partition.dimensions,
         .on_cpu = hl_is_cpu(&loop->grid->context->parts[part].device),
     };
     memcpy(shape.work_group, kernel->work_group, sizeof shape.work_group);
+    memcpy(shape.granule, kernel->facts.granule, sizeof shape.granule);
     return shape;
 }
 
@@ -44,21 +49,23 @@ static halo_status summarize_kernel(const halo_loop *loop, hl_schedule *schedule
                                     const hl_user_kernel *kernel)
 {
     stage->name = hl_kernel_name(kernel);
+    stage->partition = &kernel->grid->partition;
     stage->kernel = kernel->facts;
+    schedule->step.stays_on_caller =
+        schedule->step.stays_on_caller || (kernel->function != NULL && !kernel->any_thread);
     HL_TRY(HL_NEW(stage->kernel.shapes, schedule->step.part_count));
     for (uint32_t part = 0; part < schedule->step.part_count; part++) {
         stage->kernel.shapes[part] = shape_on(loop, kernel, part);
     }
     for (uint32_t a = 0; a < kernel->arguments.count; a++) {
-        const hl_argument *argument = &kernel->arguments.items[a];
-        const bool own = argument->kind == HALO_ARG_BUFFERS;
+        hl_argument *argument = &kernel->arguments.items[a];
         const hl_use use = {.arg = a,
                             .reads = argument->kind != HALO_ARG_WRITE,
                             .reads_around = argument->kind == HALO_ARG_READ,
-                            .writes = own ? !argument->is_const : hl_is_written(argument)};
-        if (own || argument->field != NULL) {
-            HL_TRY(
-                add_use(schedule, stage, (hl_binding){argument->field, argument->buffers, 0}, use));
+                            .writes = argument->kind == HALO_ARG_BUFFERS ? !argument->is_const
+                                                                         : hl_is_written(argument)};
+        if (argument->buffers != NULL || argument->field != NULL) {
+            HL_TRY(add_use(schedule, stage, (hl_binding){argument->field, argument, 0}, use));
         }
     }
     return HALO_OK;
@@ -70,6 +77,7 @@ halo_status hl_summarize_exchange(hl_schedule *schedule, hl_stage *stage, const 
     const hl_halo_shape *first = &plan->fields[0].shape;
     stage->kind = HL_EXCHANGE;
     stage->name = plan->name[0] != '\0' ? plan->name : "unnamed plan";
+    stage->partition = &plan->grid->partition;
     stage->exchange = (hl_exchange_facts){
         .plan = plan->channel.options.number,
         .reverse = plan->reverse != HALO_OP_COPY,
@@ -86,14 +94,14 @@ halo_status hl_summarize_exchange(hl_schedule *schedule, hl_stage *stage, const 
         stage->exchange.unsent[part] = plan->parts[part].unsent;
     }
     for (uint32_t f = 0; f < plan->field_count; f++) {
-        hl_use use = {0};
+        hl_use use = {.writes = stage->exchange.reverse};
         memcpy(use.depth, plan->fields[f].shape.depth, sizeof use.depth);
         HL_TRY(add_use(schedule, stage, (hl_binding){.field = fields[f]}, use));
     }
-    const hl_box grid = hl_partition_points(schedule->step.partition, (bool[3]){false});
+    const hl_box grid = hl_partition_points(stage->partition, (bool[3]){false});
     HL_EACH (const halo_plan_fill, fill, plan->fills) {
         stage->uses.items[fill->field].filled_sides |=
-            fill->sides & hl_partition_physical_sides(schedule->step.partition, &grid);
+            fill->sides & hl_partition_physical_sides(stage->partition, &grid);
     }
     return HALO_OK;
 }
@@ -117,7 +125,8 @@ halo_status hl_summarize_step(const halo_loop *loop, hl_schedule *schedule)
                                           parts[part].opencl_context == parts[0].opencl_context);
     }
     HL_EACH (const hl_record, record, loop->records) {
-        HL_TRY(HL_PUSH(step->stages, (hl_stage){.kind = record->kind}));
+        HL_TRY(
+            HL_PUSH(step->stages, (hl_stage){.kind = record->kind, .partition = step->partition}));
         hl_stage *stage = &step->stages.items[step->stages.count - 1];
         if (record->kind == HL_KERNEL) {
             HL_TRY(summarize_kernel(loop, schedule, stage, &record->kernel));

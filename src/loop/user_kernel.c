@@ -1,100 +1,7 @@
-/* Building a user's kernel, and passing its arguments. */
+/* Building a user's kernel from its source, and passing its arguments. */
 #include "loop/user_kernel.h"
-#include "base/sized.h"
-#include "cl/buffer.h"
 #include "loop/signature.h"
 #include "prelude.cl.h"
-
-/* Above any device's limits; they only stop a wild size before it is allocated. */
-enum {
-    LARGEST_VALUE = 1 << 16,
-    LARGEST_LOCAL = 1 << 30
-};
-
-static halo_status read_field(hl_user_kernel *kernel, uint32_t index, hl_argument *argument,
-                              halo_field *field)
-{
-    HL_REQUIRE(field != NULL, "args[%u].field is NULL", index);
-    HL_REQUIRE(field->grid == kernel->grid, "args[%u].field belongs to another grid than the loop",
-               index);
-    argument->field = hl_field_retain(field);
-    if (hl_is_written(argument) && kernel->first_written == NULL) {
-        kernel->first_written = field;
-    }
-    return HALO_OK;
-}
-
-static halo_status read_buffers(const halo_context *context, uint32_t index, hl_argument *argument,
-                                const cl_mem *buffers)
-{
-    HL_REQUIRE(buffers != NULL, "args[%u].value is NULL", index);
-    HL_TRY(HL_NEW(argument->buffers, context->local_count));
-    for (uint32_t i = 0; i < context->local_count; i++) {
-        const hl_part *part = &context->parts[i];
-        cl_context owner = NULL;
-        if (buffers[i] != NULL) {
-            HL_TRY(HL_CALL(&part->device, clGetMemObjectInfo, buffers[i], CL_MEM_CONTEXT,
-                           sizeof owner, &owner, NULL));
-            HL_REQUIRE(owner == part->opencl_context->handle,
-                       "the buffer of args[%u] for part %u belongs to another cl_context", index,
-                       part->number);
-            HL_TRY(HL_CALL(&part->device, clRetainMemObject, buffers[i]));
-            argument->buffers[i] = buffers[i];
-        }
-    }
-    return HALO_OK;
-}
-
-static halo_status read_argument(hl_user_kernel *kernel, uint32_t index, const halo_arg *given)
-{
-    HL_TRY(HL_PUSH(kernel->arguments, (hl_argument){.kind = given->kind}));
-    hl_argument *argument = &kernel->arguments.items[index];
-    switch (given->kind) {
-    case HALO_ARG_READ:
-    case HALO_ARG_READ_CELL:
-    case HALO_ARG_WRITE:
-    case HALO_ARG_UPDATE:
-        return read_field(kernel, index, argument, given->field);
-    case HALO_ARG_BUFFERS:
-        return read_buffers(kernel->grid->context, index, argument, given->value);
-    case HALO_ARG_VALUE:
-    case HALO_ARG_LOCAL:
-        HL_REQUIRE(given->kind == HALO_ARG_LOCAL || given->value != NULL, "args[%u].value is NULL",
-                   index);
-        HL_REQUIRE(given->size > 0 &&
-                       given->size <=
-                           (given->kind == HALO_ARG_LOCAL ? LARGEST_LOCAL : LARGEST_VALUE),
-                   "args[%u].size is %zu, which is zero or too large", index, given->size);
-        return HALO_OK;
-    case HALO_ARG_STEP:
-        kernel->facts.takes_step = true;
-        return HALO_OK;
-    }
-    return HL_FAIL(HALO_ERROR_ARGUMENT, "args[%u].kind is %d, which is no halo_arg_kind", index,
-                   (int)given->kind);
-}
-
-static halo_status read_box(hl_user_kernel *kernel, const halo_box *box)
-{
-    const hl_partition *partition = &kernel->grid->partition;
-    bool staggered[3] = {false};
-    HL_EACH (const hl_argument, argument, kernel->arguments) {
-        HL_EACH_AXIS (axis) {
-            staggered[axis] =
-                staggered[axis] || (hl_is_written(argument) && argument->field->staggered[axis]);
-        }
-    }
-    const hl_box points = hl_partition_points(partition, staggered);
-    const char *fault = hl_box_import(&kernel->facts.box, box, partition->dimensions);
-    HL_REQUIRE(fault == NULL, "the kernel's box %s", fault);
-    HL_REQUIRE(hl_box_contains(&points, &kernel->facts.box),
-               "the kernel's box reaches outside the grid's %" PRId64 "x%" PRId64 "x%" PRId64
-               " points",
-               points.high[0], points.high[1], points.high[2]);
-    kernel->facts.has_box = true;
-    kernel->facts.clearance = hl_clearance(partition, &kernel->facts.box);
-    return HALO_OK;
-}
 
 static hl_layout_argument layout_argument(const halo_field *field, uint32_t local)
 {
@@ -131,6 +38,7 @@ static halo_status declare_argument(hl_kernel *built, hl_argument *argument, con
     }
     switch (argument->kind) {
     case HALO_ARG_BUFFERS:
+    case HALO_ARG_TABLE:
         return declare(built, sizeof(cl_mem), &argument->buffers[local], false);
     case HALO_ARG_LOCAL:
         return declare(built, given->size, NULL, true);
@@ -181,7 +89,7 @@ static halo_status build_part(hl_user_kernel *kernel, hl_part *part, const halo_
     return HALO_OK;
 }
 
-static halo_status build_parts(hl_user_kernel *kernel, const halo_kernel_desc *desc)
+halo_status hl_build_kernel(hl_user_kernel *kernel, const halo_kernel_desc *desc)
 {
     hl_text *source = &kernel->source;
     halo_context *context = kernel->grid->context;
@@ -205,51 +113,12 @@ static halo_status build_parts(hl_user_kernel *kernel, const halo_kernel_desc *d
     return HALO_OK;
 }
 
-halo_status hl_user_kernel_init(hl_user_kernel *kernel, const halo_grid *grid,
-                                const halo_kernel_desc *desc, bool strict)
+void hl_unbuild_kernel(hl_user_kernel *kernel)
 {
-    halo_kernel_desc given;
-    HL_REQUIRE_POINTER(desc);
-    HL_TRY(HL_READ_DESC(given, desc));
-    HL_REQUIRE(given.source != NULL, "the kernel's source is NULL");
-    HL_REQUIRE(given.name != NULL, "the kernel's name is NULL");
-    HL_REQUIRE_LIMIT("args", given.arg_count, HALO_MAX_ARGS);
-    HL_REQUIRE_LIMIT("radius", given.radius, HALO_MAX_GHOST_WIDTH);
-    HL_REQUIRE_LIMIT("cells_per_item", given.cells_per_item, HALO_MAX_GHOST_WIDTH);
-    HL_REQUIRE(given.args != NULL || given.arg_count == 0, "args is NULL, but arg_count is %u",
-               given.arg_count);
-    HL_REQUIRE(given.sides <= HALO_ALL_SIDES, "sides is %u, which names more than the six sides",
-               given.sides);
-    *kernel = (hl_user_kernel){
-        .grid = grid,
-        .facts = {.radius = given.radius, .sides = given.sides, .scatters = given.scatters},
-        .cells_per_item = hl_max(given.cells_per_item, 1),
-        .strict = strict};
-    for (uint32_t i = 0; i < given.arg_count; i++) {
-        HL_TRY(read_argument(kernel, i, &given.args[i]));
-    }
-    HL_REQUIRE(given.sides == 0 || kernel->first_written != NULL,
-               "a kernel with sides must write a field");
-    HL_TRY(given.box != NULL ? read_box(kernel, given.box) : HALO_OK);
-    return build_parts(kernel, &given);
-}
-
-void hl_user_kernel_free(hl_user_kernel *kernel)
-{
-    const uint32_t local_count = kernel->grid != NULL ? kernel->grid->context->local_count : 0;
-    for (uint32_t i = 0; kernel->parts != NULL && i < local_count; i++) {
+    for (uint32_t i = 0; kernel->parts != NULL && i < kernel->grid->context->local_count; i++) {
         hl_kernel_free(&kernel->parts[i]);
         free(kernel->options[i].items);
     }
-    for (size_t a = 0; a < kernel->arguments.count; a++) {
-        hl_argument *argument = &kernel->arguments.items[a];
-        for (uint32_t i = 0; argument->buffers != NULL && i < local_count; i++) {
-            hl_buffer_release(&argument->buffers[i]);
-        }
-        free(argument->buffers);
-        halo_field_destroy(argument->field);
-    }
-    free(kernel->arguments.items);
     free(kernel->parts);
     free(kernel->options);
     free(kernel->bound_until);

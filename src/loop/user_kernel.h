@@ -1,4 +1,4 @@
-/* A user's kernel, built for each part, with its arguments. */
+/* A user's kernel with its arguments: built for each part, or else a function that launches it. */
 #ifndef LIBHALO_LOOP_USER_KERNEL_H
 #define LIBHALO_LOOP_USER_KERNEL_H
 
@@ -20,8 +20,12 @@ typedef struct {
 } hl_argument;
 
 typedef struct {
-    const halo_grid *grid;
-    hl_kernel *parts;
+    const halo_grid *grid; /* that it runs on */
+    char *name;
+    halo_function function;
+    void *user;
+    bool any_thread;
+    hl_kernel *parts; /* NULL for a function */
     hl_text source;   /* with the prelude */
     hl_text *options; /* per local part */
     HL_LIST(hl_argument) arguments;
@@ -40,13 +44,12 @@ static inline bool hl_is_written(const hl_argument *argument)
 
 static inline const char *hl_kernel_name(const hl_user_kernel *kernel)
 {
-    return kernel->parts[0].name;
+    return kernel->name;
 }
 
-/* Free the kernel even if this fails. */
-halo_status hl_user_kernel_init(hl_user_kernel *kernel, const halo_grid *grid,
-                                const halo_kernel_desc *desc, bool strict);
-void hl_user_kernel_free(hl_user_kernel *kernel);
+/* Builds the source for each part. Unbuild the kernel even if this fails. */
+halo_status hl_build_kernel(hl_user_kernel *kernel, const halo_kernel_desc *desc);
+void hl_unbuild_kernel(hl_user_kernel *kernel);
 
 /* `field` must be alike to the argument's own. */
 void hl_kernel_bind_field(const hl_user_kernel *kernel, uint32_t local_part, uint32_t arg,

@@ -23,6 +23,7 @@ static void add_use(hl_stage *stage, hl_use use)
 static void describe_exchange(hl_stage *stage, const hl_step *step, int64_t depth)
 {
     stage->kind = HL_EXCHANGE;
+    stage->partition = step->partition;
     stage->exchange.plan = (uint64_t)(uintptr_t)stage->name;
     stage->exchange.has_messages = step->partition->part_count > 1;
     const hl_box block = hl_step_block(step, 0);
@@ -36,9 +37,9 @@ static void describe_exchange(hl_stage *stage, const hl_step *step, int64_t dept
 
 static hl_stage stage_of(const sketched_stage *given, const sketch *plan, const hl_step *step)
 {
-    hl_stage stage = {given->kind, given->name, .kernel = given->kernel,
+    hl_stage stage = {given->kind, given->name, step->partition, .kernel = given->kernel,
                       .exchange = given->exchange};
-    hl_use first = {given->a, .filled_sides = given->filled_sides};
+    hl_use first = {given->a, given->exchange.reverse, .filled_sides = given->filled_sides};
     HL_EACH_AXIS (axis) {
         first.depth[axis][0] = first.depth[axis][1] = step->operands.items[U].ghost[axis][0];
     }
@@ -85,7 +86,7 @@ halo_status compile_sketch(compiled *result, const sketch *plan)
     hl_step *step = &result->step;
     assert_ok(hl_partition_init(&result->partition, &plan->grid, split[0] * split[1] * split[2]));
     for (uint32_t o = NONE; o < OPERANDS; o++) {
-        hl_operand next = {.is_field = o != OWN, .cell_bytes = sizeof(float)};
+        hl_operand next = {step->partition, .is_field = o != OWN, .cell_bytes = sizeof(float)};
         next.sharing = o != NONE && o == plan->aliased ? HL_SAME_POINTS : HL_OWN_MEMORY;
         for (uint32_t axis = 0; axis < result->partition.dimensions; axis++) {
             next.ghost[axis][0] = next.ghost[axis][1] = plan->ghost;

@@ -3,7 +3,7 @@
 
 typedef struct fixture {
     rig *test;
-    rig *stranger; /* on another grid */
+    rig *stranger; /* in another context */
     cl_int offset[2];
     halo_arg args[HALO_MAX_ARGS + 1];
     halo_kernel_desc kernel;
@@ -34,6 +34,7 @@ static int start(void **state)
     spec.staggered[V][0] = true;
     spec.grid.periodic[0] = false;
     fix.test = rig_start(&spec, NULL);
+    spec.parts = 3;
     fix.stranger = rig_start(&spec, NULL);
     mend_kernel(&fix);
     *state = &fix;
@@ -138,7 +139,7 @@ static void test_arguments(void **state)
     fix->args[1].field = NULL;
     assert_kernel_refused(fix, HALO_ERROR_ARGUMENT, "args[1]");
     fix->args[1].field = fix->stranger->fields[NEXT];
-    assert_kernel_refused(fix, HALO_ERROR_ARGUMENT, "grid");
+    assert_kernel_refused(fix, HALO_ERROR_ARGUMENT, "another context");
     fix->args[2].value = NULL;
     assert_kernel_refused(fix, HALO_ERROR_ARGUMENT, "args[2]");
     fix->args[2].size = 0;
@@ -167,7 +168,7 @@ static void test_exchanges_and_swaps_of_the_wrong_fields(void **state)
     halo_field *const *own = fix->test->fields;
     halo_field *const *foreign = fix->stranger->fields;
     assert_refused(halo_loop_add_exchange(loop, fix->stranger->plans[0], NULL), HALO_ERROR_ARGUMENT,
-                   "grid");
+                   "another context");
     assert_refused(halo_loop_add_exchange(loop, plan, foreign), HALO_ERROR_ARGUMENT, "fields[0]");
     assert_refused(halo_loop_add_exchange(loop, plan, &own[V]), HALO_ERROR_ARGUMENT, "fields[0]");
     assert_refused(halo_loop_add_exchange(loop, plan, &own[V_NEXT]), HALO_ERROR_ARGUMENT,

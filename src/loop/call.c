@@ -1,0 +1,49 @@
+/* Calling a user's function in place of a launch. */
+#include "loop/loop.h"
+
+static halo_storage storage_of(const hl_binding *binding, uint32_t part)
+{
+    if (binding->field == NULL) {
+        return (halo_storage){.buffer = binding->own->buffers[part]};
+    }
+    const hl_layout *layout = &binding->field->layouts[part];
+    return (halo_storage){
+        binding->field->buffers[part],
+        (uint64_t)layout->offset,
+        {(uint64_t)layout->stride[0], (uint64_t)layout->stride[1], (uint64_t)layout->stride[2]},
+        (uint64_t)layout->stride[HL_COMPONENT]};
+}
+
+halo_status hl_call_on_part(const hl_cursor *cursor, const hl_node *node, uint32_t part)
+{
+    const halo_loop *loop = cursor->loop;
+    const hl_user_kernel *kernel = &hl_record_of(loop, node->stage)->kernel;
+    hl_queue *queue = &loop->grid->context->parts[part].compute;
+    const hl_box block = hl_stage_block(&loop->schedule->step, node->stage, part);
+    halo_storage storage[HALO_MAX_ARGS];
+    for (size_t u = 0; u < node->stage->uses.count; u++) {
+        storage[node->stage->uses.items[u].arg] =
+            storage_of(&cursor->bindings[node->buffers[u]], part);
+    }
+    halo_call call = {sizeof call,
+                      queue->part->number,
+                      node->side,
+                      queue->handle,
+                      .block = hl_box_export(&block),
+                      .step = cursor->steps,
+                      .storage = storage};
+    hl_box boxes[6];
+    const size_t count = hl_cut_into_boxes(&node->shares[part].cells, boxes);
+    for (size_t b = 0; b < count; b++) {
+        call.cells = hl_box_export(&boxes[b]);
+        HL_TRY(hl_replay_submit(loop->parts[part].replay));
+        HL_TRY(hl_queue_leave(queue, NULL));
+        const halo_status status = kernel->function(kernel->user, &call);
+        if (status != HALO_OK) {
+            return HL_FAIL(status, "\"%s\" failed on part %u in step %" PRIu64 ": %s", kernel->name,
+                           call.part, call.step, halo_last_error());
+        }
+        HL_TRY(hl_queue_enter(queue, NULL));
+    }
+    return HALO_OK;
+}

@@ -1,0 +1,230 @@
+/* Reading a halo_kernel_desc, whether it gives a source or a function. */
+#include "loop/kernel_desc.h"
+
+#include "base/sized.h"
+#include "cl/buffer.h"
+
+/* Above any device's limits; they only stop a wild size before it is allocated. */
+enum {
+    LARGEST_VALUE = 1 << 16,
+    LARGEST_LOCAL = 1 << 30
+};
+
+static halo_status read_field(hl_user_kernel *kernel, uint32_t index, hl_argument *argument,
+                              halo_field *field)
+{
+    HL_REQUIRE(field != NULL, "args[%u].field is NULL", index);
+    HL_REQUIRE(field->grid->context == kernel->grid->context,
+               "args[%u].field belongs to another context than the loop", index);
+    argument->field = hl_field_retain(field);
+    if (hl_is_written(argument) && kernel->first_written == NULL) {
+        kernel->first_written = field;
+    }
+    return HALO_OK;
+}
+
+static void free_buffers(const halo_context *context, cl_mem *buffers)
+{
+    for (uint32_t i = 0; buffers != NULL && i < context->local_count; i++) {
+        hl_buffer_release(&buffers[i]);
+    }
+    free(buffers);
+}
+
+/* Free the copy even if this fails. */
+static halo_status read_buffers(const halo_context *context, uint32_t index, cl_mem **copy,
+                                const cl_mem *buffers)
+{
+    HL_REQUIRE(buffers != NULL, "args[%u].value is NULL", index);
+    HL_TRY(HL_NEW(*copy, context->local_count));
+    for (uint32_t i = 0; i < context->local_count; i++) {
+        const hl_part *part = &context->parts[i];
+        cl_context owner = NULL;
+        if (buffers[i] != NULL) {
+            HL_TRY(HL_CALL(&part->device, clGetMemObjectInfo, buffers[i], CL_MEM_CONTEXT,
+                           sizeof owner, &owner, NULL));
+            HL_REQUIRE(owner == part->opencl_context->handle,
+                       "the buffer of args[%u] for part %u belongs to another cl_context", index,
+                       part->number);
+            HL_TRY(HL_CALL(&part->device, clRetainMemObject, buffers[i]));
+            (*copy)[i] = buffers[i];
+        }
+    }
+    return HALO_OK;
+}
+
+static halo_status read_argument(hl_user_kernel *kernel, uint32_t index, const halo_arg *given)
+{
+    HL_TRY(HL_PUSH(kernel->arguments, (hl_argument){.kind = given->kind}));
+    hl_argument *argument = &kernel->arguments.items[index];
+    switch (given->kind) {
+    case HALO_ARG_READ:
+    case HALO_ARG_READ_CELL:
+    case HALO_ARG_WRITE:
+    case HALO_ARG_UPDATE:
+        return read_field(kernel, index, argument, given->field);
+    case HALO_ARG_BUFFERS:
+    case HALO_ARG_TABLE:
+        return read_buffers(kernel->grid->context, index, &argument->buffers, given->value);
+    case HALO_ARG_VALUE:
+    case HALO_ARG_LOCAL:
+        HL_REQUIRE(given->kind == HALO_ARG_LOCAL || given->value != NULL, "args[%u].value is NULL",
+                   index);
+        HL_REQUIRE(given->size > 0 &&
+                       given->size <=
+                           (given->kind == HALO_ARG_LOCAL ? LARGEST_LOCAL : LARGEST_VALUE),
+                   "args[%u].size is %zu, which is zero or too large", index, given->size);
+        return HALO_OK;
+    case HALO_ARG_STEP:
+        kernel->facts.takes_step = true;
+        return HALO_OK;
+    }
+    return HL_FAIL(HALO_ERROR_ARGUMENT, "args[%u].kind is %d, which is no halo_arg_kind", index,
+                   (int)given->kind);
+}
+
+/* The kernel runs on the grid of what it writes, and its other fields must nest with that. */
+static halo_status choose_grid(hl_user_kernel *kernel)
+{
+    const halo_field *model = kernel->first_written;
+    for (uint32_t a = 0; a < kernel->arguments.count; a++) {
+        const hl_argument *argument = &kernel->arguments.items[a];
+        if (argument->field == NULL) {
+            continue;
+        }
+        model = model != NULL ? model : argument->field;
+        kernel->grid = model->grid;
+        HL_REQUIRE(!hl_is_written(argument) || argument->field->grid == kernel->grid,
+                   "args[%u].field is written, but belongs to another grid than the first field "
+                   "that is; a kernel writes on one grid",
+                   a);
+        HL_REQUIRE(argument->field->grid->finest == kernel->grid->finest,
+                   "args[%u].field belongs to another grid than the kernel runs on, and the two do "
+                   "not nest; make one with halo_grid_coarsen, or redistribute the field",
+                   a);
+    }
+    return HALO_OK;
+}
+
+static halo_status read_box(hl_user_kernel *kernel, const halo_box *box)
+{
+    const hl_partition *partition = &kernel->grid->partition;
+    bool staggered[3] = {false};
+    HL_EACH (const hl_argument, argument, kernel->arguments) {
+        HL_EACH_AXIS (axis) {
+            staggered[axis] =
+                staggered[axis] || (hl_is_written(argument) && argument->field->staggered[axis]);
+        }
+    }
+    const hl_box points = hl_partition_points(partition, staggered);
+    const char *fault = hl_box_import(&kernel->facts.box, box, partition->dimensions);
+    HL_REQUIRE(fault == NULL, "the kernel's box %s", fault);
+    HL_REQUIRE(hl_box_contains(&points, &kernel->facts.box),
+               "the kernel's box reaches outside the grid's %" PRId64 "x%" PRId64 "x%" PRId64
+               " points",
+               points.high[0], points.high[1], points.high[2]);
+    kernel->facts.has_box = true;
+    kernel->facts.clearance = hl_clearance(partition, &kernel->facts.box);
+    return HALO_OK;
+}
+
+static halo_status check_function(const hl_user_kernel *kernel, const halo_kernel_desc *given)
+{
+    HL_REQUIRE(given->source == NULL && given->options == NULL && given->cells_per_item == 0 &&
+                   (given->work_group[0] | given->work_group[1] | given->work_group[2]) == 0,
+               "a kernel with a function takes no source, options, cells_per_item or work_group, "
+               "since the function does the launching; `granule` shapes its boxes");
+    for (uint32_t a = 0; a < kernel->arguments.count; a++) {
+        const hl_argument *argument = &kernel->arguments.items[a];
+        HL_REQUIRE(argument->field != NULL || argument->buffers != NULL,
+                   "args[%u] of a function is no field or buffer; pass values through `user`, and "
+                   "take the step from the halo_call",
+                   a);
+        HL_REQUIRE(!hl_is_written(argument) || !hl_partition_has_gaps(&kernel->grid->partition) ||
+                       hl_staggering(argument->field->staggered) ==
+                           hl_staggering(kernel->first_written->staggered),
+                   "args[%u] is staggered unlike the function's first written field, and beside a "
+                   "gap one box cannot serve both",
+                   a);
+    }
+    return HALO_OK;
+}
+
+static halo_status read_cuts(hl_user_kernel *kernel, const halo_kernel_desc *given)
+{
+    for (uint32_t axis = 0; axis < kernel->grid->partition.dimensions; axis++) {
+        HL_REQUIRE_LIMIT("granule", given->granule[axis], HALO_MAX_GHOST_WIDTH);
+        HL_REQUIRE(given->sides == 0 || given->granule[axis] <= 1,
+                   "a kernel with sides covers whole layers of ghosts, and so takes no granule");
+        kernel->facts.granule[axis] = given->granule[axis];
+        kernel->facts.uncut[axis] = given->uncut[axis];
+    }
+    return given->box != NULL ? read_box(kernel, given->box) : HALO_OK;
+}
+
+halo_status hl_user_kernel_init(hl_user_kernel *kernel, const halo_grid *grid,
+                                const halo_kernel_desc *desc, bool strict)
+{
+    halo_kernel_desc given;
+    HL_REQUIRE_POINTER(desc);
+    HL_TRY(HL_READ_DESC(given, desc));
+    HL_REQUIRE(given.source != NULL || given.function != NULL, "the kernel's source is NULL");
+    HL_REQUIRE(given.name != NULL || given.function != NULL, "the kernel's name is NULL");
+    HL_REQUIRE_LIMIT("args", given.arg_count, HALO_MAX_ARGS);
+    HL_REQUIRE_LIMIT("radius", given.radius, HALO_MAX_GHOST_WIDTH);
+    HL_REQUIRE_LIMIT("cells_per_item", given.cells_per_item, HALO_MAX_GHOST_WIDTH);
+    HL_REQUIRE(given.args != NULL || given.arg_count == 0, "args is NULL, but arg_count is %u",
+               given.arg_count);
+    HL_REQUIRE(given.sides <= HALO_ALL_SIDES, "sides is %u, which names more than the six sides",
+               given.sides);
+    *kernel = (hl_user_kernel){
+        .grid = grid,
+        .facts = {.radius = given.radius, .sides = given.sides, .scatters = given.scatters},
+        .cells_per_item = hl_max(given.cells_per_item, 1),
+        .function = given.function,
+        .user = given.user,
+        .any_thread = given.any_thread,
+        .strict = strict};
+    HL_TRY(hl_copy_string(&kernel->name, given.name != NULL ? given.name : "function"));
+    for (uint32_t i = 0; i < given.arg_count; i++) {
+        HL_TRY(read_argument(kernel, i, &given.args[i]));
+    }
+    HL_REQUIRE(given.sides == 0 || kernel->first_written != NULL,
+               "a kernel with sides must write a field");
+    HL_TRY(choose_grid(kernel));
+    HL_TRY(read_cuts(kernel, &given));
+    return given.function != NULL ? check_function(kernel, &given)
+                                  : hl_build_kernel(kernel, &given);
+}
+
+void hl_user_kernel_free(hl_user_kernel *kernel)
+{
+    /* The last field may take the kernel's grid with it. */
+    const halo_context *context = kernel->grid != NULL ? kernel->grid->context : NULL;
+    hl_unbuild_kernel(kernel);
+    HL_EACH (const hl_argument, argument, kernel->arguments) {
+        free_buffers(context, argument->buffers);
+        halo_field_destroy(argument->field);
+    }
+    free(kernel->arguments.items);
+    free(kernel->name);
+}
+
+halo_status hl_replace_buffers(const hl_user_kernel *kernel, uint32_t arg, const cl_mem *buffers)
+{
+    const halo_context *context = kernel->grid->context;
+    const hl_argument *argument = &kernel->arguments.items[arg];
+    cl_mem *others = NULL;
+    const halo_status status = read_buffers(context, arg, &others, buffers);
+    /* The array stays where it is, since the schedule points to it. */
+    for (uint32_t i = 0; status == HALO_OK && i < context->local_count; i++) {
+        cl_mem old = argument->buffers[i];
+        argument->buffers[i] = others[i];
+        others[i] = old;
+        if (kernel->parts != NULL) {
+            hl_kernel_set(&kernel->parts[i], argument->parameter, &argument->buffers[i]);
+        }
+    }
+    free_buffers(context, others);
+    return status;
+}

@@ -1,0 +1,15 @@
+/* From a halo_kernel_desc to an hl_user_kernel. */
+#ifndef LIBHALO_LOOP_KERNEL_DESC_H
+#define LIBHALO_LOOP_KERNEL_DESC_H
+
+#include "loop/user_kernel.h"
+
+/* `grid` is the loop's. Free the kernel even if this fails. */
+halo_status hl_user_kernel_init(hl_user_kernel *kernel, const halo_grid *grid,
+                                const halo_kernel_desc *desc, bool strict);
+void hl_user_kernel_free(hl_user_kernel *kernel);
+
+/* Gives an argument that has buffers of the user's own these in their place. */
+halo_status hl_replace_buffers(const hl_user_kernel *kernel, uint32_t arg, const cl_mem *buffers);
+
+#endif
