@@ -52,7 +52,8 @@ typedef enum halo_status {
     HALO_ERROR_MEMORY,      /**< Out of host memory. */
     HALO_ERROR_OPENCL,      /**< An OpenCL call failed. */
     HALO_ERROR_REMOTE,      /**< Another process failed or disagrees, or the bridge failed. */
-    HALO_ERROR_FAILED       /**< The context failed earlier. */
+    HALO_ERROR_FAILED,      /**< The context failed earlier. */
+    HALO_ERROR_FILE         /**< A file cannot be written or read, or holds something else. */
 } halo_status;
 
 /** Returns the ::HALO_VERSION that the library was built with. */

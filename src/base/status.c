@@ -48,6 +48,7 @@ const char *halo_status_name(halo_status status)
         NAME(HALO_ERROR_OPENCL);
         NAME(HALO_ERROR_REMOTE);
         NAME(HALO_ERROR_FAILED);
+        NAME(HALO_ERROR_FILE);
     }
 #undef NAME
     return "unknown status";

@@ -37,6 +37,7 @@ halo_status hl_device_describe(hl_device *device, cl_device_id id)
     HL_CALL(NULL, clGetDeviceInfo, id, what, sizeof device->member, &device->member, NULL)
     HL_TRY(QUERY(CL_DEVICE_PLATFORM, platform));
     HL_TRY(QUERY(CL_DEVICE_TYPE, type));
+    HL_TRY(QUERY(CL_DEVICE_GLOBAL_MEM_SIZE, memory_bytes));
     HL_TRY(QUERY(CL_DEVICE_MAX_MEM_ALLOC_SIZE, largest_buffer));
     HL_TRY(QUERY(CL_DEVICE_MAX_WORK_GROUP_SIZE, largest_group));
     HL_TRY(QUERY(CL_DEVICE_MAX_WORK_ITEM_SIZES, largest_group_side));

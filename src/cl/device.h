@@ -14,7 +14,7 @@ typedef struct {
     char name[256];
     uint64_t kind; /* equal for devices of one model, driver and set of extensions */
     cl_device_type type;
-    cl_ulong largest_buffer;
+    cl_ulong memory_bytes, largest_buffer;
     size_t largest_group, largest_group_side[8]; /* three are used */
     cl_bool unified_memory;
     bool has_double, has_command_buffers;

@@ -13,6 +13,7 @@ static void for_each_queue(hl_part *part, void (*act)(hl_queue *queue))
     act(&part->compute);
     act(&part->upload);
     act(&part->download);
+    act(&part->snapshots);
     act(&part->probe);
 }
 

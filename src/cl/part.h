@@ -30,7 +30,8 @@ struct hl_part {
     uint32_t number; /* among the parts of all processes */
     uint32_t local;  /* among the parts of this process */
     hl_queue compute, upload, download;
-    hl_queue probe; /* exists only if profiled, to time the arrival of messages */
+    hl_queue snapshots; /* exists once a snapshot has needed it */
+    hl_queue probe;     /* exists only if profiled, to time the arrival of messages */
 
     hl_observer observer;
     int64_t waited_nanoseconds; /* how long the host has waited for this part */

@@ -1,205 +1,187 @@
-/* Scatter and gather. A kernel moves a bounded chunk at a time between the field and a scratch
- * buffer, which holds it densely in the host's order. No rectangular read or write is used, because
- * some runtimes ignore their host pitches. */
+/* The blocking read and write. Pieces take turns in two pinned arrays, so that the host copies one
+ * while the next crosses the bus. */
 #include "cl/buffer.h"
 #include "context/processes.h"
 #include "context/profile.h"
-#include "field/batch.h"
+#include "field/host_pieces.h"
 
 enum {
-    CHUNK_BYTES = 64 << 20,
-    LONG_RUN_BYTES = 256 << 10,
-    FIELD_SLOT = 0,
-    SCRATCH_SLOT = 1
+    /* Below this, the driver's own way with pageable memory is as good. */
+    LEAST_PINNED_BYTES = 256 << 10
 };
 
+/* A part's memory for pieces. Pinning is slow, so it lasts as long as the context, and only grows.
+ */
 typedef struct {
-    const halo_field *field;
-    hl_box box; /* global */
-    size_t cell_bytes;
-    const unsigned char *source; /* when writing */
-    unsigned char *target;       /* when reading */
-    bool committed;              /* from here on, a failure fails the context */
-} request;
-
-/* A box of one part, and the host's array, both in that part's coordinates. */
-typedef struct {
-    hl_box box, array;
     cl_mem scratch;
-} chunk;
+    hl_pinned pinned[2];
+    uint64_t scratch_bytes, pinned_bytes[2];
+} lane;
 
-/* The host's array holds a chunk in runs of equal length. Returns the cells of one. */
-static uint64_t run_cells(const chunk *piece)
+typedef struct {
+    hl_attachment attachment;
+    uint32_t count;
+    lane lanes[];
+} lane_list;
+
+typedef struct {
+    hl_host_request request;
+    lane *lanes;
+    unsigned char *values; /* only read if the request writes */
+    bool committed;        /* from here on, a failure fails the context */
+    struct {
+        const hl_host_piece *piece; /* NULL if the turn is free */
+        cl_event crossed;
+    } turns[2];
+} transfer;
+
+static void free_lanes(void *state)
 {
-    int64_t cells = hl_box_size(&piece->box, 0);
-    for (int axis = 0;
-         axis < 2 && hl_box_size(&piece->box, axis) == hl_box_size(&piece->array, axis); axis++) {
-        cells *= hl_box_size(&piece->box, axis + 1);
+    lane_list *list = state;
+    for (lane *next = list->lanes; next < list->lanes + list->count; next++) {
+        hl_buffer_release(&next->scratch);
+        hl_pinned_free(&next->pinned[0]);
+        hl_pinned_free(&next->pinned[1]);
     }
-    return (uint64_t)cells;
+    free(list);
 }
 
-/* Copies the runs to or from `mapped`, or with a command each if that is NULL. */
-static halo_status copy_runs(const request *job, hl_queue *queue, const chunk *piece,
-                             unsigned char *mapped)
+static halo_status find_lanes(halo_context *context, lane **lanes)
 {
-    const uint64_t cells = hl_box_volume(&piece->box);
-    const uint64_t run = run_cells(piece);
-    const size_t bytes = (size_t)run * job->cell_bytes;
-    for (uint64_t rank = 0; rank < cells; rank += run) {
-        int64_t first[3];
-        hl_box_cell(&piece->box, rank, first);
-        const size_t host = (size_t)hl_box_rank(&piece->array, first) * job->cell_bytes;
-        const size_t device = (size_t)rank * job->cell_bytes;
-        hl_command command;
-        if (mapped != NULL) {
-            memcpy(job->source != NULL ? mapped + device : job->target + host,
-                   job->source != NULL ? job->source + host : mapped + device, bytes);
-        } else if (job->source != NULL) {
-            HL_TRY(HL_ENQUEUE(command, queue, NULL, ((hl_label){"scatter", NULL}),
-                              clEnqueueWriteBuffer, piece->scratch, CL_TRUE, device, bytes,
-                              job->source + host));
-        } else {
-            HL_TRY(HL_ENQUEUE(command, queue, NULL, ((hl_label){"gather", NULL}),
-                              clEnqueueReadBuffer, piece->scratch, CL_TRUE, device, bytes,
-                              job->target + host));
-        }
+    static const char key = 0;
+    lane_list *list = hl_attached(context, &key);
+    if (list == NULL) {
+        list = hl_allocate(1, sizeof *list + context->local_count * sizeof(lane));
+        HL_TRY(list != NULL ? HALO_OK : HALO_ERROR_MEMORY);
+        list->attachment = (hl_attachment){&key, list, .destroy = free_lanes};
+        list->count = context->local_count;
+        hl_attach(context, &list->attachment);
+    }
+    *lanes = list->lanes;
+    return HALO_OK;
+}
+
+/* Whether the piece goes straight to or from the caller's array. A CPU has no bus to pin for. */
+static bool is_direct(const transfer *job, const hl_host_piece *piece)
+{
+    return hl_piece_is_one_run(&job->request, piece) &&
+           (hl_is_cpu(&piece->part->device) || piece->bytes < LEAST_PINNED_BYTES);
+}
+
+static halo_status make_room(const transfer *job, size_t index)
+{
+    const hl_host_piece *piece = &job->request.pieces.items[index];
+    lane *room = &job->lanes[piece->part->local];
+    if (room->scratch_bytes < piece->bytes) {
+        hl_buffer_release(&room->scratch);
+        room->scratch_bytes = 0;
+        HL_TRY(hl_buffer_create(piece->part, piece->bytes, HL_ON_DEVICE, &room->scratch));
+        room->scratch_bytes = piece->bytes;
+    }
+    const size_t turn = index % 2;
+    if (!is_direct(job, piece) && room->pinned_bytes[turn] < piece->bytes) {
+        hl_pinned_free(&room->pinned[turn]);
+        room->pinned_bytes[turn] = 0;
+        HL_TRY(hl_pinned_create(&room->pinned[turn], piece->part, piece->bytes));
+        room->pinned_bytes[turn] = piece->bytes;
     }
     return HALO_OK;
 }
 
-/* Long runs go straight to or from the caller's array. Short ones are not worth a command each, so
- * the host copies them through a mapping. */
-static halo_status cross_bus(const request *job, hl_queue *queue, const chunk *piece)
+static halo_status enqueue_piece(transfer *job, const hl_host_piece *piece, unsigned char *host,
+                                 hl_batch *kernel, cl_event *crossed)
 {
-    const uint64_t cells = hl_box_volume(&piece->box);
-    if (run_cells(piece) == cells || run_cells(piece) * job->cell_bytes >= LONG_RUN_BYTES) {
-        return copy_runs(job, queue, piece, NULL);
+    const hl_host_request *request = &job->request;
+    cl_mem scratch = job->lanes[piece->part->local].scratch;
+    HL_TRY(hl_piece_prepare(request, piece, kernel));
+    HL_TRY(request->writes ? HALO_OK : hl_piece_launch(request, kernel, scratch, NULL));
+    HL_TRY(hl_piece_transfer(request, piece, &piece->part->compute, scratch, host, crossed));
+    return request->writes ? hl_piece_launch(request, kernel, scratch, crossed) : HALO_OK;
+}
+
+static halo_status start_piece(transfer *job, size_t index)
+{
+    const hl_host_request *request = &job->request;
+    const hl_host_piece *piece = &request->pieces.items[index];
+    unsigned char *host = job->values + hl_piece_offset(request, piece);
+    if (!is_direct(job, piece)) {
+        host = job->lanes[piece->part->local].pinned[index % 2].memory;
+        if (request->writes) {
+            hl_piece_copy(request, piece, host, job->values);
+        }
     }
-    unsigned char *mapped = NULL;
-    halo_status status = hl_buffer_map(
-        queue, piece->scratch, job->source != NULL ? CL_MAP_WRITE_INVALIDATE_REGION : CL_MAP_READ,
-        cells * job->cell_bytes, NULL, &mapped);
-    if (status == HALO_OK) {
-        status = copy_runs(job, queue, piece, mapped);
-    }
-    hl_command command;
-    if (status == HALO_OK && (status = hl_command_open(&command, queue, NULL)) == HALO_OK) {
-        const cl_int code =
-            clEnqueueUnmapMemObject(queue->handle, piece->scratch, mapped, HL_EVENTS(command));
-        mapped = code == CL_SUCCESS ? NULL : mapped;
-        status = hl_command_close(&command, code, "clEnqueueUnmapMemObject", (hl_label){0});
-    }
-    hl_buffer_abandon_map(queue, piece->scratch, &mapped);
+    hl_batch kernel = {0};
+    job->turns[index % 2].piece = piece;
+    const halo_status status =
+        enqueue_piece(job, piece, host, &kernel, &job->turns[index % 2].crossed);
+    job->committed = job->committed || kernel.enqueued;
+    hl_batch_free(&kernel);
     return status;
 }
 
-static halo_status move_chunk(const request *job, hl_batch *batch, const chunk *piece)
+static halo_status finish_turn(transfer *job, size_t turn)
 {
-    static const uint8_t host_order[HL_DIMENSIONS] = {HL_COMPONENT, 0, 1, 2};
-    hl_part *part = batch->part;
-    const bool writing = job->source != NULL;
-    const cl_mem buffers[] = {
-        [FIELD_SLOT] = job->field->buffers[part->local], [SCRATCH_SLOT] = piece->scratch};
-    hl_move move = hl_move_of(job->field, &piece->box, job->field->components);
-    *(writing ? &move.target : &move.source) =
-        hl_field_view(job->field, part->local, FIELD_SLOT, piece->box.low, 0);
-    *(writing ? &move.source : &move.target) = hl_dense_view(&move, host_order, SCRATCH_SLOT, 0);
-    HL_TRY(hl_batch_add(batch, &move));
-    HL_TRY(hl_batch_finish(batch));
-    HL_TRY(writing ? cross_bus(job, &part->compute, piece) : HALO_OK);
-    HL_TRY(hl_batch_run(batch, buffers, (hl_label){writing ? "scatter" : "gather", NULL}, NULL));
-    return writing ? HALO_OK : cross_bus(job, &part->compute, piece);
-}
-
-/* Moves the wanted points of one owned box. The caller releases the scratch buffer. */
-static halo_status move_box(request *job, hl_part *part, const hl_box *owned, chunk *piece)
-{
-    const hl_partition *partition = &job->field->grid->partition;
-    int64_t origin[3];
-    HL_EACH_AXIS (axis) {
-        origin[axis] = job->field->layouts[part->local].origin[axis];
-        /* Gap points just above a periodic grid's last cell have the global index 0. */
-        if (partition->periodic[axis] && origin[axis] + owned->low[axis] == partition->size[axis]) {
-            origin[axis] -= partition->size[axis];
-        }
-    }
-    piece->array = hl_box_relative(&job->box, origin);
-    const hl_box mine = hl_box_intersection(&piece->array, owned);
-    if (hl_box_volume(&mine) == 0) {
+    const hl_host_piece *piece = job->turns[turn].piece;
+    if (piece == NULL) {
         return HALO_OK;
     }
-    int64_t step[3];
-    int64_t bytes = (int64_t)job->cell_bytes;
-    hl_box chunks = {0};
-    HL_EACH_AXIS (axis) {
-        step[axis] = hl_clamp(CHUNK_BYTES / bytes, 1, hl_box_size(&mine, axis));
-        bytes *= step[axis];
-        chunks.high[axis] = hl_ceil_divide(hl_box_size(&mine, axis), step[axis]);
+    HL_TRY(hl_host_wait(piece->part, job->turns[turn].crossed, "finish"));
+    job->turns[turn].piece = NULL;
+    if (!job->request.writes && !is_direct(job, piece)) {
+        hl_piece_copy(&job->request, piece, job->values,
+                      job->lanes[piece->part->local].pinned[turn].memory);
     }
-    HL_TRY(hl_note_outcome(job->field->grid->context, hl_queue_enter(&part->compute, NULL)));
-    HL_TRY(hl_buffer_create(part, (uint64_t)bytes, HL_ON_DEVICE, &piece->scratch));
-    for (uint64_t rank = 0; rank < hl_box_volume(&chunks); rank++) {
-        int64_t index[3];
-        hl_box_cell(&chunks, rank, index);
-        HL_EACH_AXIS (axis) {
-            piece->box.low[axis] = mine.low[axis] + index[axis] * step[axis];
-            piece->box.high[axis] = hl_min(piece->box.low[axis] + step[axis], mine.high[axis]);
-        }
-        hl_batch batch = {.part = part};
-        const halo_status status = move_chunk(job, &batch, piece);
-        job->committed = job->committed || batch.enqueued;
-        hl_batch_free(&batch);
-        HL_TRY(status);
-    }
-    HL_TRY(hl_queue_drain(&part->compute));
-    /* A read that stops between two boxes has harmed nothing, but a write would be half done. */
-    job->committed = job->source != NULL;
     return HALO_OK;
 }
 
-static halo_status serve(request *job, const halo_box *box)
+static halo_status move_pieces(transfer *job, halo_context *context)
 {
-    const halo_field *field = job->field;
-    HL_REQUIRE_POINTER(field);
-    HL_REQUIRE(job->source != NULL || job->target != NULL, "values is NULL");
-    halo_context *context = field->grid->context;
-    const hl_box points = hl_partition_points(&field->grid->partition, field->staggered);
-    job->box = points;
-    job->cell_bytes = (size_t)field->element_size * field->components;
-    if (box != NULL) {
-        const char *fault = hl_box_import(&job->box, box, field->grid->partition.dimensions);
-        HL_REQUIRE(fault == NULL, "the box %s", fault);
-        HL_REQUIRE(hl_box_contains(&points, &job->box),
-                   "the box reaches outside the field's %" PRId64 "x%" PRId64 "x%" PRId64 " points",
-                   points.high[0], points.high[1], points.high[2]);
-    }
-    if (hl_multiply(hl_box_volume(&job->box), job->cell_bytes) > SIZE_MAX / 2) {
-        return HL_FAIL(HALO_ERROR_LIMIT, "the host array's size overflows");
-    }
+    const size_t count = job->request.pieces.count;
     HL_TRY(hl_require_usable(context));
     HL_TRY(hl_send_outboxes(context));
-    for (uint32_t i = 0; i < context->local_count; i++) {
-        const hl_box *owned = NULL;
-        for (size_t b = 0; (owned = hl_owned_box(field, i, b)) != NULL; b++) {
-            chunk piece = {0};
-            const halo_status status = move_box(job, &context->parts[i], owned, &piece);
-            hl_buffer_release(&piece.scratch);
-            HL_TRY(job->committed ? hl_note_outcome(context, status) : status);
-        }
+    HL_TRY(find_lanes(context, &job->lanes));
+    HL_TRY(hl_note_outcome(context, hl_enter_parts(context, NULL)));
+    for (size_t i = 0; i < count; i++) {
+        HL_TRY(make_room(job, i));
+    }
+    for (size_t i = 0; i < count + 2; i++) {
+        HL_TRY(finish_turn(job, i % 2));
+        HL_TRY(i < count ? start_piece(job, i) : HALO_OK);
     }
     return HALO_OK;
+}
+
+static halo_status serve(halo_field *field, const halo_box *box, void *values, bool writes)
+{
+    HL_REQUIRE_POINTER(field);
+    HL_REQUIRE_POINTER(values);
+    halo_context *context = field->grid->context;
+    transfer job = {.values = values};
+    halo_status status = hl_host_request_init(&job.request, field, box, writes);
+    status = status == HALO_OK ? move_pieces(&job, context) : status;
+    for (size_t turn = 0; turn < 2; turn++) {
+        /* After a failure, a command may still be using the caller's array. */
+        if (job.turns[turn].piece != NULL) {
+            hl_queue_settle(&job.turns[turn].piece->part->compute);
+        }
+        hl_event_release(&job.turns[turn].crossed);
+    }
+    if (status == HALO_OK && writes) {
+        const hl_box points = hl_partition_points(&field->grid->partition, field->staggered);
+        hl_note_write(field, field->history.ghosts_are_stale ||
+                                 hl_box_overlaps(&points, &job.request.box));
+    }
+    free(job.request.pieces.items);
+    return job.committed ? hl_note_outcome(context, status) : status;
 }
 
 halo_status halo_field_write(halo_field *field, const halo_box *box, const void *values)
 {
-    HL_TRY(serve(&(request){.field = field, .source = values}, box));
-    hl_note_write(field, true);
-    return HALO_OK;
+    return serve(field, box, (void *)values, true);
 }
 
 halo_status halo_field_read(halo_field *field, const halo_box *box, void *values)
 {
-    HL_TRY(serve(&(request){.field = field, .target = values}, box));
+    HL_TRY(serve(field, box, values, false));
     return hl_publish_trace(field->grid->context);
 }

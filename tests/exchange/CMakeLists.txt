@@ -9,7 +9,7 @@ target_link_libraries(test_exchange PRIVATE test_model)
 halo_add_exchange_test(exchange test_exchange)
 
 halo_add_test_program(test_objects main_objects.c accumulation.c field_refusals.c fields.c
-  plan_options.c plan_refusals.c reductions.c)
+  host_arrays.c plan_options.c plan_refusals.c reductions.c)
 target_include_directories(test_objects PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(test_objects PRIVATE test_model m)
 halo_add_checked_test(objects test_objects 1)

@@ -89,7 +89,7 @@ static void boxes_outside_the_field_are_refused(void **state)
 {
     model_field field = model_field_create(*state, float_field(1), 0);
     const halo_box boxes[] = {
-        {{-1, 0}, {2, 2}},         {{0, 5}, {1, 2}},         {{4, 0}, {1, 1}},
+        {{-2, 0}, {2, 2}},         {{0, 5}, {1, 3}},         {{5, 0}, {1, 1}},
         {{1, 0}, {UINT64_MAX, 1}}, {{INT64_MAX, 0}, {2, 1}}, {{INT64_MIN, 0}, {1, 1}},
     };
     float values[24] = {1};

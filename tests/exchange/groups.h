@@ -11,6 +11,7 @@ int test_random_plans(void);
 int test_accumulation(void);
 int test_fields(void);
 int test_field_refusals(void);
+int test_host_arrays(void);
 int test_plan_options(void);
 int test_plan_refusals(void);
 int test_reductions(void);

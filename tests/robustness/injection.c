@@ -64,8 +64,11 @@ static bool may_be_absorbed(const sequence *calls, const char *failed)
     const bool identifies = devices != NULL && strcmp(devices, "cpu") != 0 &&
                             strcmp(failed, "clGetDeviceInfo") == 0 &&
                             strstr(fault.library_call, "halo_context_create") != NULL;
-    return identifies || strstr(failed, "clRelease") || strstr(failed, "clGetExtension") ||
-           (measures && waits) || drops;
+    /* A snapshot makes do with the device memory that it gets. */
+    const bool makes_do = strstr(fault.library_call, "halo_snapshot_create") != NULL &&
+                          (strstr(failed, "Buffer") || strstr(failed, "Migrate"));
+    return identifies || makes_do || strstr(failed, "clRelease") ||
+           strstr(failed, "clGetExtension") || (measures && waits) || drops;
 }
 
 static void check_report(const sequence *calls)
@@ -86,12 +89,12 @@ static void check_report(const sequence *calls)
     }
 }
 
-/* A migration only places a new scratch buffer, so it fails as an allocation does. */
+/* A migration or a map only places new memory, so it fails as an allocation does. */
 static bool a_host_transfer_failed(void)
 {
     const char *call = fault.library_call;
     return call != NULL && strstr(failed_call(), "clEnqueue") &&
-           !strstr(failed_call(), "Migrate") &&
+           !strstr(failed_call(), "Migrate") && !strstr(failed_call(), "MapBuffer") &&
            (strstr(call, "halo_field_read(") || strstr(call, "halo_field_write("));
 }
 
@@ -162,6 +165,7 @@ static bool inject(const sequence *calls, mailbox *box, uint64_t number)
     }
     halo_context_destroy(test->context);
     halo_channel_destroy(more.channel);
+    halo_snapshot_destroy(more.snapshot);
     halo_reduction_destroy(more.reduction);
     rig_free(test);
     shim.active = false;

@@ -3,6 +3,7 @@
 #include "shim.h"
 
 #include <stdio.h>
+#include <string.h>
 
 /* A CPU device, since other contexts and queues take far longer to make. */
 static const char *quick_devices(void)
@@ -129,6 +130,18 @@ static halo_status reduce(rig *test, extras *more)
     return HALO_OK;
 }
 
+/* The last snapshot is left to the destroy. */
+static halo_status take_snapshots(rig *test, extras *more)
+{
+    uint32_t values[16] = {0};
+    RIG_TRY(test, halo_snapshot_create(&more->snapshot, test->fields[U], NULL));
+    RIG_TRY(test, halo_snapshot_begin(more->snapshot, NULL));
+    RIG_TRY(test, halo_snapshot_end(more->snapshot, values));
+    more->wrong += memcmp(values, test->host.values[U], sizeof values) != 0;
+    RIG_TRY(test, halo_snapshot_begin(more->snapshot, NULL));
+    return HALO_OK;
+}
+
 /* Adds two cells of each part to the first cell of the other. */
 static halo_status accumulate_by_index(rig *test, extras *more)
 {
@@ -210,6 +223,14 @@ static void test_reductions_and_reverse_plans(void **state)
     inject_every_fault(&calls);
 }
 
+static void test_snapshots(void **state)
+{
+    (void)state;
+    sequence calls = on_two_parts(NULL, take_snapshots);
+    calls.spec.field_count = 1;
+    inject_every_fault(&calls);
+}
+
 static void test_a_loop_with_deep_halos_and_replay(void **state)
 {
     (void)state;
@@ -278,6 +299,7 @@ int main(int count, char **arguments)
         FAULT_TEST(test_plans_with_fills),
         FAULT_TEST(test_a_context_per_device),
         FAULT_TEST(test_reductions_and_reverse_plans),
+        FAULT_TEST(test_snapshots),
         FAULT_TEST(test_a_loop_with_deep_halos_and_replay),
         FAULT_TEST(test_a_traced_loop),
         FAULT_TEST(test_adopted_out_of_order_queues),

@@ -36,6 +36,14 @@ run(0 ${checked} "${BENCH}" ${quick} --json --size 12 --parts 1,2 --methods libh
 find_rows(4 pattern short)
 find_rows(4 pattern source)
 
+# Every way to the host gives the same values.
+run(0 ${checked} "${BENCH}" ${quick} --json --suite snapshots --size 13x10x9 --parts 2
+  --transport staged)
+foreach(method pinned read write snapshot snapshot-waiting)
+  find_rows(1 method ${method} parts 2)
+  expect(row_gb_per_second MATCHES "[0-9]")
+endforeach()
+
 # The defaults, as a table and with a trace.
 file(REMOVE "${TRACE}")
 run(0 "${CMAKE_COMMAND}" -E env "HALO_TRACE=${TRACE}" "${BENCH}" ${quick} --size 16

@@ -151,6 +151,9 @@ void baseline_destroy(Baseline *baseline);
 /* measure.c. A row that fails, or computes a wrong result, is reported and marked. */
 void measure(Domain *domain, Row *rows, size_t row_count, const Options *options);
 
+/* snapshots.c. Returns how many results were wrong. */
+size_t bench_snapshots(const Machine *machine, const uint64_t size[3], const Options *options);
+
 /* report.c */
 void report(const Domain *domain, Row *rows, size_t row_count, const Options *options);
 void report_failure(const Domain *domain, Row *row, const char *cause);

@@ -1,0 +1,249 @@
+#include "field/host_pieces.h"
+
+#include "base/parallel.h"
+
+enum {
+    PIECE_BYTES = 16 << 20,
+    /* One core copies far slower than the bus, but a thread must be worth starting. */
+    LEAST_BYTES_PER_THREAD = 2 << 20,
+    FIELD_SLOT = 0,
+    SCRATCH_SLOT = 1
+};
+
+/* Adds what the request wants of `points`, which are global. The part's (0, 0, 0) is `origin`. */
+static halo_status add_pieces(hl_host_request *request, hl_part *part, const hl_box *points,
+                              const int64_t origin[3])
+{
+    const hl_box wanted = hl_box_intersection(&request->box, points);
+    if (hl_box_volume(&wanted) == 0) {
+        return HALO_OK;
+    }
+    int64_t step[3];
+    int64_t bytes = (int64_t)request->point_bytes;
+    hl_box places = {0};
+    HL_EACH_AXIS (axis) {
+        step[axis] = hl_clamp(PIECE_BYTES / bytes, 1, hl_box_size(&wanted, axis));
+        bytes *= step[axis];
+        places.high[axis] = hl_ceil_divide(hl_box_size(&wanted, axis), step[axis]);
+    }
+    for (uint64_t rank = 0; rank < hl_box_volume(&places); rank++) {
+        int64_t place[3];
+        hl_host_piece piece = {.part = part};
+        hl_box_cell(&places, rank, place);
+        HL_EACH_AXIS (axis) {
+            piece.box.low[axis] = wanted.low[axis] + place[axis] * step[axis];
+            piece.box.high[axis] = hl_min(piece.box.low[axis] + step[axis], wanted.high[axis]);
+            piece.corner[axis] = piece.box.low[axis] - origin[axis];
+        }
+        piece.bytes = hl_box_volume(&piece.box) * request->point_bytes;
+        HL_TRY(HL_PUSH(request->pieces, piece));
+    }
+    return HALO_OK;
+}
+
+/* Adds a box in the part's coordinates. It may reach round periodic axes, even several times. */
+static halo_status add_local_box(hl_host_request *request, hl_part *part, const hl_box *local)
+{
+    const hl_partition *partition = &request->field->grid->partition;
+    const int64_t *block = request->field->layouts[part->local].origin;
+    if (hl_box_volume(local) == 0) {
+        return HALO_OK;
+    }
+    hl_box periods = {.high = {1, 1, 1}};
+    HL_EACH_AXIS (axis) {
+        if (partition->periodic[axis]) {
+            const int64_t size = partition->size[axis];
+            periods.low[axis] = hl_floor_divide(block[axis] + local->low[axis], size);
+            periods.high[axis] = hl_floor_divide(block[axis] + local->high[axis] - 1, size) + 1;
+        }
+    }
+    for (uint64_t rank = 0; rank < hl_box_volume(&periods); rank++) {
+        int64_t origin[3];
+        hl_box points = *local;
+        hl_box_cell(&periods, rank, origin);
+        HL_EACH_AXIS (axis) {
+            origin[axis] = block[axis] - origin[axis] * partition->size[axis];
+            points.low[axis] += origin[axis];
+            points.high[axis] += origin[axis];
+        }
+        HL_TRY(add_pieces(request, part, &points, origin));
+    }
+    return HALO_OK;
+}
+
+/* The points that a part owns. A read also takes the physical ghosts straight beyond them. */
+static halo_status add_owned(hl_host_request *request, hl_part *part, const hl_box *points)
+{
+    const halo_field *field = request->field;
+    const hl_layout *layout = &field->layouts[part->local];
+    const hl_box grid = hl_box_relative(points, layout->origin);
+    const hl_box *owned = NULL;
+    for (size_t b = 0; (owned = hl_owned_box(field, part->local, b)) != NULL; b++) {
+        hl_box box = *owned;
+        HL_EACH_AXIS (axis) {
+            if (!request->writes && !field->grid->partition.periodic[axis]) {
+                box.low[axis] =
+                    box.low[axis] == grid.low[axis] ? layout->stored.low[axis] : box.low[axis];
+                box.high[axis] =
+                    box.high[axis] == grid.high[axis] ? layout->stored.high[axis] : box.high[axis];
+            }
+        }
+        HL_TRY(add_local_box(request, part, &box));
+    }
+    return HALO_OK;
+}
+
+/* All the physical ghosts that a part stores, each once. */
+static halo_status add_physical_ghosts(hl_host_request *request, hl_part *part)
+{
+    hl_layout rest = request->field->layouts[part->local];
+    for (int axis = 2; axis >= 0; axis--) {
+        for (int end = 0; end < 2; end++) {
+            const hl_box side = hl_physical_ghosts(&rest, axis, end);
+            HL_TRY(add_local_box(request, part, &side));
+        }
+        rest.stored.low[axis] = rest.inside.low[axis];
+        rest.stored.high[axis] = rest.inside.high[axis];
+    }
+    return HALO_OK;
+}
+
+static halo_status import_box(hl_host_request *request, const halo_box *box, const hl_box *points)
+{
+    const halo_field *field = request->field;
+    const char *fault = hl_box_import(&request->box, box, field->grid->partition.dimensions);
+    HL_REQUIRE(fault == NULL, "the box %s", fault);
+    hl_box allowed = *points;
+    HL_EACH_AXIS (axis) {
+        if (!field->grid->partition.periodic[axis] && !field->no_physical_ghosts[axis]) {
+            allowed.low[axis] -= field->ghost[axis][0];
+            allowed.high[axis] += field->ghost[axis][1];
+        }
+    }
+    HL_REQUIRE(hl_box_contains(&allowed, &request->box),
+               "the box reaches outside the field's %" PRId64 "x%" PRId64 "x%" PRId64
+               " points and its physical ghosts",
+               points->high[0], points->high[1], points->high[2]);
+    return HALO_OK;
+}
+
+halo_status hl_host_request_init(hl_host_request *request, const halo_field *field,
+                                 const halo_box *box, bool writes)
+{
+    const halo_context *context = field->grid->context;
+    const hl_box points = hl_partition_points(&field->grid->partition, field->staggered);
+    *request = (hl_host_request){field, writes, points,
+                                 .point_bytes = (uint64_t)field->element_size * field->components};
+    HL_TRY(box != NULL ? import_box(request, box, &points) : HALO_OK);
+    if (hl_multiply(hl_box_volume(&request->box), request->point_bytes) > SIZE_MAX / 2) {
+        return HL_FAIL(HALO_ERROR_LIMIT, "the host array's size overflows");
+    }
+    const bool writes_ghosts = writes && !hl_box_contains(&points, &request->box);
+    for (uint32_t i = 0; i < context->local_count; i++) {
+        HL_TRY(add_owned(request, &context->parts[i], &points));
+        HL_TRY(writes_ghosts ? add_physical_ghosts(request, &context->parts[i]) : HALO_OK);
+    }
+    return HALO_OK;
+}
+
+uint64_t hl_largest_piece(const hl_host_request *request, const hl_part *part)
+{
+    uint64_t largest = 0;
+    HL_EACH (const hl_host_piece, piece, request->pieces) {
+        largest = piece->part == part && piece->bytes > largest ? piece->bytes : largest;
+    }
+    return largest;
+}
+
+halo_status hl_piece_prepare(const hl_host_request *request, const hl_host_piece *piece,
+                             hl_batch *kernel)
+{
+    static const uint8_t host_order[HL_DIMENSIONS] = {HL_COMPONENT, 0, 1, 2};
+    hl_move move = hl_move_of(request->field, &piece->box, request->field->components);
+    *(request->writes ? &move.target : &move.source) =
+        hl_field_view(request->field, piece->part->local, FIELD_SLOT, piece->corner, 0);
+    *(request->writes ? &move.source : &move.target) =
+        hl_dense_view(&move, host_order, SCRATCH_SLOT, 0);
+    *kernel = (hl_batch){.part = piece->part};
+    HL_TRY(hl_batch_add(kernel, &move));
+    return hl_batch_finish(kernel);
+}
+
+static hl_label label_of(const hl_host_request *request)
+{
+    return (hl_label){request->writes ? "scatter" : "gather", NULL};
+}
+
+halo_status hl_piece_launch(const hl_host_request *request, const hl_batch *kernel, cl_mem scratch,
+                            cl_event *done)
+{
+    const cl_mem buffers[] = {
+        [FIELD_SLOT] = request->field->buffers[kernel->part->local], [SCRATCH_SLOT] = scratch};
+    return hl_batch_run(kernel, buffers, label_of(request), done);
+}
+
+halo_status hl_piece_transfer(const hl_host_request *request, const hl_host_piece *piece,
+                              hl_queue *queue, cl_mem scratch, unsigned char *host, cl_event *done)
+{
+    hl_command command;
+    if (request->writes) {
+        return HL_ENQUEUE(command, queue, done, label_of(request), clEnqueueWriteBuffer, scratch,
+                          CL_FALSE, 0, (size_t)piece->bytes, host);
+    }
+    return HL_ENQUEUE(command, queue, done, label_of(request), clEnqueueReadBuffer, scratch,
+                      CL_FALSE, 0, (size_t)piece->bytes, host);
+}
+
+uint64_t hl_piece_offset(const hl_host_request *request, const hl_host_piece *piece)
+{
+    return hl_box_rank(&request->box, piece->box.low) * request->point_bytes;
+}
+
+/* The caller's array holds a piece in runs of equal length. */
+static uint64_t run_bytes(const hl_host_request *request, const hl_host_piece *piece)
+{
+    int64_t points = hl_box_size(&piece->box, 0);
+    for (int axis = 0;
+         axis < 2 && hl_box_size(&piece->box, axis) == hl_box_size(&request->box, axis); axis++) {
+        points *= hl_box_size(&piece->box, axis + 1);
+    }
+    return (uint64_t)points * request->point_bytes;
+}
+
+bool hl_piece_is_one_run(const hl_host_request *request, const hl_host_piece *piece)
+{
+    return run_bytes(request, piece) == piece->bytes;
+}
+
+typedef struct {
+    const hl_host_request *request;
+    const hl_host_piece *piece;
+    unsigned char *target;
+    const unsigned char *source;
+} copy_job;
+
+/* `first` and `end` count the bytes of the piece's own array. */
+static void copy_bytes(const void *argument, uint64_t first, uint64_t end)
+{
+    const copy_job *job = argument;
+    const hl_host_request *request = job->request;
+    const uint64_t run = run_bytes(request, job->piece);
+    for (uint64_t own = first, bytes = 0; own < end; own += bytes) {
+        int64_t start[3];
+        const uint64_t within = own % run;
+        hl_box_cell(&job->piece->box, (own - within) / request->point_bytes, start);
+        const uint64_t callers = hl_box_rank(&request->box, start) * request->point_bytes + within;
+        bytes = run - within < end - own ? run - within : end - own;
+        memcpy(job->target + (request->writes ? own : callers),
+               job->source + (request->writes ? callers : own), (size_t)bytes);
+    }
+}
+
+/* NOLINTBEGIN(readability-non-const-parameter): the job writes through `target` */
+void hl_piece_copy(const hl_host_request *request, const hl_host_piece *piece,
+                   unsigned char *target, const unsigned char *source)
+{
+    hl_share_out(piece->bytes, LEAST_BYTES_PER_THREAD, copy_bytes,
+                 &(copy_job){request, piece, target, source});
+}
+/* NOLINTEND(readability-non-const-parameter) */

@@ -1,0 +1,209 @@
+/* Snapshots. Each piece is gathered into a scratch buffer on the compute queue, which takes about
+ * as long as a step. It then travels on a queue of its own, so that no message waits behind it.
+ *
+ * A part's first pieces may have to share one scratch buffer. The compute queue then waits for each
+ * to leave before it gathers the next. */
+#include "base/sized.h"
+#include "cl/buffer.h"
+#include "context/processes.h"
+#include "field/host_pieces.h"
+
+enum {
+    DEFAULT_SHARE_OF_DEVICE = 8
+};
+
+/* What a piece needs for its journey. */
+typedef struct {
+    hl_batch kernel;
+    cl_mem scratch; /* NULL if it uses that of the piece before */
+    hl_pinned pinned;
+    cl_event gathered;
+} berth;
+
+struct halo_snapshot {
+    halo_field *field;
+    hl_host_request request;
+    berth *berths;      /* per piece */
+    halo_piece *pieces; /* as the caller sees them */
+    halo_snapshot_info info;
+    bool begun;
+};
+
+/* Drivers allocate at a buffer's first use, so only a write shows that the memory is there. */
+static halo_status claim_buffer(hl_part *part, uint64_t bytes, hl_placement placement,
+                                cl_mem *buffer)
+{
+    static const char zero = 0;
+    hl_command command;
+    halo_status status = hl_buffer_create(part, bytes, placement, buffer);
+    if (status == HALO_OK) {
+        status = HL_ENQUEUE(command, &part->compute, NULL, (hl_label){0}, clEnqueueWriteBuffer,
+                            *buffer, CL_TRUE, 0, sizeof zero, &zero);
+    }
+    if (status != HALO_OK) {
+        hl_buffer_release(buffer);
+    }
+    return status;
+}
+
+/* On a CPU, the cores that copy a piece would not be computing meanwhile anyway. */
+static uint64_t default_limit(const hl_device *device)
+{
+    return hl_is_cpu(device) ? 0 : device->memory_bytes / DEFAULT_SHARE_OF_DEVICE;
+}
+
+/* Gives scratch buffers to one part's pieces, `first` up to `end`: to the first, and then to as
+ * many of the last as the limit and the device allow. */
+static halo_status place_scratch(halo_snapshot *snapshot, size_t first, size_t end, uint64_t limit)
+{
+    const hl_host_piece *pieces = snapshot->request.pieces.items;
+    hl_part *part = pieces[first].part;
+    berth *berths = snapshot->berths;
+    uint64_t used = hl_largest_piece(&snapshot->request, part);
+    if (claim_buffer(part, used, HL_ON_DEVICE, &berths[first].scratch) != HALO_OK) {
+        return claim_buffer(part, used, HL_ON_HOST, &berths[first].scratch);
+    }
+    size_t own = end;
+    bool is_full = false;
+    while (!is_full && own - 1 > first && used + pieces[own - 1].bytes <= limit) {
+        is_full = claim_buffer(part, pieces[own - 1].bytes, HL_ON_DEVICE,
+                               &berths[own - 1].scratch) != HALO_OK;
+        used += is_full ? 0 : pieces[--own].bytes;
+    }
+    /* Leave half of what a full device had to spare, since its driver needs some too. */
+    for (const size_t kept = own + (is_full ? (end - own + 1) / 2 : 0); own < kept; own++) {
+        hl_buffer_release(&berths[own].scratch);
+        used -= pieces[own].bytes;
+    }
+    snapshot->info.device_bytes += used;
+    return HALO_OK;
+}
+
+static halo_status prepare_part(halo_snapshot *snapshot, size_t first, size_t end, uint64_t limit)
+{
+    const hl_host_piece *pieces = snapshot->request.pieces.items;
+    hl_part *part = pieces[first].part;
+    if (part->snapshots.handle == NULL) {
+        hl_queue_free(&part->snapshots);
+        HL_TRY(hl_queue_init(&part->snapshots, part, HL_SNAPSHOTS, NULL, part->download.profiled));
+    }
+    for (size_t i = first; i < end; i++) {
+        berth *next = &snapshot->berths[i];
+        HL_TRY(hl_piece_prepare(&snapshot->request, &pieces[i], &next->kernel));
+        HL_TRY(hl_pinned_create(&next->pinned, part, pieces[i].bytes));
+        snapshot->pieces[i] =
+            (halo_piece){hl_box_export(&pieces[i].box), .values = next->pinned.memory};
+        snapshot->info.host_bytes += pieces[i].bytes;
+    }
+    return place_scratch(snapshot, first, end, limit > 0 ? limit : default_limit(&part->device));
+}
+
+static halo_status prepare(halo_snapshot *snapshot, const halo_snapshot_desc *desc)
+{
+    halo_context *context = snapshot->field->grid->context;
+    HL_TRY(hl_host_request_init(&snapshot->request, snapshot->field, desc->box, false));
+    HL_TRY(hl_require_usable(context));
+    HL_TRY(hl_send_outboxes(context));
+    const hl_host_piece *pieces = snapshot->request.pieces.items;
+    const size_t count = snapshot->request.pieces.count;
+    HL_TRY(HL_NEW(snapshot->pieces, count));
+    HL_TRY(HL_NEW(snapshot->berths, count));
+    snapshot->info = (halo_snapshot_info){.pieces = snapshot->pieces, .piece_count = count};
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && pieces[end].part == pieces[first].part) {
+            end++;
+        }
+        HL_TRY(prepare_part(snapshot, first, end, desc->device_bytes));
+    }
+    return HALO_OK;
+}
+
+halo_status halo_snapshot_create(halo_snapshot **snapshot, halo_field *field,
+                                 const halo_snapshot_desc *desc)
+{
+    HL_REQUIRE_POINTER(snapshot);
+    *snapshot = NULL;
+    HL_REQUIRE_POINTER(field);
+    halo_snapshot_desc given;
+    HL_TRY(HL_READ_DESC(given, desc));
+    HL_TRY(HL_NEW(*snapshot, 1));
+    (*snapshot)->field = hl_field_retain(field);
+    const halo_status status = prepare(*snapshot, &given);
+    if (status != HALO_OK) {
+        halo_snapshot_destroy(*snapshot);
+        *snapshot = NULL;
+    }
+    return status;
+}
+
+void halo_snapshot_destroy(halo_snapshot *snapshot)
+{
+    if (snapshot == NULL) {
+        return;
+    }
+    for (size_t i = 0; i < snapshot->info.piece_count; i++) {
+        berth *next = &snapshot->berths[i];
+        if (snapshot->begun) {
+            hl_queue_settle(&next->pinned.part->snapshots);
+        }
+        hl_event_release(&next->gathered);
+        hl_event_release(&snapshot->pieces[i].arrived);
+        hl_batch_free(&next->kernel);
+        hl_buffer_release(&next->scratch);
+        hl_pinned_free(&next->pinned);
+    }
+    free(snapshot->berths);
+    free(snapshot->pieces);
+    free(snapshot->request.pieces.items);
+    halo_field_destroy(snapshot->field);
+    free(snapshot);
+}
+
+static halo_status send_pieces(halo_snapshot *snapshot, halo_context *context)
+{
+    const hl_host_request *request = &snapshot->request;
+    cl_mem scratch = NULL;
+    HL_TRY(hl_enter_parts(context, NULL));
+    for (size_t i = 0; i < request->pieces.count; i++) {
+        const hl_host_piece *piece = &request->pieces.items[i];
+        berth *next = &snapshot->berths[i];
+        if (next->scratch != NULL) {
+            scratch = next->scratch;
+        } else {
+            HL_TRY(hl_queue_wait_for(&piece->part->compute, snapshot->pieces[i - 1].arrived));
+        }
+        HL_TRY(hl_piece_launch(request, &next->kernel, scratch, &next->gathered));
+        HL_TRY(hl_queue_wait_for(&piece->part->snapshots, next->gathered));
+        HL_TRY(hl_piece_transfer(request, piece, &piece->part->snapshots, scratch,
+                                 next->pinned.memory, &snapshot->pieces[i].arrived));
+    }
+    return hl_leave_parts(context, NULL);
+}
+
+halo_status halo_snapshot_begin(halo_snapshot *snapshot, halo_snapshot_info *info)
+{
+    HL_REQUIRE_POINTER(snapshot);
+    halo_context *context = snapshot->field->grid->context;
+    HL_TRY(hl_require_turn(context, "snapshot", snapshot->begun, false));
+    HL_TRY(info != NULL ? HL_WRITE_INFO(info, snapshot->info) : HALO_OK);
+    snapshot->begun = true;
+    return hl_note_outcome(context, send_pieces(snapshot, context));
+}
+
+halo_status halo_snapshot_end(halo_snapshot *snapshot, void *values)
+{
+    HL_REQUIRE_POINTER(snapshot);
+    halo_context *context = snapshot->field->grid->context;
+    HL_TRY(hl_require_turn(context, "snapshot", snapshot->begun, true));
+    HL_TRY(hl_send_outboxes(context));
+    for (size_t i = 0; i < snapshot->request.pieces.count; i++) {
+        const hl_host_piece *piece = &snapshot->request.pieces.items[i];
+        HL_TRY(hl_note_outcome(context,
+                               hl_host_wait(piece->part, snapshot->pieces[i].arrived, "snapshot")));
+        if (values != NULL) {
+            hl_piece_copy(&snapshot->request, piece, values, snapshot->berths[i].pinned.memory);
+        }
+    }
+    snapshot->begun = false;
+    return HALO_OK;
+}
