@@ -174,7 +174,7 @@ static void test_exchanges_and_swaps_of_the_wrong_fields(void **state)
     assert_refused(halo_loop_add_exchange(loop, plan, &own[V_NEXT]), HALO_ERROR_ARGUMENT,
                    "fields[0]");
     assert_refused(halo_loop_add_swap(loop, foreign[U], foreign[NEXT]), HALO_ERROR_ARGUMENT,
-                   "grid");
+                   "another context");
     assert_refused(halo_loop_add_swap(loop, own[U], own[V]), HALO_ERROR_ARGUMENT, "layout");
 }
 
