@@ -30,14 +30,16 @@ function(halo_add_test_program target)
 endfunction()
 
 # halo_add_checked_test(name target seed [VARIABLE=value ...]) runs a program under halo-check
-# where that is built, since CPU devices give right results even when a wait is missing.
+# where that is built, since CPU devices give right results even when a wait is missing. An odd
+# seed gives its loops feeder threads, and an even one none.
 function(halo_add_checked_test name target seed)
   set(checker "")
   if(TARGET halo-check)
     set(checker $<TARGET_FILE:halo-check> --shuffle ${seed} --)
   endif()
+  math(EXPR threads "${seed} % 2")
   halo_add_test(NAME ${name} COMMAND ${checker} $<TARGET_FILE:${target}>
-    ENVIRONMENT HALO_TEST_SEED=${seed} ${ARGN})
+    ENVIRONMENT HALO_TEST_SEED=${seed} HALO_THREADS=${threads} ${ARGN})
 endfunction()
 
 # halo_add_exchange_test(name target) adds a checked test per transport, each with its own seed.

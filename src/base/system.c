@@ -1,4 +1,4 @@
-/* POSIX, for what C11 lacks. In the core, only this file and output.c use it. */
+/* POSIX, for what C11 lacks. In the core, only this file, thread.c and output.c use it. */
 /* NOLINTNEXTLINE(bugprone-reserved-identifier): the standard's own name */
 #define _POSIX_C_SOURCE 200809L
 

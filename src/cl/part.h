@@ -29,6 +29,7 @@ struct hl_part {
     hl_device device;
     uint32_t number; /* among the parts of all processes */
     uint32_t local;  /* among the parts of this process */
+    uint32_t feeder; /* who enqueues for it now; see context/feeders.h */
     hl_queue compute, upload, download;
     hl_queue snapshots; /* exists once a snapshot has needed it */
     hl_queue probe;     /* exists only if profiled, to time the arrival of messages */

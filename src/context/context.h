@@ -5,6 +5,7 @@
 #include "cl/part.h"
 
 typedef struct hl_profile hl_profile;
+typedef struct hl_crew hl_crew;
 
 /* A begun exchange that has yet to hand its messages to the bridge. */
 typedef struct hl_outbox {
@@ -39,6 +40,7 @@ struct halo_context {
 
     halo_stats stats;    /* without the times, which each part keeps */
     hl_profile *profile; /* NULL unless profiled */
+    hl_crew *crew;       /* the feeder threads, once they are started */
     hl_attachment *attachments;
 };
 

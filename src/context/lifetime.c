@@ -1,6 +1,7 @@
 /* Creating a context, waiting for its work, and destroying it. */
 #include "base/sized.h"
 #include "cl/program.h"
+#include "context/feeders.h"
 #include "context/parts.h"
 #include "context/processes.h"
 #include "context/profile.h"
@@ -8,6 +9,7 @@
 
 static void free_context(halo_context *context)
 {
+    hl_stop_threads(context);
     while (context->attachments != NULL) {
         const hl_attachment *attachment = context->attachments;
         context->attachments = attachment->next;

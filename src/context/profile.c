@@ -29,7 +29,9 @@ typedef struct {
 
 /* What is measured on one part. Times are in nanoseconds. */
 typedef struct {
+    const hl_part *part;
     hl_trace *trace;
+    bool has_thread_track;
     HL_LIST(record) records; /* oldest first; their events may be incomplete */
     int64_t clock_offset;    /* host minus device; 0 until known */
     int64_t hidden, exposed;
@@ -145,9 +147,19 @@ static halo_status observe_command(void *log, const hl_queue *queue, cl_event ev
     return hl_event_hold(queue, &added->events[LAST], event);
 }
 
-static void observe_wait(void *log, int64_t start, int64_t end, hl_label label)
+/* A feeder thread's waits take the track of the part's probe queue, which is never shown. */
+static void observe_wait(void *state, int64_t start, int64_t end, hl_label label)
 {
-    hl_trace_span(((recorder *)log)->trace, HOST_TRACK, start, end, label);
+    recorder *log = state;
+    const bool on_thread = log->part->feeder != 0;
+    const uint32_t track = on_thread ? track_of(log->part->local, HL_PROBE) : HOST_TRACK;
+    if (on_thread && !log->has_thread_track) {
+        char name[32];
+        snprintf(name, sizeof name, "part %u feeder", log->part->number);
+        hl_trace_name_track(log->trace, track, name);
+        log->has_thread_track = true;
+    }
+    hl_trace_span(log->trace, track, start, end, label);
 }
 
 /* The probe is a small write, since some drivers do not time a marker that only waits. */
@@ -232,6 +244,7 @@ void hl_profile_start(halo_context *context)
     hl_trace_name_track(profile->trace, HOST_TRACK, "host");
     for (uint32_t i = 0; i < context->local_count; i++) {
         hl_part *part = &context->parts[i];
+        profile->recorders[i].part = part;
         profile->recorders[i].trace = profile->trace;
         part->observer = (hl_observer){observe_command, observe_wait, &profile->recorders[i]};
         for (hl_queue_role role = HL_COMPUTE; role < HL_PROBE; role++) {

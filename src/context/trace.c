@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "base/output.h"
 #include "base/system.h"
+#include "base/thread.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -19,6 +20,7 @@ struct hl_trace {
     bool reported;
     uint32_t process;
     int64_t epoch;
+    hl_mutex mutex; /* feeder threads add events too */
     size_t used;
     char buffer[BUFFER_BYTES]; /* whole events that have yet to be written */
 };
@@ -76,6 +78,7 @@ static halo_status open_output(hl_trace *trace, const char *path)
 halo_status hl_trace_open(hl_trace **trace, const char *path, uint32_t process)
 {
     HL_TRY(HL_NEW(*trace, 1));
+    hl_mutex_init(&(*trace)->mutex);
     (*trace)->output.descriptor = -1;
     (*trace)->process = process;
     (*trace)->epoch = hl_nanoseconds();
@@ -86,6 +89,7 @@ void hl_trace_close(hl_trace *trace)
 {
     if (trace != NULL) {
         hl_output_close(&trace->output);
+        hl_mutex_free(&trace->mutex);
         free(trace->path.items);
         free(trace);
     }
@@ -136,10 +140,12 @@ static void begin_event(hl_trace *trace, char type, uint32_t track)
 
 void hl_trace_name_track(hl_trace *trace, uint32_t track, const char *name)
 {
+    hl_mutex_lock(&trace->mutex);
     begin_event(trace, 'M', track);
     put(trace, ",\"name\":\"thread_name\",\"args\":{\"name\":\"");
     put_escaped(trace, name);
     put(trace, "\"}}");
+    hl_mutex_unlock(&trace->mutex);
 }
 
 /* It prints integers only, since a locale could turn the point of "%f" into a comma. */
@@ -151,6 +157,7 @@ static void put_microseconds(hl_trace *trace, const char *key, int64_t nanosecon
 
 void hl_trace_span(hl_trace *trace, uint32_t track, int64_t start, int64_t end, hl_label label)
 {
+    hl_mutex_lock(&trace->mutex);
     begin_event(trace, 'X', track);
     put_microseconds(trace, "ts", start - trace->epoch);
     put_microseconds(trace, "dur", end - start);
@@ -160,4 +167,5 @@ void hl_trace_span(hl_trace *trace, uint32_t track, int64_t start, int64_t end, 
         put_escaped(trace, label.name);
     }
     put(trace, "\"}");
+    hl_mutex_unlock(&trace->mutex);
 }

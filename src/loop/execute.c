@@ -1,4 +1,7 @@
-/* Enqueues a run. It walks the graph's lists, as graph.h lays out. */
+/* Enqueues a run. Each feeder walks the graph's lists, as graph.h lays out, for its own parts.
+ *
+ * Feeders may be in different steps, so none changes the loop or its fields: each swaps its own
+ * copy of the bindings. Once all are done, the caller brings the real ones up to date. */
 #include "loop/loop.h"
 
 /* The host waits for the checkpoint before last, so it leads by one to two of these. */
@@ -6,31 +9,36 @@ enum {
     CHECKPOINT_STEPS = 8
 };
 
+/* Where one feeder is in a run. */
 typedef struct {
-    halo_loop *loop;
-    hl_schedule *schedule;
-    halo_context *context;
+    const halo_loop *loop;
+    const hl_schedule *schedule;
+    hl_feeder feeder;
+    hl_binding *bindings;
+    uint64_t steps;     /* before the one that is being enqueued */
     uint64_t last_step; /* of this run; all processes must have the same */
+    uint32_t phase;     /* these two are as in hl_schedule */
+    bool leading_sent;
 } run;
 
 static hl_cursor cursor_of(const run *state)
 {
-    return (hl_cursor){state->loop, state->schedule->bindings.items, state->loop->steps};
+    return (hl_cursor){state->loop, state->bindings, state->steps};
 }
 
 static halo_status launch(const run *state, const hl_node *node)
 {
     const hl_cursor cursor = cursor_of(state);
-    for (uint32_t part = 0; part < state->context->local_count; part++) {
-        HL_TRY(hl_launch_on_part(&cursor, node, part));
+    HL_EACH_PART (part, state->feeder) {
+        HL_TRY(hl_launch_on_part(&cursor, node, part->local));
     }
     return HALO_OK;
 }
 
 static halo_status submit_replays(const run *state)
 {
-    for (uint32_t part = 0; part < state->context->local_count; part++) {
-        HL_TRY(hl_replay_submit(state->loop->parts[part].replay));
+    HL_EACH_PART (part, state->feeder) {
+        HL_TRY(hl_replay_submit(state->loop->parts[part->local].replay));
     }
     return HALO_OK;
 }
@@ -43,12 +51,12 @@ static halo_status exchange(const run *state, const hl_node *node, bool packed)
     HL_TRY(submit_replays(state));
     switch (node->kind) {
     case HL_SEND:
-        return hl_plan_send(plan, fields, state->last_step, packed);
+        return hl_plan_send(plan, state->feeder, fields, state->last_step, packed);
     case HL_FILL:
-        return hl_plan_fill(plan, fields);
+        return hl_plan_fill(plan, state->feeder, fields);
     default:
         /* The opening, or the end of the last run, may have done a leading receive's work. */
-        return plan->begun ? hl_plan_receive(plan) : HALO_OK;
+        return hl_is_begun(plan, state->feeder) ? hl_plan_receive(plan, state->feeder) : HALO_OK;
     }
 }
 
@@ -61,21 +69,129 @@ static halo_status enqueue(const run *state, const hl_nodes *nodes)
     return submit_replays(state);
 }
 
-static halo_status open_run(const run *state)
+static halo_status open_run(run *state)
 {
-    hl_schedule *schedule = state->schedule;
+    const hl_schedule *schedule = state->schedule;
     HL_EACH (const hl_node, send, schedule->graph.leading_sends) {
         halo_plan *plan = hl_plan_of(state->loop, send->stage);
-        HL_TRY(plan->begun ? hl_plan_discard(plan) : HALO_OK);
+        HL_TRY(hl_is_begun(plan, state->feeder) ? hl_plan_discard(plan, state->feeder) : HALO_OK);
     }
+    state->phase = 0;
+    state->leading_sent = schedule->step.deep || schedule->graph.always_onward;
+    return enqueue(state, &schedule->graph.opening);
+}
+
+static void swap_bindings(const run *state)
+{
+    HL_EACH (const hl_stage, stage, state->schedule->step.stages) {
+        if (stage->kind == HL_SWAP) {
+            hl_binding *a = &state->bindings[stage->uses.items[0].operand];
+            hl_binding *b = &state->bindings[stage->uses.items[1].operand];
+            const hl_binding old = *a;
+            *a = *b;
+            *b = old;
+        }
+    }
+}
+
+static halo_status enqueue_step(run *state)
+{
+    const hl_graph *graph = &state->schedule->graph;
+    const uint32_t phase = state->phase;
+    HL_TRY(phase == 0 && !state->leading_sent ? enqueue(state, &graph->leading_sends) : HALO_OK);
+    state->phase = (phase + 1) % state->schedule->step.round_steps;
+    state->leading_sent = state->phase == 0 && graph->uses_onward &&
+                          (graph->always_onward || state->loop->options.runs_continue ||
+                           state->steps + 1 != state->last_step);
+    HL_TRY(enqueue(state, state->leading_sent ? &graph->onward : &graph->steps[phase]));
+    swap_bindings(state);
+    state->steps++;
+    return HALO_OK;
+}
+
+/* Left alone, the host would queue up hundreds of megabytes of commands. */
+static halo_status pass_checkpoint(const run *state)
+{
+    HL_EACH_PART (part, state->feeder) {
+        hl_loop_part *marks = &state->loop->parts[part->local];
+        hl_event_release(&marks->older_checkpoint);
+        marks->older_checkpoint = marks->checkpoint;
+        marks->checkpoint = NULL;
+        HL_TRY(hl_queue_mark(&part->compute, &marks->checkpoint));
+    }
+    HL_TRY(hl_is_caller(state->feeder) ? hl_send_outboxes(state->feeder.context) : HALO_OK);
+    HL_EACH_PART (part, state->feeder) {
+        HL_TRY(hl_host_wait(part, state->loop->parts[part->local].older_checkpoint, "run-ahead"));
+    }
+    /* A feeder without neighbours learns only here that another has failed. */
+    return hl_await(state->feeder, hl_fed_part(state->feeder, 0));
+}
+
+/* Between runs the user's plans must be free, and no other process may wait for this one. Only the
+ * loop's own exchange, without a bridge, stays in flight for the next step's interior to overlap.
+ */
+static halo_status close_run(const run *state)
+{
+    const hl_feeder feeder = state->feeder;
+    HL_EACH (const hl_node, send, state->schedule->graph.leading_sends) {
+        halo_plan *plan = hl_plan_of(state->loop, send->stage);
+        const bool own = plan == state->schedule->plans[HL_ROUND] ||
+                         state->schedule->step.choice.style == HL_SLABS;
+        const bool may_stay =
+            own && state->loop->options.runs_continue && feeder.context->bridge.start == NULL;
+        HL_TRY(hl_is_begun(plan, feeder) && !may_stay ? hl_plan_receive(plan, feeder) : HALO_OK);
+    }
+    HL_EACH_PART (part, feeder) {
+        HL_TRY(hl_queue_leave(&part->compute, NULL));
+        HL_TRY(hl_queue_flush(&part->compute));
+    }
+    return HALO_OK;
+}
+
+static halo_status enqueue_run(run *state)
+{
+    const uint64_t interval =
+        (uint64_t)hl_round_up(CHECKPOINT_STEPS, state->loop->options.exchange_every);
+    HL_EACH_PART (part, state->feeder) {
+        HL_TRY(hl_queue_enter(&part->compute, NULL));
+    }
+    HL_TRY(state->schedule->resumable ? HALO_OK : open_run(state));
+    while (state->steps != state->last_step) {
+        HL_TRY(enqueue_step(state));
+        HL_TRY(state->steps % interval == 0 ? pass_checkpoint(state) : HALO_OK);
+    }
+    return close_run(state);
+}
+
+/* All feeders start from one place, and come to one end. */
+typedef struct {
+    run start, end;
+} journey;
+
+static halo_status feed(hl_feeder feeder, void *argument)
+{
+    journey *shared = argument;
+    run state = shared->start;
+    const size_t count = state.schedule->bindings.count;
+    state.feeder = feeder;
+    state.bindings = state.schedule->feeder_bindings + feeder.number * count;
+    for (size_t o = 0; o < count; o++) {
+        state.bindings[o] = state.schedule->bindings.items[o];
+    }
+    const halo_status status = enqueue_run(&state);
+    if (hl_is_caller(feeder)) {
+        shared->end = state;
+    }
+    return status;
+}
+
+static void note_opening(const hl_schedule *schedule)
+{
     HL_EACH (const hl_node, node, schedule->graph.opening) {
         for (size_t u = 0; node->kind == HL_SEND && u < node->stage->uses.count; u++) {
             hl_note_write(schedule->bindings.items[node->buffers[u]].field, false);
         }
     }
-    schedule->phase = 0;
-    schedule->leading_sent = schedule->step.deep || schedule->graph.always_onward;
-    return enqueue(state, &schedule->graph.opening);
 }
 
 static bool leaves_stale_ghosts(const hl_step *step, const hl_stage *stage, bool were_stale)
@@ -89,7 +205,7 @@ static bool leaves_stale_ghosts(const hl_step *step, const hl_stage *stage, bool
 }
 
 /* The fields' names and histories follow the stages' order, whatever order the nodes run in. */
-static void finish_step(halo_loop *loop)
+static void note_step(halo_loop *loop)
 {
     const hl_step *step = &loop->schedule->step;
     HL_EACH (const hl_stage, stage, step->stages) {
@@ -109,71 +225,23 @@ static void finish_step(halo_loop *loop)
     loop->steps++;
 }
 
-static halo_status enqueue_step(const run *state)
-{
-    halo_loop *loop = state->loop;
-    hl_schedule *schedule = state->schedule;
-    const hl_graph *graph = &schedule->graph;
-    const uint32_t phase = schedule->phase;
-    HL_TRY(phase == 0 && !schedule->leading_sent ? enqueue(state, &graph->leading_sends) : HALO_OK);
-    schedule->phase = (phase + 1) % schedule->step.round_steps;
-    schedule->leading_sent = schedule->phase == 0 && graph->uses_onward &&
-                             (graph->always_onward || loop->options.runs_continue ||
-                              loop->steps + 1 != state->last_step);
-    HL_TRY(enqueue(state, schedule->leading_sent ? &graph->onward : &graph->steps[phase]));
-    finish_step(loop);
-    return HALO_OK;
-}
-
-/* Left alone, the host would queue up hundreds of megabytes of commands. */
-static halo_status pass_checkpoint(const run *state)
-{
-    for (uint32_t i = 0; i < state->context->local_count; i++) {
-        hl_loop_part *part = &state->loop->parts[i];
-        hl_event_release(&part->older_checkpoint);
-        part->older_checkpoint = part->checkpoint;
-        part->checkpoint = NULL;
-        HL_TRY(hl_queue_mark(&state->context->parts[i].compute, &part->checkpoint));
-    }
-    HL_TRY(hl_send_outboxes(state->context));
-    for (uint32_t i = 0; i < state->context->local_count; i++) {
-        HL_TRY(hl_host_wait(&state->context->parts[i], state->loop->parts[i].older_checkpoint,
-                            "run-ahead"));
-    }
-    return HALO_OK;
-}
-
-/* Between runs the user's plans must be free, and no other process may wait for this one. Only the
- * loop's own exchange, without a bridge, stays in flight for the next step's interior to overlap.
- */
-static halo_status close_run(const run *state)
-{
-    HL_EACH (const hl_node, send, state->schedule->graph.leading_sends) {
-        halo_plan *plan = hl_plan_of(state->loop, send->stage);
-        const bool own = plan == state->schedule->plans[HL_ROUND] ||
-                         state->schedule->step.choice.style == HL_SLABS;
-        const bool may_stay =
-            own && state->loop->options.runs_continue && state->context->bridge.start == NULL;
-        HL_TRY(plan->begun && !may_stay ? hl_plan_receive(plan) : HALO_OK);
-    }
-    HL_TRY(hl_leave_parts(state->context, NULL));
-    return hl_flush_parts(state->context);
-}
-
 halo_status hl_execute(halo_loop *loop, uint64_t steps)
 {
-    const run state = {loop, loop->schedule, loop->grid->context, loop->steps + steps};
-    const uint64_t interval = (uint64_t)hl_round_up(CHECKPOINT_STEPS, loop->options.exchange_every);
-    HL_TRY(hl_enter_parts(state.context, NULL));
-    HL_TRY(state.schedule->resumable ? HALO_OK : open_run(&state));
-    while (loop->steps != state.last_step) {
-        HL_TRY(enqueue_step(&state));
-        HL_TRY(loop->steps % interval == 0 ? pass_checkpoint(&state) : HALO_OK);
+    hl_schedule *schedule = loop->schedule;
+    journey shared = {.start = {.loop = loop,
+                                .schedule = schedule,
+                                .steps = loop->steps,
+                                .last_step = loop->steps + steps,
+                                .phase = schedule->phase,
+                                .leading_sent = schedule->leading_sent}};
+    const halo_status status = hl_feed(loop->grid->context, schedule->threaded, feed, &shared);
+    if (!schedule->resumable) {
+        note_opening(schedule);
     }
-    return close_run(&state);
-}
-
-void hl_executor_destroy(struct hl_executor *executor)
-{
-    free(executor);
+    while (loop->steps != shared.end.steps) {
+        note_step(loop);
+    }
+    schedule->phase = shared.end.phase;
+    schedule->leading_sent = shared.end.leading_sent;
+    return status;
 }

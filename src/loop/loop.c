@@ -75,7 +75,6 @@ void halo_loop_destroy(halo_loop *loop)
         hl_event_release(&loop->parts[i].checkpoint);
         hl_event_release(&loop->parts[i].older_checkpoint);
     }
-    hl_executor_destroy(loop->executor);
     hl_drop_schedule(loop);
     HL_EACH (hl_record, record, loop->records) {
         free_record(record);

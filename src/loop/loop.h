@@ -39,6 +39,8 @@ typedef struct {
     halo_plan *plans[HL_OWN_EXCHANGES]; /* for step.own, or NULL */
     HL_LIST(hl_packing) packings;
     hl_text description;
+    bool threaded;               /* its runs use the feeder threads */
+    hl_binding *feeder_bindings; /* room for each feeder's copy of `bindings` */
 
     bool resumable; /* the last run left the ghosts as the next step needs them */
     bool leading_sent;
@@ -57,7 +59,6 @@ struct halo_loop {
     hl_schedule *schedule; /* NULL until the first run after an addition */
     bool has_new_buffers;  /* of the user's own, since the last run */
     hl_loop_part *parts;
-    struct hl_executor *executor; /* or NULL */
     uint64_t steps;
 };
 
@@ -112,12 +113,14 @@ halo_status hl_fuse_packs(const halo_loop *loop);
 /* For a launch that a send follows; NULL if it has not been tried. */
 hl_packing *hl_find_packing(const hl_schedule *schedule, const hl_node *launch);
 
+/* feeding.c: chooses between threads and none, and adds why to the description. */
+halo_status hl_choose_feeders(const halo_loop *loop);
+
 /* schedule.c: compiles the step, unless its schedule still holds. It is collective. */
 halo_status hl_update_schedule(halo_loop *loop);
 void hl_drop_schedule(halo_loop *loop);
 
 /* execute.c: enqueues steps. It resumes if the schedule says that it can. */
 halo_status hl_execute(halo_loop *loop, uint64_t steps);
-void hl_executor_destroy(struct hl_executor *executor);
 
 #endif

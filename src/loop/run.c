@@ -32,9 +32,10 @@ static halo_status check_trusted_ghosts(const hl_schedule *schedule)
 
 static halo_status check_plans_are_free(const halo_loop *loop)
 {
+    halo_context *context = loop->grid->context;
     HL_EACH (const hl_record, record, loop->records) {
-        HL_TRY(hl_require_turn(loop->grid->context, "loop's plan",
-                               record->plan != NULL && record->plan->begun, false));
+        const bool begun = record->plan != NULL && hl_is_begun(record->plan, hl_caller(context));
+        HL_TRY(hl_require_turn(context, "loop's plan", begun, false));
     }
     return HALO_OK;
 }

@@ -68,6 +68,7 @@ static halo_status finish(halo_loop *loop, const hl_agreement *agreement)
     }
     HL_TRY(hl_fuse_packs(loop));
     HL_TRY(hl_graph_describe(&schedule->graph, &schedule->step, &schedule->description));
+    HL_TRY(hl_choose_feeders(loop));
     return schedule->step.round_steps == loop->options.exchange_every
                ? HALO_OK
                : hl_text_append(&schedule->description,
@@ -140,6 +141,7 @@ void hl_drop_schedule(halo_loop *loop)
     hl_validity_free(&schedule->validity);
     hl_step_free(&schedule->step);
     free(schedule->bindings.items);
+    free(schedule->feeder_bindings);
     free(schedule->description.items);
     free(schedule);
     loop->schedule = NULL;

@@ -201,7 +201,7 @@ void hl_plan_release(halo_plan *plan)
     if (plan == NULL || --plan->references > 0) {
         return;
     }
-    hl_plan_unbind(plan);
+    hl_plan_unbind(plan, hl_caller(plan->grid->context));
     for (uint32_t i = 0; plan->parts != NULL && i < plan->grid->context->local_count; i++) {
         hl_plan_part *part = &plan->parts[i];
         hl_batch_free(&part->pack);
@@ -229,7 +229,8 @@ void hl_plan_release(halo_plan *plan)
 
 void halo_plan_destroy(halo_plan *plan)
 {
-    if (plan != NULL && plan->begun && !plan->grid->context->failed) {
+    if (plan != NULL && hl_is_begun(plan, hl_caller(plan->grid->context)) &&
+        !plan->grid->context->failed) {
         halo_plan_end(plan, NULL, NULL);
     }
     hl_plan_release(plan);

@@ -45,6 +45,7 @@ typedef struct {
     /* What each slot stands for: first the plan's fields, then these ends of links. */
     HL_LIST(const hl_link_end *) ends;
     cl_mem *buffers;
+    bool begun;
 } hl_plan_part;
 
 struct halo_plan {
@@ -62,7 +63,6 @@ struct halo_plan {
     hl_channel channel;
     hl_plan_part *parts;
     uint64_t balance; /* of the points in its messages, as in hl_agreement */
-    bool begun;
 };
 
 /* Points of one part, in local coordinates: a box, or a list. */
@@ -126,20 +126,25 @@ halo_status hl_compile_poison(halo_plan *plan, uint32_t local_part);
 /* Refuses fields that cannot stand in for the plan's. NULL passes. */
 halo_status hl_plan_check_fields(const halo_plan *plan, halo_field *const *fields);
 
-/* Begin and end, with no checks and no regard for the caller's commands. An exchange between
- * processes fails unless they give the same fields and the same `occasion`. If `packed`, kernels
- * have filled the messages already. */
-halo_status hl_plan_send(halo_plan *plan, halo_field *const *fields, uint64_t occasion,
-                         bool packed);
-halo_status hl_plan_receive(halo_plan *plan);
+static inline bool hl_is_begun(const halo_plan *plan, hl_feeder feeder)
+{
+    return plan->parts != NULL && plan->parts[hl_fed_part(feeder, 0)->local].begun;
+}
+
+/* Begin and end on a feeder's parts, with no checks and no regard for the caller's commands. An
+ * exchange between processes fails unless they give the same fields and the same `occasion`. If
+ * `packed`, kernels have filled the messages already. */
+halo_status hl_plan_send(halo_plan *plan, hl_feeder feeder, halo_field *const *fields,
+                         uint64_t occasion, bool packed);
+halo_status hl_plan_receive(halo_plan *plan, hl_feeder feeder);
 
 /* Ends an exchange without writing a ghost. */
-halo_status hl_plan_discard(halo_plan *plan);
+halo_status hl_plan_discard(halo_plan *plan, hl_feeder feeder);
 
 /* Lets go of the buffers that a send has bound. */
-void hl_plan_unbind(halo_plan *plan);
+void hl_plan_unbind(halo_plan *plan, hl_feeder feeder);
 
 /* The plan's fills alone. */
-halo_status hl_plan_fill(halo_plan *plan, halo_field *const *fields);
+halo_status hl_plan_fill(halo_plan *plan, hl_feeder feeder, halo_field *const *fields);
 
 #endif

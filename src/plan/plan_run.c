@@ -14,28 +14,36 @@ halo_status hl_plan_check_fields(const halo_plan *plan, halo_field *const *field
 }
 
 /* The buffers are retained, because a field may be swapped or destroyed before the end. */
-static halo_status bind(halo_plan *plan, halo_field *const *fields)
+static halo_status bind(halo_plan *plan, hl_feeder feeder, halo_field *const *fields)
 {
-    const halo_context *context = plan->grid->context;
-    for (uint32_t i = 0; i < context->local_count; i++) {
+    HL_EACH_PART (part, feeder) {
+        const uint32_t i = part->local;
         plan->parts[i].unpack.owns_padding = true;
         for (uint32_t f = 0; f < plan->field_count; f++) {
             const halo_field *field = fields != NULL ? fields[f] : plan->fields[f].field;
             cl_mem buffer = field->buffers[i];
             plan->parts[i].unpack.owns_padding &= !field->wrapped;
-            HL_TRY(HL_CALL(&context->parts[i].device, clRetainMemObject, buffer));
+            HL_TRY(HL_CALL(&part->device, clRetainMemObject, buffer));
             plan->parts[i].buffers[f] = buffer;
         }
     }
     return HALO_OK;
 }
 
-void hl_plan_unbind(halo_plan *plan)
+void hl_plan_unbind(halo_plan *plan, hl_feeder feeder)
 {
-    for (uint32_t i = 0; plan->parts != NULL && i < plan->grid->context->local_count; i++) {
-        for (uint32_t f = 0; plan->parts[i].buffers != NULL && f < plan->field_count; f++) {
-            hl_buffer_release(&plan->parts[i].buffers[f]);
+    HL_EACH_PART (part, feeder) {
+        cl_mem *buffers = plan->parts != NULL ? plan->parts[part->local].buffers : NULL;
+        for (uint32_t f = 0; buffers != NULL && f < plan->field_count; f++) {
+            hl_buffer_release(&buffers[f]);
         }
+    }
+}
+
+static void set_begun(halo_plan *plan, hl_feeder feeder, bool begun)
+{
+    HL_EACH_PART (part, feeder) {
+        plan->parts[part->local].begun = begun;
     }
 }
 
@@ -49,52 +57,56 @@ static halo_status run(const halo_plan *plan, const hl_batch *batch, const char 
     return hl_batch_run(batch, part->buffers, (hl_label){phase, plan->name}, done);
 }
 
-halo_status hl_plan_send(halo_plan *plan, halo_field *const *fields, uint64_t occasion, bool packed)
+halo_status hl_plan_send(halo_plan *plan, hl_feeder feeder, halo_field *const *fields,
+                         uint64_t occasion, bool packed)
 {
-    plan->begun = true;
-    plan->channel.stamp = occasion;
-    for (uint32_t f = 0; f < plan->field_count; f++) {
-        const halo_field *field = fields != NULL ? fields[f] : plan->fields[f].field;
-        plan->channel.stamp = hl_hash(plan->channel.stamp, field->number);
+    set_begun(plan, feeder, true);
+    if (hl_is_caller(feeder)) {
+        plan->channel.stamp = occasion;
+        for (uint32_t f = 0; f < plan->field_count; f++) {
+            const halo_field *field = fields != NULL ? fields[f] : plan->fields[f].field;
+            plan->channel.stamp = hl_hash(plan->channel.stamp, field->number);
+        }
     }
-    HL_TRY(bind(plan, fields));
-    for (uint32_t i = 0; i < plan->grid->context->local_count; i++) {
+    HL_TRY(bind(plan, feeder, fields));
+    HL_EACH_PART (part, feeder) {
+        const uint32_t i = part->local;
         HL_TRY(packed ? HALO_OK : run(plan, &plan->parts[i].pack, "pack", &plan->channel.ready[i]));
         HL_TRY(run(plan, &plan->parts[i].poison, "poison", NULL));
     }
-    return hl_channel_send(&plan->channel);
+    return hl_channel_send(&plan->channel, feeder);
 }
 
-static halo_status fill_and_unbind(halo_plan *plan)
+static halo_status fill_and_unbind(halo_plan *plan, hl_feeder feeder)
 {
-    for (uint32_t i = 0; i < plan->grid->context->local_count; i++) {
-        HL_TRY(run(plan, &plan->parts[i].fill, "fill", NULL));
+    HL_EACH_PART (part, feeder) {
+        HL_TRY(run(plan, &plan->parts[part->local].fill, "fill", NULL));
     }
-    hl_plan_unbind(plan);
+    hl_plan_unbind(plan, feeder);
     return HALO_OK;
 }
 
-halo_status hl_plan_receive(halo_plan *plan)
+halo_status hl_plan_receive(halo_plan *plan, hl_feeder feeder)
 {
-    plan->begun = false;
-    HL_TRY(hl_channel_receive(&plan->channel));
-    for (uint32_t i = 0; i < plan->grid->context->local_count; i++) {
-        HL_TRY(run(plan, &plan->parts[i].unpack, "unpack", NULL));
+    set_begun(plan, feeder, false);
+    HL_TRY(hl_channel_receive(&plan->channel, feeder));
+    HL_EACH_PART (part, feeder) {
+        HL_TRY(run(plan, &plan->parts[part->local].unpack, "unpack", NULL));
     }
-    return fill_and_unbind(plan);
+    return fill_and_unbind(plan, feeder);
 }
 
-halo_status hl_plan_discard(halo_plan *plan)
+halo_status hl_plan_discard(halo_plan *plan, hl_feeder feeder)
 {
-    plan->begun = false;
-    hl_plan_unbind(plan);
-    return hl_channel_receive(&plan->channel);
+    set_begun(plan, feeder, false);
+    hl_plan_unbind(plan, feeder);
+    return hl_channel_receive(&plan->channel, feeder);
 }
 
-halo_status hl_plan_fill(halo_plan *plan, halo_field *const *fields)
+halo_status hl_plan_fill(halo_plan *plan, hl_feeder feeder, halo_field *const *fields)
 {
-    HL_TRY(bind(plan, fields));
-    return fill_and_unbind(plan);
+    HL_TRY(bind(plan, feeder, fields));
+    return fill_and_unbind(plan, feeder);
 }
 
 halo_status halo_plan_begin(halo_plan *plan, halo_field *const *fields, const cl_event *after,
@@ -102,7 +114,7 @@ halo_status halo_plan_begin(halo_plan *plan, halo_field *const *fields, const cl
 {
     HL_REQUIRE_POINTER(plan);
     halo_context *context = plan->grid->context;
-    HL_TRY(hl_require_turn(context, "plan", plan->begun, false));
+    HL_TRY(hl_require_turn(context, "plan", hl_is_begun(plan, hl_caller(context)), false));
     HL_TRY(hl_plan_check_fields(plan, fields));
     HL_TRY(hl_check_events(context, after));
     HL_TRY(hl_note_outcome(context, hl_enter_parts(context, after)));
@@ -111,7 +123,7 @@ halo_status halo_plan_begin(halo_plan *plan, halo_field *const *fields, const cl
         hl_note_write(fields != NULL ? fields[f] : plan->fields[f].field,
                       plan->reverse != HALO_OP_COPY || plan->redistributes);
     }
-    HL_TRY(hl_note_outcome(context, hl_plan_send(plan, fields, 0, false)));
+    HL_TRY(hl_note_outcome(context, hl_plan_send(plan, hl_caller(context), fields, 0, false)));
     return hl_note_outcome(context, hl_leave_parts(context, done));
 }
 
@@ -119,10 +131,10 @@ halo_status halo_plan_end(halo_plan *plan, const cl_event *after, cl_event *done
 {
     HL_REQUIRE_POINTER(plan);
     halo_context *context = plan->grid->context;
-    HL_TRY(hl_require_turn(context, "plan", plan->begun, true));
+    HL_TRY(hl_require_turn(context, "plan", hl_is_begun(plan, hl_caller(context)), true));
     HL_TRY(hl_check_events(context, after));
     HL_TRY(hl_note_outcome(context, hl_enter_parts(context, after)));
     hl_target_grid(plan)->plans_begun--;
-    HL_TRY(hl_note_outcome(context, hl_plan_receive(plan)));
+    HL_TRY(hl_note_outcome(context, hl_plan_receive(plan, hl_caller(context))));
     return hl_note_outcome(context, hl_leave_parts(context, done));
 }

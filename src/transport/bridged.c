@@ -2,7 +2,9 @@
  * it, and the receiver writes it to its device.
  *
  * A send only enqueues the reads and posts the receives. Handing the messages to the bridge means
- * waiting for the reads, so that is put off until the host is about to block anyway. */
+ * waiting for the reads, so that is put off until the host is about to block anyway.
+ *
+ * Only the calling thread uses the bridge. A part's feeder enqueues its reads and writes. */
 #include "base/arithmetic.h"
 #include "base/system.h"
 #include "transport/staging.h"
@@ -11,12 +13,12 @@ typedef struct {
     halo_message message;
     hl_piece piece;
     bool open;
+    bool mismatched; /* it arrived with another stamp than ours */
 } external_end;
 
 typedef struct {
     external_end *ends; /* in the order of from, to and index */
     size_t count;
-    const halo_message *mismatch; /* a message that arrived with another stamp than ours */
 } bridged_state;
 
 /* The stamp follows the payload in pinned memory, and never reaches a device. */
@@ -73,52 +75,63 @@ static halo_status create(hl_route *route)
     return HALO_OK;
 }
 
-typedef halo_status (*end_action)(const hl_route *route, external_end *end);
+typedef halo_status (*end_action)(const hl_route *route, hl_feeder feeder, external_end *end);
 
-static halo_status for_each_end(const hl_route *route, bool outgoing, end_action act)
+static halo_status for_each_end(const hl_route *route, hl_feeder feeder, bool outgoing,
+                                end_action act)
 {
     const bridged_state *state = route->state;
     for (size_t i = 0; i < state->count; i++) {
         if (state->ends[i].message.outgoing == outgoing) {
-            HL_TRY(act(route, &state->ends[i]));
+            HL_TRY(act(route, feeder, &state->ends[i]));
         }
     }
     return HALO_OK;
 }
 
 /* The bridge may have the pinned memory only once the device's read or write of it is complete. */
-static halo_status start_message(const hl_route *route, external_end *end)
+static halo_status start_message(const hl_route *route, hl_feeder caller, external_end *end)
 {
-    const halo_bridge *bridge = &route->channel->context->bridge;
-    HL_TRY(hl_host_wait(end->piece.part, end->piece.done,
-                        end->message.outgoing ? "read" : "previous write"));
+    const halo_bridge *bridge = &caller.context->bridge;
+    const int64_t start = hl_nanoseconds();
+    if (end->piece.done != NULL) {
+        HL_TRY(HL_CALL(&end->piece.part->device, clWaitForEvents, 1, &end->piece.done));
+        hl_note_wait(hl_fed_part(caller, 0), start,
+                     (hl_label){"host wait", end->message.outgoing ? "read" : "previous write"});
+    }
     if (end->message.outgoing && stamp_of(end) != NULL) {
         memcpy(stamp_of(end), &route->channel->stamp, sizeof route->channel->stamp);
     }
     return bridge->start(bridge->user, &end->message);
 }
 
-static halo_status await_message(const hl_route *route, external_end *end)
+static halo_status await_message(const hl_route *route, hl_feeder caller, external_end *end)
 {
-    halo_context *context = route->channel->context;
+    const halo_bridge *bridge = &caller.context->bridge;
+    const uint64_t *ours = &route->channel->stamp;
     const int64_t start = hl_nanoseconds();
-    HL_TRY(context->bridge.wait(context->bridge.user, &end->message));
-    hl_note_wait(end->piece.part, start,
+    HL_TRY(bridge->wait(bridge->user, &end->message));
+    hl_note_wait(hl_fed_part(caller, 0), start,
                  (hl_label){"MPI or bridge", end->message.outgoing ? "send" : "receive"});
+    end->mismatched = !end->message.outgoing && stamp_of(end) != NULL &&
+                      memcmp(stamp_of(end), ours, sizeof *ours) != 0;
     return HALO_OK;
 }
 
-static halo_status read_message(const hl_route *route, external_end *end)
+static halo_status read_message(const hl_route *route, hl_feeder feeder, external_end *end)
 {
-    return hl_piece_read(route, &end->piece);
+    return hl_feeds(feeder, end->piece.part) ? hl_piece_read(route, &end->piece) : HALO_OK;
 }
 
-static halo_status take_in_message(const hl_route *route, external_end *end)
+static halo_status take_in_message(const hl_route *route, hl_feeder feeder, external_end *end)
 {
-    const uint64_t *ours = &route->channel->stamp;
-    HL_TRY(await_message(route, end));
-    if (stamp_of(end) != NULL && memcmp(stamp_of(end), ours, sizeof *ours) != 0) {
-        ((bridged_state *)route->state)->mismatch = &end->message;
+    HL_TRY(hl_is_caller(feeder) ? await_message(route, feeder, end) : HALO_OK);
+    hl_advance(feeder);
+    if (!hl_feeds(feeder, end->piece.part)) {
+        return HALO_OK;
+    }
+    HL_TRY(hl_await(feeder, &feeder.context->parts[0]));
+    if (end->mismatched) {
         return HALO_OK;
     }
     HL_TRY(hl_piece_write(route, &end->piece, true));
@@ -126,31 +139,49 @@ static halo_status take_in_message(const hl_route *route, external_end *end)
 }
 
 /* Posting a receive waits for the last exchange's write, so the reads are enqueued before that. */
-static halo_status send(hl_route *route)
+static halo_status send(hl_route *route, hl_feeder feeder)
 {
-    HL_TRY(for_each_end(route, true, read_message));
-    return for_each_end(route, false, start_message);
+    const bridged_state *state = route->state;
+    HL_TRY(for_each_end(route, feeder, true, read_message));
+    hl_advance(feeder);
+    if (!hl_is_caller(feeder)) {
+        return HALO_OK;
+    }
+    for (size_t i = 0; i < state->count; i++) {
+        HL_TRY(hl_await(feeder, state->ends[i].piece.part));
+    }
+    return for_each_end(route, feeder, false, start_message);
 }
 
 static halo_status hand_over(hl_route *route)
 {
-    return for_each_end(route, true, start_message);
+    return for_each_end(route, hl_caller(route->channel->context), true, start_message);
 }
 
 /* A mismatch is reported only once every message is through, so that no peer is left waiting. */
-static halo_status receive(hl_route *route)
+static halo_status finish_messages(const hl_route *route, hl_feeder caller)
 {
     const bridged_state *state = route->state;
-    HL_TRY(hl_send_outboxes(route->channel->context));
-    HL_TRY(for_each_end(route, false, take_in_message));
-    HL_TRY(for_each_end(route, true, await_message));
-    if (state->mismatch != NULL) {
-        return HL_FAIL(HALO_ERROR_REMOTE,
-                       "process %u sent this exchange from another call: the processes disagree "
-                       "on its fields, or on the steps of a run",
-                       state->mismatch->process);
+    HL_TRY(for_each_end(route, caller, true, await_message));
+    for (size_t i = 0; i < state->count; i++) {
+        if (state->ends[i].mismatched) {
+            return HL_FAIL(HALO_ERROR_REMOTE,
+                           "process %u sent this exchange from another call: the processes "
+                           "disagree on its fields, or on the steps of a run",
+                           state->ends[i].message.process);
+        }
     }
     return HALO_OK;
+}
+
+static halo_status receive(hl_route *route, hl_feeder feeder)
+{
+    HL_TRY(hl_is_caller(feeder) ? hl_send_outboxes(feeder.context) : HALO_OK);
+    HL_TRY(for_each_end(route, feeder, false, take_in_message));
+    HL_TRY(hl_is_caller(feeder) ? finish_messages(route, feeder) : HALO_OK);
+    /* The next reads must not overwrite what the bridge is still sending. */
+    hl_advance(feeder);
+    return hl_await(feeder, &feeder.context->parts[0]);
 }
 
 static void destroy(hl_route *route)

@@ -147,7 +147,7 @@ void hl_channel_free(hl_channel *channel)
         }
     }
     for (uint32_t i = 0; channel->idle != NULL && i < context->local_count; i++) {
-        if (channel->used && channel->linked[i]) {
+        if (channel->used[i]) {
             hl_queue_settle(&context->parts[i].download);
             hl_queue_settle(&context->parts[i].upload);
         }
@@ -190,58 +190,73 @@ uint64_t hl_channel_balance(const hl_channel *channel)
     return balance;
 }
 
-static halo_status hand_over(void *owner)
+/* The devices must have their work before the host blocks. */
+static halo_status flush(hl_feeder feeder)
 {
-    hl_route *route = owner;
-    HL_TRY(hl_flush_parts(route->channel->context));
-    return route->transport->hand_over(route);
-}
-
-halo_status hl_channel_send(hl_channel *channel)
-{
-    halo_context *context = channel->context;
-    channel->used = true;
-    for (uint32_t i = 0; i < context->local_count; i++) {
-        if (channel->linked[i] && channel->ready[i] == NULL) {
-            HL_TRY(hl_queue_mark(&context->parts[i].compute, &channel->ready[i]));
-        }
+    HL_EACH_PART (part, feeder) {
+        HL_TRY(hl_queue_flush(&part->compute));
     }
-    for (hl_route *route = channel->routes; route < channel->routes + channel->route_count;
-         route++) {
-        HL_TRY(route->transport->send(route));
-        if (route->transport->hand_over != NULL) {
-            hl_outbox **last = &context->outboxes;
-            while (*last != NULL) {
-                last = &(*last)->next;
-            }
-            channel->outbox = (hl_outbox){.send = hand_over, .owner = route};
-            *last = &channel->outbox;
-        }
-    }
-    context->stats.messages += channel->info.messages;
-    context->stats.bytes += channel->info.bytes;
     return HALO_OK;
 }
 
-halo_status hl_channel_receive(hl_channel *channel)
+static halo_status hand_over(void *owner)
+{
+    hl_route *route = owner;
+    HL_TRY(flush(hl_caller(route->channel->context)));
+    return route->transport->hand_over(route);
+}
+
+static void add_outbox(hl_channel *channel, hl_route *route)
+{
+    hl_outbox **last = &channel->context->outboxes;
+    while (*last != NULL) {
+        last = &(*last)->next;
+    }
+    channel->outbox = (hl_outbox){.send = hand_over, .owner = route};
+    *last = &channel->outbox;
+}
+
+halo_status hl_channel_send(hl_channel *channel, hl_feeder feeder)
+{
+    if (hl_is_caller(feeder)) {
+        channel->context->stats.messages += channel->info.messages;
+        channel->context->stats.bytes += channel->info.bytes;
+    }
+    HL_EACH_PART (part, feeder) {
+        channel->used[part->local] = channel->linked[part->local];
+        if (channel->linked[part->local] && channel->ready[part->local] == NULL) {
+            HL_TRY(hl_queue_mark(&part->compute, &channel->ready[part->local]));
+        }
+    }
+    for (hl_route *route = channel->routes; route < channel->routes + channel->route_count;
+         route++) {
+        HL_TRY(route->transport->send(route, feeder));
+        if (route->transport->hand_over != NULL && hl_is_caller(feeder)) {
+            add_outbox(channel, route);
+        }
+    }
+    return HALO_OK;
+}
+
+halo_status hl_channel_receive(hl_channel *channel, hl_feeder feeder)
 {
     halo_context *context = channel->context;
     const bool timed = context->stats.profiled;
-    for (uint32_t i = 0; timed && i < context->local_count; i++) {
-        if (channel->linked[i]) {
-            HL_TRY(hl_queue_mark(&context->parts[i].compute, &channel->idle[i]));
+    HL_EACH_PART (part, feeder) {
+        if (timed && channel->linked[part->local]) {
+            HL_TRY(hl_queue_mark(&part->compute, &channel->idle[part->local]));
         }
     }
-    /* The devices must have their work before a receive blocks the host. */
-    HL_TRY(channel->blocks_host ? hl_flush_parts(context) : HALO_OK);
+    HL_TRY(channel->blocks_host ? flush(feeder) : HALO_OK);
     for (hl_route *route = channel->routes; route < channel->routes + channel->route_count;
          route++) {
-        HL_TRY(route->transport->receive(route));
+        HL_TRY(route->transport->receive(route, feeder));
     }
-    for (uint32_t i = 0; i < context->local_count; i++) {
+    HL_EACH_PART (part, feeder) {
+        const uint32_t i = part->local;
         if (timed && channel->linked[i]) {
-            HL_TRY(hl_profile_exchange(context->profile, &context->parts[i], channel->ready[i],
-                                       channel->idle[i]));
+            HL_TRY(
+                hl_profile_exchange(context->profile, part, channel->ready[i], channel->idle[i]));
         }
         hl_event_release(&channel->ready[i]);
     }

@@ -3,11 +3,15 @@
  * One exchange is a send and a receive. It starts from each part's `ready` event, which says that
  * the part's outgoing buffers are full and that it has finished with its incoming ones. The caller
  * may set that event, and otherwise the send enqueues a marker for it. After the receive, each
- * compute queue waits until its incoming buffers are full and its outgoing ones are free again. */
+ * compute queue waits until its incoming buffers are full and its outgoing ones are free again.
+ *
+ * Every feeder makes both calls, for its own parts. A transport's send or receive is thus a series
+ * of phases, between which the feeders meet. In one phase, none may read what another writes. */
 #ifndef LIBHALO_TRANSPORT_CHANNEL_H
 #define LIBHALO_TRANSPORT_CHANNEL_H
 
 #include "cl/buffer.h"
+#include "context/feeders.h"
 #include "context/processes.h"
 
 typedef struct hl_channel hl_channel;
@@ -49,9 +53,9 @@ struct hl_transport {
     bool (*goes_through_host)(const hl_link *link); /* NULL means never */
     const char *(*remark)(const hl_link *link);     /* optional: follows the name in descriptions */
     halo_status (*create)(hl_route *route);
-    halo_status (*send)(hl_route *route);
-    halo_status (*hand_over)(hl_route *route); /* optional: gives messages to the bridge */
-    halo_status (*receive)(hl_route *route);
+    halo_status (*send)(hl_route *route, hl_feeder feeder);
+    halo_status (*hand_over)(hl_route *route); /* optional: the caller sends by the bridge */
+    halo_status (*receive)(hl_route *route, hl_feeder feeder);
     void (*destroy)(hl_route *route); /* called if it has state, after the last transfer */
 };
 
@@ -84,11 +88,11 @@ struct hl_channel {
     hl_route routes[HL_MOST_TRANSPORTS];
     size_t route_count;
     HL_LIST(cl_mem) buffers;
-    bool *linked;    /* per local part: whether a link ends there */
-    cl_event *ready; /* per local part */
-    cl_event *idle;  /* per local part, if profiled: it has run out of other work */
-    bool used;
-    bool blocks_host; /* a receive waits on the host */
+    bool *linked;                    /* per local part: whether a link ends there */
+    cl_event *ready;                 /* per local part */
+    cl_event *idle;                  /* per local part, if profiled: it has run out of other work */
+    bool used[HALO_MAX_LOCAL_PARTS]; /* the part has had a transfer */
+    bool blocks_host;                /* a receive waits on the host */
     uint64_t stamp; /* a hash of the call that is sending; the other processes must have the same */
     hl_outbox outbox;
     halo_exchange_info info;
@@ -114,8 +118,8 @@ halo_status hl_find_transport(const halo_context *context, const char *name,
 /* This process's term of hl_agreement.balance. */
 uint64_t hl_channel_balance(const hl_channel *channel);
 
-halo_status hl_channel_send(hl_channel *channel);
-halo_status hl_channel_receive(hl_channel *channel);
+halo_status hl_channel_send(hl_channel *channel, hl_feeder feeder);
+halo_status hl_channel_receive(hl_channel *channel, hl_feeder feeder);
 
 static inline bool hl_link_in_one_context(const hl_link *link)
 {

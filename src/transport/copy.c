@@ -39,35 +39,47 @@ static halo_status create(hl_route *route)
     return hl_route_add_buffers(route, HL_ON_DEVICE);
 }
 
-static halo_status send(hl_route *route)
+static halo_status copy(const hl_route *route, const hl_link *link, cl_event *copied)
 {
     const hl_label label = {"transfer", route->channel->options.name};
+    const bool within = hl_link_in_one_context(link);
+    hl_queue *queue = &link->target->upload;
+    hl_command command;
+    HL_TRY(hl_wait_until_ready(route, queue, link->source));
+    HL_TRY(hl_wait_until_ready(route, queue, link->target));
+    HL_TRY(hl_command_open(&command, queue, copied));
+    const cl_int code = (within ? clEnqueueCopyBuffer : link->target->device.copy_from_peer)(
+        queue->handle, link->out.buffer, link->in.buffer, 0, 0, (size_t)link->bytes,
+        HL_EVENTS(command));
+    return hl_command_close(&command, code, within ? "clEnqueueCopyBuffer" : "the peer copy",
+                            label);
+}
+
+static halo_status send(hl_route *route, hl_feeder feeder)
+{
     cl_event *copied = route->state;
+    HL_TRY(hl_meet(route, feeder));
     for (size_t i = 0; i < route->count; i++) {
         const hl_link *link = route->by_target[i];
-        const bool within = hl_link_in_one_context(link);
-        hl_queue *queue = &link->target->upload;
-        hl_command command;
-        HL_TRY(hl_wait_until_ready(route, queue, link->source));
-        HL_TRY(hl_wait_until_ready(route, queue, link->target));
-        HL_TRY(hl_command_open(&command, queue, &copied[i]));
-        const cl_int code = (within ? clEnqueueCopyBuffer : link->target->device.copy_from_peer)(
-            queue->handle, link->out.buffer, link->in.buffer, 0, 0, (size_t)link->bytes,
-            HL_EVENTS(command));
-        HL_TRY(hl_command_close(&command, code, within ? "clEnqueueCopyBuffer" : "the peer copy",
-                                label));
+        HL_TRY(hl_feeds(feeder, link->target) ? copy(route, link, &copied[i]) : HALO_OK);
     }
     return HALO_OK;
 }
 
-static halo_status receive(hl_route *route)
+static halo_status receive(hl_route *route, hl_feeder feeder)
 {
     const cl_event *copied = route->state;
+    HL_TRY(hl_meet(route, feeder));
     for (size_t i = 0; i < route->count; i++) {
         const hl_link *link = route->by_target[i];
-        HL_TRY(hl_queue_wait_for(&link->target->compute, copied[i]));
-        HL_TRY(hl_link_in_one_context(link) ? hl_queue_wait_for(&link->source->compute, copied[i])
-                                            : hl_host_wait(link->target, copied[i], "peer copy"));
+        if (hl_feeds(feeder, link->target)) {
+            HL_TRY(hl_queue_wait_for(&link->target->compute, copied[i]));
+        }
+        if (hl_feeds(feeder, link->source)) {
+            HL_TRY(hl_link_in_one_context(link)
+                       ? hl_queue_wait_for(&link->source->compute, copied[i])
+                       : hl_host_wait(link->source, copied[i], "peer copy"));
+        }
     }
     return HALO_OK;
 }

@@ -37,29 +37,31 @@ static halo_status create(hl_route *route)
     return hl_route_add_buffers(route, HL_ON_HOST);
 }
 
-static halo_status map_both_ends(const hl_route *route, const hl_link *link, link_state *state)
+static halo_status map(const hl_route *route, hl_queue *queue, cl_mem buffer, cl_map_flags flags,
+                       uint64_t bytes, mapping *mapped)
 {
-    hl_queue *download = &link->source->download;
-    hl_queue *upload = &link->target->upload;
-    HL_TRY(hl_wait_until_ready(route, download, link->source));
-    HL_TRY(hl_buffer_map(download, link->out.buffer, CL_MAP_READ, link->bytes, &state->out.last,
-                         &state->out.memory));
-    HL_TRY(hl_wait_until_ready(route, upload, link->target));
-    return hl_buffer_map(upload, link->in.buffer, CL_MAP_WRITE_INVALIDATE_REGION, link->bytes,
-                         &state->in.last, &state->in.memory);
+    HL_TRY(hl_wait_until_ready(route, queue, queue->part));
+    return hl_buffer_map(queue, buffer, flags, bytes, &mapped->last, &mapped->memory);
 }
 
-static halo_status send(hl_route *route)
+/* Whether the feeder has to map this end of the link. */
+static bool maps(hl_feeder feeder, const hl_link *link, const hl_part *end)
+{
+    return !hl_link_in_one_context(link) && hl_feeds(feeder, end);
+}
+
+static halo_status send(hl_route *route, hl_feeder feeder)
 {
     link_state *links = route->state;
     for (size_t i = 0; i < route->count; i++) {
-        hl_link *link = route->by_source[i];
-        if (hl_link_in_one_context(link)) {
-            const hl_link_end filled = link->out;
-            link->out = link->in;
-            link->in = filled;
-        } else {
-            HL_TRY(map_both_ends(route, link, &links[i]));
+        const hl_link *link = route->by_source[i];
+        if (maps(feeder, link, link->source)) {
+            HL_TRY(map(route, &link->source->download, link->out.buffer, CL_MAP_READ, link->bytes,
+                       &links[i].out));
+        }
+        if (maps(feeder, link, link->target)) {
+            HL_TRY(map(route, &link->target->upload, link->in.buffer,
+                       CL_MAP_WRITE_INVALIDATE_REGION, link->bytes, &links[i].in));
         }
     }
     return HALO_OK;
@@ -85,20 +87,43 @@ static halo_status await_map(const hl_route *route, hl_part *part, const mapping
     return hl_host_wait(part, mapped->last, "map");
 }
 
-static halo_status receive(hl_route *route)
+static halo_status deliver(const hl_route *route, hl_feeder feeder, hl_link *link,
+                           link_state *state)
+{
+    if (maps(feeder, link, link->target)) {
+        memcpy(state->in.memory, state->out.memory, (size_t)link->bytes);
+        return unmap(&link->target->upload, link->in.buffer, &state->in);
+    }
+    if (hl_feeds(feeder, link->target)) {
+        const hl_link_end filled = link->out;
+        link->out = link->in;
+        link->in = filled;
+    }
+    return hl_link_in_one_context(link) ? hl_wait_for_each_other(route, feeder, link) : HALO_OK;
+}
+
+static halo_status receive(hl_route *route, hl_feeder feeder)
 {
     link_state *links = route->state;
     for (size_t i = 0; i < route->count; i++) {
         const hl_link *link = route->by_source[i];
-        if (hl_link_in_one_context(link)) {
-            HL_TRY(hl_wait_for_each_other(route, link));
-            continue;
+        if (maps(feeder, link, link->source)) {
+            HL_TRY(await_map(route, link->source, &links[i].out));
         }
-        HL_TRY(await_map(route, link->source, &links[i].out));
-        HL_TRY(await_map(route, link->target, &links[i].in));
-        memcpy(links[i].in.memory, links[i].out.memory, (size_t)link->bytes);
-        HL_TRY(unmap(&link->target->upload, link->in.buffer, &links[i].in));
-        HL_TRY(unmap(&link->source->download, link->out.buffer, &links[i].out));
+        if (maps(feeder, link, link->target)) {
+            HL_TRY(await_map(route, link->target, &links[i].in));
+        }
+    }
+    HL_TRY(hl_meet(route, feeder));
+    for (size_t i = 0; i < route->count; i++) {
+        HL_TRY(deliver(route, feeder, route->by_source[i], &links[i]));
+    }
+    HL_TRY(hl_meet(route, feeder));
+    for (size_t i = 0; i < route->count; i++) {
+        const hl_link *link = route->by_source[i];
+        if (maps(feeder, link, link->source)) {
+            HL_TRY(unmap(&link->source->download, link->out.buffer, &links[i].out));
+        }
     }
     return HALO_OK;
 }

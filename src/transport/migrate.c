@@ -13,13 +13,13 @@
 #include "transport/route.h"
 
 typedef struct {
-    cl_mem spent;
+    cl_mem filled, spent;       /* `out` and `in` as they were before the send */
     cl_event arrived, returned; /* set only for the last link of each migrate call */
 } link_state;
 
 typedef struct {
     link_state *links; /* indexed like the channel's links */
-    cl_mem *batch;
+    cl_mem *batches;   /* per feeder, room for a buffer of each link */
 } migrate_state;
 
 static link_state *state_of(const hl_route *route, const hl_link *link)
@@ -33,7 +33,7 @@ static halo_status create(hl_route *route)
     HL_TRY(HL_NEW(state, 1));
     route->state = state;
     HL_TRY(HL_NEW(state->links, route->channel->link_count));
-    HL_TRY(HL_NEW(state->batch, route->count));
+    HL_TRY(HL_NEW(state->batches, hl_count_feeders(route->channel->context) * route->count));
     return hl_route_add_buffers(route, HL_ON_DEVICE);
 }
 
@@ -53,15 +53,17 @@ static const char *risk(const hl_link *link)
                : NULL;
 }
 
-static halo_status migrate_to_consumers(const hl_route *route, cl_mem *batch)
+static halo_status migrate_to_consumers(const hl_route *route, hl_feeder feeder, cl_mem *batch)
 {
     const hl_label label = {"transfer", route->channel->options.name};
     cl_uint count = 0;
     for (size_t i = 0; i < route->count; i++) {
         hl_link *link = route->by_target[i];
+        if (!hl_feeds(feeder, link->target)) {
+            continue;
+        }
         hl_queue *queue = &link->target->upload;
-        state_of(route, link)->spent = link->in.buffer;
-        link->in.buffer = link->out.buffer;
+        link->in.buffer = state_of(route, link)->filled;
         if (!stays_put(link)) {
             batch[count++] = link->in.buffer;
             HL_TRY(hl_wait_until_ready(route, queue, link->source));
@@ -76,12 +78,15 @@ static halo_status migrate_to_consumers(const hl_route *route, cl_mem *batch)
     return HALO_OK;
 }
 
-static halo_status resupply_producers(const hl_route *route, cl_mem *batch)
+static halo_status resupply_producers(const hl_route *route, hl_feeder feeder, cl_mem *batch)
 {
     const hl_label label = {"return", route->channel->options.name};
     cl_uint count = 0;
     for (size_t i = 0; i < route->count; i++) {
         hl_link *link = route->by_source[i];
+        if (!hl_feeds(feeder, link->source)) {
+            continue;
+        }
         link_state *state = state_of(route, link);
         hl_queue *queue = &link->source->download;
         link->out.buffer = state_of(route, link->twin != NULL ? link->twin : link)->spent;
@@ -99,24 +104,39 @@ static halo_status resupply_producers(const hl_route *route, cl_mem *batch)
     return HALO_OK;
 }
 
-static halo_status send(hl_route *route)
+static halo_status send(hl_route *route, hl_feeder feeder)
 {
-    cl_mem *batch = ((migrate_state *)route->state)->batch;
-    HL_TRY(migrate_to_consumers(route, batch));
-    return resupply_producers(route, batch);
+    cl_mem *batch = ((migrate_state *)route->state)->batches + feeder.number * route->count;
+    for (size_t i = 0; i < route->count; i++) {
+        const hl_link *link = route->by_source[i];
+        if (hl_feeds(feeder, link->source)) {
+            state_of(route, link)->filled = link->out.buffer;
+        }
+        if (hl_feeds(feeder, link->target)) {
+            state_of(route, link)->spent = link->in.buffer;
+        }
+    }
+    HL_TRY(hl_meet(route, feeder));
+    HL_TRY(migrate_to_consumers(route, feeder, batch));
+    return resupply_producers(route, feeder, batch);
 }
 
-static halo_status receive(hl_route *route)
+static halo_status receive(hl_route *route, hl_feeder feeder)
 {
     for (size_t i = 0; i < route->count; i++) {
         const hl_link *link = route->by_source[i];
-        HL_TRY(hl_queue_wait_for(&link->target->compute, state_of(route, link)->arrived));
-        HL_TRY(hl_queue_wait_for(&link->source->compute, state_of(route, link)->returned));
+        if (hl_feeds(feeder, link->target)) {
+            HL_TRY(hl_queue_wait_for(&link->target->compute, state_of(route, link)->arrived));
+        }
+        if (hl_feeds(feeder, link->source)) {
+            HL_TRY(hl_queue_wait_for(&link->source->compute, state_of(route, link)->returned));
+        }
         if (stays_put(link) || link->target->device.may_skip_wait_lists) {
-            HL_TRY(hl_wait_for_each_other(route, link));
+            HL_TRY(hl_wait_for_each_other(route, feeder, link));
         }
     }
-    return HALO_OK;
+    /* A part lets go of its ready event next, which its neighbours must have used by then. */
+    return hl_meet(route, feeder);
 }
 
 static void destroy(hl_route *route)
@@ -127,7 +147,7 @@ static void destroy(hl_route *route)
         hl_event_release(&state->links[i].returned);
     }
     free(state->links);
-    free(state->batch);
+    free(state->batches);
 }
 
 const hl_transport hl_migrate = {

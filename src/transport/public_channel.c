@@ -92,7 +92,8 @@ halo_status halo_channel_begin(halo_channel *channel, const cl_event *after)
     HL_TRY(hl_check_events(channel->context, after));
     channel->begun = true;
     HL_TRY(hl_note_outcome(channel->context, hl_enter_parts(channel->context, after)));
-    return hl_note_outcome(channel->context, hl_channel_send(&channel->links));
+    return hl_note_outcome(channel->context,
+                           hl_channel_send(&channel->links, hl_caller(channel->context)));
 }
 
 halo_status halo_channel_end(halo_channel *channel, cl_event *done)
@@ -100,6 +101,7 @@ halo_status halo_channel_end(halo_channel *channel, cl_event *done)
     HL_REQUIRE_POINTER(channel);
     HL_TRY(hl_require_turn(channel->context, "channel", channel->begun, true));
     channel->begun = false;
-    HL_TRY(hl_note_outcome(channel->context, hl_channel_receive(&channel->links)));
+    HL_TRY(hl_note_outcome(channel->context,
+                           hl_channel_receive(&channel->links, hl_caller(channel->context))));
     return hl_note_outcome(channel->context, hl_leave_parts(channel->context, done));
 }

@@ -27,3 +27,27 @@ const char *hl_needs_one_context(const hl_link *link)
 {
     return hl_link_in_one_context(link) ? NULL : "they do not share a cl_context";
 }
+
+halo_status hl_meet(const hl_route *route, hl_feeder feeder)
+{
+    hl_advance(feeder);
+    for (size_t i = 0; i < route->count; i++) {
+        const hl_link *link = route->by_source[i];
+        const bool sends = hl_feeds(feeder, link->source);
+        if (sends != hl_feeds(feeder, link->target)) {
+            HL_TRY(hl_await(feeder, sends ? link->target : link->source));
+        }
+    }
+    return HALO_OK;
+}
+
+halo_status hl_wait_for_each_other(const hl_route *route, hl_feeder feeder, const hl_link *link)
+{
+    hl_part *const ends[] = {link->target, link->source};
+    for (size_t e = 0; link->source != link->target && e < 2; e++) {
+        if (hl_feeds(feeder, ends[e])) {
+            HL_TRY(hl_wait_until_ready(route, &ends[e]->compute, ends[1 - e]));
+        }
+    }
+    return HALO_OK;
+}

@@ -2,7 +2,7 @@
  *
  * A part's outgoing messages lie one after another in one buffer, if the channel allows. `create`
  * cuts them into *pieces*: a large message into several, so that writing one overlaps reading the
- * next, while small neighbours share one read. Each piece of each message has its own write.
+ * next, while small neighbours share one read. What one read brings of one message is a *portion*.
  *
  * An exchange keeps this order:
  * 1. A read waits for its part's ready event, and for the last exchange's writes from its memory.
@@ -10,17 +10,19 @@
  * 3. A compute queue waits for its part's last read and last writes.
  *
  * Within a cl_context, events do the waiting and the send enqueues everything. Events cannot cross
- * contexts, so there the host waits, and the writes are put off until the receive. A part's writes
- * thus form up to two groups. Its upload queue runs in order, so only the last write of a group
- * needs an event. That write is the group's *fence*: to wait for any write, wait for its fence.
+ * contexts, so there each feeder waits for its own parts' events and then tells its neighbours, and
+ * the writes are put off until the receive. A part's writes thus form up to two groups. Its upload
+ * queue runs in order, so only the last write of a group needs an event. That write is the group's
+ * *fence*: to wait for any write, wait for its fence.
  *
- * A write uses its read's pinned memory, unless its device `needs_own_mappings`. Within a
- * cl_context the two are then copies to and from a host buffer that nobody maps. Across contexts
- * the write has pinned memory of its own, and the host copies the bytes over. */
+ * A write takes one portion from its read's pinned memory, unless its device `needs_own_mappings`.
+ * Within a cl_context the two are then copies to and from a host buffer that nobody maps. Across
+ * contexts the write has pinned memory of its own, into which the host copies the portions; so one
+ * write can take those of several messages. */
 #include "base/arithmetic.h"
 #include "transport/staging.h"
 
-/* Each piece costs the host two commands, and one thread feeds all the parts. So the more parts
+/* Each piece costs the host two commands, and one thread may feed all the parts. So the more parts
  * there are, the larger a piece must be to pay for itself. */
 enum {
     PIECE_BYTES_PER_PART = 512 << 10,
@@ -31,19 +33,29 @@ typedef struct {
     hl_piece piece;
     size_t rank; /* among its part's reads */
     bool into_buffer;
+    bool crosses_contexts; /* some of its bytes do */
 } download;
 
 typedef struct {
+    const hl_link *link;
+    uint64_t offset, bytes; /* in the link's `in` buffer */
+    size_t read;            /* the index of the read that brings it */
+    uint64_t at;            /* where in that read it starts */
+    /* When it is written: 0 is in the send. All parts read at the same time, so a receive takes
+     * every part's first read in turn 1, before any second one. */
+    size_t turn;
+} portion;
+
+typedef struct {
     hl_piece piece;
-    size_t read;  /* the index of the read that brings its bytes */
-    uint64_t at;  /* where in that read they start */
-    size_t turn;  /* writes are enqueued in the order of this */
+    const portion *first; /* the others follow it, and have the same turn */
+    size_t portion_count;
     size_t fence; /* the index of the last write of its group */
-    bool crosses_contexts;
 } upload;
 
 typedef struct {
     HL_LIST(download) reads;
+    HL_LIST(portion) portions;
     HL_LIST(upload) writes;
 } staged_state;
 
@@ -62,6 +74,7 @@ static halo_status add_read(staged_state *state, download read, int64_t piece_by
         last->into_buffer == read.into_buffer &&
         end - last->piece.offset < (uint64_t)piece_bytes * 3 / 2) {
         last->piece.bytes = end - last->piece.offset;
+        last->crosses_contexts |= read.crosses_contexts;
         return HALO_OK;
     }
     read.rank = last != NULL && last->piece.part == read.piece.part ? last->rank + 1 : 0;
@@ -81,28 +94,52 @@ static halo_status add_link(staged_state *state, const hl_link *link, int64_t pi
         const uint64_t at = (uint64_t)start;
         const uint64_t size = (uint64_t)hl_min(step, bytes - start);
         const hl_piece out = {link->source, link->out.buffer, link->out.offset + at, .bytes = size};
-        const hl_piece in = {link->target, link->in.buffer, link->in.offset + at, .bytes = size};
-        HL_TRY(add_read(state, (download){out, .into_buffer = into_buffer}, piece_bytes));
+        HL_TRY(add_read(state, (download){out, 0, into_buffer, crosses}, piece_bytes));
         const download *read = &state->reads.items[state->reads.count - 1];
-        /* All parts read at the same time. So where the host waits, it takes every part's first
-         * read before any second one, and no part's writes are held up by another's. */
-        HL_TRY(HL_PUSH(state->writes, (upload){.piece = in,
-                                               .read = state->reads.count - 1,
-                                               .at = out.offset - read->piece.offset,
-                                               .turn = crosses ? read->rank : link->target->local,
-                                               .crosses_contexts = crosses}));
+        HL_TRY(HL_PUSH(state->portions, (portion){.link = link,
+                                                  .offset = link->in.offset + at,
+                                                  .bytes = size,
+                                                  .read = state->reads.count - 1,
+                                                  .at = out.offset - read->piece.offset,
+                                                  .turn = crosses ? read->rank + 1 : 0}));
     }
     return HALO_OK;
 }
 
-static int compare_writes(const void *left, const void *right)
+static int compare_portions(const void *left, const void *right)
 {
-    const upload *a = left;
-    const upload *b = right;
+    const portion *a = left;
+    const portion *b = right;
     HL_ORDER_BY(a->turn, b->turn);
+    HL_ORDER_BY(a->link->to, b->link->to);
     HL_ORDER_BY(a->read, b->read);
     HL_ORDER_BY(a->at, b->at);
     return 0;
+}
+
+static bool crosses_contexts(const upload *write)
+{
+    return write->first->turn > 0;
+}
+
+static bool has_own_memory(const upload *write)
+{
+    return crosses_contexts(write) && write->piece.part->device.needs_own_mappings;
+}
+
+static halo_status add_write(staged_state *state, const portion *next)
+{
+    upload *last = state->writes.count > 0 ? &state->writes.items[state->writes.count - 1] : NULL;
+    const hl_piece piece = {next->link->target, next->link->in.buffer, next->offset,
+                            .bytes = next->bytes};
+    if (last != NULL && has_own_memory(last) && last->first->turn == next->turn &&
+        last->piece.buffer == piece.buffer &&
+        last->piece.offset + last->piece.bytes == piece.offset) {
+        last->piece.bytes += piece.bytes;
+        last->portion_count++;
+        return HALO_OK;
+    }
+    return HL_PUSH(state->writes, (upload){piece, next, .portion_count = 1});
 }
 
 /* Going backwards meets each group's fence first. */
@@ -112,7 +149,7 @@ static halo_status find_fences(const staged_state *state, size_t part_count)
     HL_TRY(HL_NEW(later, 2 * part_count));
     for (size_t i = state->writes.count; i-- > 0;) {
         upload *write = &state->writes.items[i];
-        upload **next = &later[2 * write->piece.part->local + write->crosses_contexts];
+        upload **next = &later[2 * write->piece.part->local + crosses_contexts(write)];
         write->fence = *next != NULL ? (*next)->fence : i;
         if (*next != NULL) {
             (*next)->piece.follows_another = true;
@@ -121,11 +158,6 @@ static halo_status find_fences(const staged_state *state, size_t part_count)
     }
     free(later);
     return HALO_OK;
-}
-
-static bool has_own_memory(const upload *write)
-{
-    return write->crosses_contexts && write->piece.part->device.needs_own_mappings;
 }
 
 static halo_status add_host_memory(const hl_route *route, const staged_state *state)
@@ -139,14 +171,14 @@ static halo_status add_host_memory(const hl_route *route, const staged_state *st
     }
     for (size_t i = 0; i < state->writes.count; i++) {
         upload *write = &state->writes.items[i];
-        const hl_piece *read = &state->reads.items[write->read].piece;
+        const hl_piece *read = &state->reads.items[write->first->read].piece;
         if (has_own_memory(write)) {
             HL_TRY(hl_piece_pin(route, &write->piece, 0));
         } else if (read->host_buffer != NULL) {
             write->piece.host_buffer = read->host_buffer;
-            write->piece.host_offset = write->at;
+            write->piece.host_offset = write->first->at;
         } else {
-            write->piece.host = read->host + write->at;
+            write->piece.host = read->host + write->first->at;
         }
     }
     return HALO_OK;
@@ -165,75 +197,113 @@ static halo_status create(hl_route *route)
     for (size_t i = 0; i < route->count; i++) {
         HL_TRY(add_link(state, route->by_source[i], piece_bytes));
     }
-    HL_SORT(state->writes, compare_writes);
+    HL_SORT(state->portions, compare_portions);
+    HL_EACH (const portion, next, state->portions) {
+        HL_TRY(add_write(state, next));
+    }
     HL_TRY(find_fences(state, (size_t)parts));
     return add_host_memory(route, state);
 }
 
 /* A read must not overwrite the pinned memory before the last exchange's writes have taken it. */
-static halo_status wait_for_last_writes(const staged_state *state)
+static halo_status wait_for_last_writes(const hl_route *route, hl_feeder feeder)
 {
-    for (size_t i = 0; i < state->writes.count; i++) {
-        const upload *write = &state->writes.items[i];
-        hl_part *source = state->reads.items[write->read].piece.part;
-        cl_event written = state->writes.items[write->fence].piece.done;
-        if (!write->crosses_contexts) {
-            HL_TRY(hl_queue_wait_for(&source->download, written));
-        } else if (write->fence == i && !has_own_memory(write)) {
-            HL_TRY(hl_host_wait(write->piece.part, written, "previous write"));
+    const staged_state *state = route->state;
+    HL_EACH (const upload, write, state->writes) {
+        if (hl_feeds(feeder, write->piece.part) && crosses_contexts(write) &&
+            !has_own_memory(write)) {
+            HL_TRY(hl_host_wait(write->piece.part, write->piece.done, "previous write"));
+        }
+    }
+    HL_TRY(hl_meet(route, feeder));
+    HL_EACH (const upload, write, state->writes) {
+        hl_part *source = write->first->link->source;
+        if (hl_feeds(feeder, source) && !crosses_contexts(write)) {
+            HL_TRY(
+                hl_queue_wait_for(&source->download, state->writes.items[write->fence].piece.done));
         }
     }
     return HALO_OK;
 }
 
-static halo_status send(hl_route *route)
+static bool is_fence(const staged_state *state, const upload *write)
+{
+    return write == &state->writes.items[write->fence];
+}
+
+static halo_status send(hl_route *route, hl_feeder feeder)
 {
     const staged_state *state = route->state;
-    HL_TRY(wait_for_last_writes(state));
-    for (size_t i = 0; i < state->reads.count; i++) {
-        HL_TRY(hl_piece_read(route, &state->reads.items[i].piece));
+    HL_TRY(wait_for_last_writes(route, feeder));
+    HL_EACH (download, read, state->reads) {
+        HL_TRY(hl_feeds(feeder, read->piece.part) ? hl_piece_read(route, &read->piece) : HALO_OK);
     }
-    for (size_t i = 0; i < state->writes.count; i++) {
-        upload *write = &state->writes.items[i];
-        if (!write->crosses_contexts) {
-            cl_event read = state->reads.items[write->read].piece.done;
+    if (crosses_contexts(&state->writes.items[0])) {
+        return HALO_OK;
+    }
+    HL_TRY(hl_meet(route, feeder));
+    HL_EACH (upload, write, state->writes) {
+        if (hl_feeds(feeder, write->piece.part) && !crosses_contexts(write)) {
+            cl_event read = state->reads.items[write->first->read].piece.done;
             HL_TRY(hl_queue_wait_for(&write->piece.part->upload, read));
-            HL_TRY(hl_piece_write(route, &write->piece, write->fence == i));
+            HL_TRY(hl_piece_write(route, &write->piece, is_fence(state, write)));
         }
     }
     return HALO_OK;
 }
 
-static halo_status write_across_contexts(const hl_route *route, upload *write)
+/* Waits for the feeder's reads of this turn, and tells the others. */
+static halo_status begin_turn(const staged_state *state, hl_feeder feeder, size_t turn)
 {
-    const staged_state *state = route->state;
-    const hl_piece *read = &state->reads.items[write->read].piece;
-    const upload *fence = &state->writes.items[write->fence];
-    hl_piece *piece = &write->piece;
-    HL_TRY(hl_host_wait(read->part, read->done, "read"));
-    if (has_own_memory(write)) {
-        /* The fence still holds the last exchange's event. */
-        if (!piece->follows_another) {
-            HL_TRY(hl_host_wait(piece->part, fence->piece.done, "previous write"));
+    HL_EACH (const download, read, state->reads) {
+        if (hl_feeds(feeder, read->piece.part) && read->crosses_contexts &&
+            read->rank + 1 == turn) {
+            HL_TRY(hl_host_wait(read->piece.part, read->piece.done, "read"));
         }
-        memcpy(piece->host, read->host + write->at, (size_t)piece->bytes);
     }
-    HL_TRY(hl_piece_write(route, piece, write == fence));
-    /* The write should run while the host waits for the next read. An event flushes by itself. */
-    return write == fence ? HALO_OK : hl_queue_flush(&piece->part->upload);
+    hl_advance(feeder);
+    return HALO_OK;
 }
 
-static halo_status receive(hl_route *route)
+static halo_status write_across_contexts(const hl_route *route, hl_feeder feeder, upload *write)
 {
     const staged_state *state = route->state;
-    for (size_t i = 0; i < state->writes.count; i++) {
-        upload *write = &state->writes.items[i];
-        HL_TRY(write->crosses_contexts ? write_across_contexts(route, write) : HALO_OK);
-        HL_TRY(hl_queue_wait_for(&write->piece.part->compute, write->piece.done));
+    hl_piece *piece = &write->piece;
+    if (has_own_memory(write) && !piece->follows_another) {
+        /* The fence still holds the last exchange's event. */
+        HL_TRY(hl_host_wait(piece->part, state->writes.items[write->fence].piece.done,
+                            "previous write"));
     }
-    for (size_t i = 0; i < state->reads.count; i++) {
-        const download *read = &state->reads.items[i];
-        if (i + 1 == state->reads.count || read[1].rank == 0) {
+    for (const portion *next = write->first; next < write->first + write->portion_count; next++) {
+        HL_TRY(hl_await(feeder, next->link->source));
+        if (has_own_memory(write)) {
+            memcpy(piece->host + (next->offset - piece->offset),
+                   state->reads.items[next->read].piece.host + next->at, (size_t)next->bytes);
+        }
+    }
+    HL_TRY(hl_piece_write(route, piece, is_fence(state, write)));
+    /* The write should run while the host waits for the next read. An event flushes by itself. */
+    return is_fence(state, write) ? HALO_OK : hl_queue_flush(&piece->part->upload);
+}
+
+static halo_status receive(hl_route *route, hl_feeder feeder)
+{
+    const staged_state *state = route->state;
+    size_t turn = 0;
+    HL_EACH (upload, write, state->writes) {
+        if (write->first->turn != turn) {
+            turn = write->first->turn;
+            HL_TRY(begin_turn(state, feeder, turn));
+        }
+        if (hl_feeds(feeder, write->piece.part)) {
+            HL_TRY(crosses_contexts(write) ? write_across_contexts(route, feeder, write) : HALO_OK);
+            HL_TRY(hl_queue_wait_for(&write->piece.part->compute, write->piece.done));
+        }
+    }
+    HL_EACH (const download, read, state->reads) {
+        const bool is_last =
+            read + 1 == state->reads.items + state->reads.count || read[1].rank == 0;
+        if (is_last && hl_feeds(feeder, read->piece.part)) {
             HL_TRY(hl_queue_wait_for(&read->piece.part->compute, read->piece.done));
         }
     }
@@ -250,6 +320,7 @@ static void destroy(hl_route *route)
         hl_piece_free(&state->writes.items[i].piece);
     }
     free(state->reads.items);
+    free(state->portions.items);
     free(state->writes.items);
 }
 

@@ -50,12 +50,12 @@ static halo_status step(hl_trial *trial, cl_uint seed)
         HL_TRY(stream(trial, on, on->scratch[0], channel->links[i].out.buffer, trial->message_words,
                       seed == 0 ? 0 : seed + i, &channel->ready[on->kernel.part->local]));
     }
-    HL_TRY(hl_channel_send(channel));
+    HL_TRY(hl_channel_send(channel, hl_caller(trial->context)));
     for (uint32_t p = 0; p < trial->player_count; p++) {
         hl_player *on = &trial->players[p];
         HL_TRY(stream(trial, on, on->scratch[0], on->scratch[1], trial->work_words, 0, NULL));
     }
-    HL_TRY(hl_channel_receive(channel));
+    HL_TRY(hl_channel_receive(channel, hl_caller(trial->context)));
     for (uint32_t i = trial->link_count; i-- > 0;) {
         hl_player *on = receiver_of(trial, i);
         HL_TRY(stream(trial, on, channel->links[i].in.buffer, on->scratch[0], trial->message_words,

@@ -12,7 +12,7 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${shim})
 set(wrapped "")
 foreach(source IN LISTS shim)
   file(READ ${source} text)
-  string(REGEX MATCHALL "\nWRAP[A-Z_]*\\([A-Za-z]+" names "${text}")
+  string(REGEX MATCHALL "\nWRAP[A-Z_]*\\([A-Za-z_]+" names "${text}")
   list(TRANSFORM names REPLACE "^.*\\(" "")
   list(APPEND wrapped ${names})
 endforeach()
@@ -36,9 +36,9 @@ list(JOIN wrapped "," wrapped)
 halo_add_test(NAME shim_is_complete COMMAND "${CMAKE_COMMAND}" "-DNM=${CMAKE_NM}"
   "-DLIBRARY=$<TARGET_FILE:halo_static>" "-DWRAPPED=${wrapped}"
   -P "${CMAKE_CURRENT_SOURCE_DIR}/check_wrapped.cmake")
-halo_add_test(NAME call_counts COMMAND test_calls)
-halo_add_test(NAME command_order COMMAND test_order ENVIRONMENT HALO_SCHEDULE=shells)
-halo_add_test(NAME waits_and_flushes COMMAND test_waits)
+halo_add_test(NAME call_counts COMMAND test_calls ENVIRONMENT HALO_THREADS=0)
+halo_add_test(NAME command_order COMMAND test_order ENVIRONMENT HALO_SCHEDULE=shells HALO_THREADS=0)
+halo_add_test(NAME waits_and_flushes COMMAND test_waits ENVIRONMENT HALO_THREADS=0)
 # Waking a thread per core for each tiny command would take most of the time.
 halo_add_test(NAME fault_injection COMMAND test_faults
   ENVIRONMENT POCL_MAX_PTHREAD_COUNT=1 POCL_CPU_MAX_CU_COUNT=1)

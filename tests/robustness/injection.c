@@ -50,6 +50,11 @@ int report_fault(void **state)
     return 0;
 }
 
+static bool starts_threads(void)
+{
+    return strcmp(failed_call(), "pthread_create") == 0;
+}
+
 /* Cleaning up cannot be undone, extensions and measurements are optional, and "auto" drops a
  * transport whose calls fail. */
 static bool may_be_absorbed(const sequence *calls, const char *failed)
@@ -67,7 +72,10 @@ static bool may_be_absorbed(const sequence *calls, const char *failed)
     /* A snapshot makes do with the device memory that it gets. */
     const bool makes_do = strstr(fault.library_call, "halo_snapshot_create") != NULL &&
                           (strstr(failed, "Buffer") || strstr(failed, "Migrate"));
-    return identifies || makes_do || strstr(failed, "clRelease") ||
+    /* Unless threads are asked for, a loop does without those that it cannot start. */
+    const bool feeds_alone = calls->spec.loop.threads == HALO_THREADS_AUTO &&
+                             (starts_threads() || strcmp(failed, "malloc") == 0);
+    return identifies || makes_do || feeds_alone || strstr(failed, "clRelease") ||
            strstr(failed, "clGetExtension") || (measures && waits) || drops;
 }
 
@@ -82,6 +90,9 @@ static void check_report(const sequence *calls)
     } else if (strcmp(failed, "malloc") == 0) {
         assert_int_equal(fault.status, HALO_ERROR_MEMORY);
         assert_contains(fault.message, "memory");
+    } else if (starts_threads()) {
+        assert_int_equal(fault.status, HALO_ERROR_MEMORY);
+        assert_contains(fault.message, failed);
     } else {
         assert_int_equal(fault.status,
                          calls->in_the_bridge ? HALO_ERROR_REMOTE : HALO_ERROR_OPENCL);

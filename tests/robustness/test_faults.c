@@ -21,6 +21,7 @@ static sequence on_two_parts(const char *transport, halo_status (*body)(rig *, e
     calls.context = (halo_context_desc){sizeof(halo_context_desc), 2, .select = quick_devices()};
     calls.spec.plan.transport = transport;
     calls.spec.loop.x_shell = 1;
+    calls.spec.loop.threads = HALO_THREADS_OFF;
     return calls;
 }
 
@@ -289,6 +290,48 @@ static void test_bridge_callbacks(void **state)
     }
 }
 
+/* Only runs are failed here, since the other tests fail the calls that make a loop. */
+static halo_status only_run_loop(rig *test, extras *more)
+{
+    (void)more;
+    const bool active = shim.active;
+    shim.active = false;
+    halo_status status = rig_create_loop(test);
+    shim.active = active;
+    TRY(rig_run(test, 2));
+    return status;
+}
+
+/* The failing call falls to either thread, as they happen to run. */
+static void test_feeder_threads(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *transport;
+        bool context_per_device;
+    } ways[] = {{"staged", true},   {"mapped", true}, {"staged", false},
+                {"migrate", false}, {"copy", false},  {"bridge", false}};
+    for (uint32_t i = 0; i < COUNT_OF(ways); i++) {
+        sequence calls = on_two_parts(ways[i].transport, only_run_loop);
+        calls.context.context_per_device = ways[i].context_per_device;
+        calls.spec.loop.threads = HALO_THREADS_ON;
+        inject_every_fault(&calls);
+    }
+    sequence calls = on_two_parts("bridge", only_run_loop);
+    calls.spec.loop.threads = HALO_THREADS_ON;
+    calls.in_the_bridge = true;
+    inject_every_fault(&calls);
+}
+
+static void test_timing_the_feeders(void **state)
+{
+    (void)state;
+    sequence calls = on_two_parts("copy", only_run_loop);
+    calls.spec.loop.threads = HALO_THREADS_AUTO;
+    calls.sampled = true;
+    inject_every_fault(&calls);
+}
+
 #define FAULT_TEST(test) cmocka_unit_test_teardown(test, report_fault)
 
 int main(int count, char **arguments)
@@ -305,6 +348,8 @@ int main(int count, char **arguments)
         FAULT_TEST(test_adopted_out_of_order_queues),
         FAULT_TEST(test_timing_the_transports),
         FAULT_TEST(test_bridge_callbacks),
+        FAULT_TEST(test_feeder_threads),
+        FAULT_TEST(test_timing_the_feeders),
     };
     if (count > 1) {
         cmocka_set_test_filter(arguments[1]);

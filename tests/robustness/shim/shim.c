@@ -1,6 +1,8 @@
 /* The log, the table of live objects, and the host allocator. */
 #include "shim.h"
 
+#include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,6 +19,7 @@ typedef struct reference {
 shim_state shim;
 static reference references[MAX_REFERENCES];
 static size_t reference_count;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 void shim_start(uint64_t failing_call)
 {
@@ -28,17 +31,19 @@ void shim_start(uint64_t failing_call)
 
 logged_call *shim_enter(const char *name)
 {
-    static logged_call unlogged;
+    static _Thread_local logged_call unlogged;
     if (!shim.active) {
         return &unlogged;
     }
+    pthread_mutex_lock(&lock);
     logged_call *call =
         shim.call_count < MAX_LOGGED_CALLS ? &shim.calls[shim.call_count] : &unlogged;
     *call = (logged_call){.name = name};
     if (++shim.call_count == shim.failing_call) {
         shim.failed = name;
-        return NULL;
+        call = NULL;
     }
+    pthread_mutex_unlock(&lock);
     return call;
 }
 
@@ -56,8 +61,13 @@ uint32_t shim_count(const char *prefix, cl_command_queue queue)
 void shim_hold(const char *kind, const void *object, size_t bytes)
 {
     if (object != NULL) {
-        assert_in_range(reference_count, 0, MAX_REFERENCES - 1);
-        references[reference_count++] = (reference){kind, object, bytes};
+        pthread_mutex_lock(&lock);
+        const bool fits = reference_count < MAX_REFERENCES;
+        if (fits) {
+            references[reference_count++] = (reference){kind, object, bytes};
+        }
+        pthread_mutex_unlock(&lock);
+        assert_true(fits);
     }
 }
 
@@ -73,21 +83,28 @@ static reference *find(const void *object)
 
 bool shim_holds(const void *object)
 {
-    return find(object) != NULL;
+    pthread_mutex_lock(&lock);
+    const bool held = find(object) != NULL;
+    pthread_mutex_unlock(&lock);
+    return held;
 }
 
 void shim_drop(const void *object)
 {
+    pthread_mutex_lock(&lock);
     reference *found = find(object);
     if (found != NULL) {
         *found = references[--reference_count];
     }
+    pthread_mutex_unlock(&lock);
 }
 
 bool shim_release(const char *name, const void *object)
 {
     const bool held = shim_holds(object);
-    shim.misuse = held ? shim.misuse : name;
+    if (!held) {
+        shim.misuse = name;
+    }
     shim_drop(object);
     return held;
 }
@@ -158,4 +175,23 @@ WRAP(free, void, (void *memory))
 {
     shim_drop(memory);
     __real_free(memory);
+}
+
+WRAP(pthread_create, int,
+     (pthread_t * thread, const pthread_attr_t *attributes, void *(*function)(void *),
+      void *argument))
+{
+    if (shim_enter("pthread_create") == NULL) {
+        return EAGAIN;
+    }
+    const int error = __real_pthread_create(thread, attributes, function, argument);
+    shim_hold("thread", error == 0 ? &lock : NULL, 0);
+    return error;
+}
+
+/* Threads are only counted, so any address stands for them. */
+WRAP(pthread_join, int, (pthread_t thread, void **result))
+{
+    shim_release("pthread_join", &lock);
+    return __real_pthread_join(thread, result);
 }

@@ -1,5 +1,6 @@
-/* Stands between the static library and both OpenCL and malloc, by the linker's --wrap, to log
- * calls, count live objects and make calls fail. For one thread. */
+/* Stands between the static library and OpenCL, malloc and threads, by the linker's --wrap, to log
+ * calls, count live objects and make calls fail. One thread may use the library, whose own threads
+ * are allowed for. */
 #ifndef HALO_TEST_SHIM_H
 #define HALO_TEST_SHIM_H
 

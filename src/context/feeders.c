@@ -1,0 +1,216 @@
+#include "context/feeders.h"
+
+#include "base/arithmetic.h"
+#include "base/system.h"
+#include "base/thread.h"
+
+#include <stdio.h>
+
+/* A feeder's progress once it has left its job, so that nobody waits for it any more. */
+#define FINISHED UINT64_MAX
+
+enum {
+    /* How long a feeder polls before it sleeps, within a job and between two. */
+    PATIENCE_NANOSECONDS = 1000000
+};
+
+typedef struct {
+    hl_feeder feeder;
+    hl_thread thread;
+    hl_counter progress;      /* how often it has advanced in this job */
+    int64_t busy_nanoseconds; /* in this job, outside waits */
+} member;
+
+struct hl_crew {
+    member members[HALO_MAX_LOCAL_PARTS];
+    uint32_t feeder_of[HALO_MAX_LOCAL_PARTS]; /* per local part */
+    uint32_t count;                           /* of the members so far, the caller among them */
+    int64_t patience;
+
+    hl_counter jobs; /* how many have been given out */
+    bool at_work;
+    hl_job job; /* NULL ends the threads */
+    void *argument;
+    _Atomic halo_status failure; /* the job's first */
+    char message[HL_MESSAGE_CAPACITY];
+};
+
+/* Parts on one device stay together: they may share a queue, and would only fight over the
+ * driver's locks. Returns the number of feeders. */
+static uint32_t deal_parts(const halo_context *context, uint32_t *feeder_of)
+{
+    const hl_part *parts = context->parts;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < context->local_count; i++) {
+        uint32_t first = 0;
+        while (parts[first].device.id != parts[i].device.id ||
+               parts[first].opencl_context != parts[i].opencl_context) {
+            first++;
+        }
+        feeder_of[i] = first < i ? feeder_of[first] : count++;
+    }
+    return count;
+}
+
+uint32_t hl_count_feeders(const halo_context *context)
+{
+    uint32_t feeder_of[HALO_MAX_LOCAL_PARTS];
+    return deal_parts(context, feeder_of);
+}
+
+/* A clock that stands still while the feeder waits. */
+static int64_t busy_clock(hl_feeder feeder)
+{
+    int64_t time = hl_nanoseconds();
+    HL_EACH_PART (part, feeder) {
+        time -= part->waited_nanoseconds;
+    }
+    return time;
+}
+
+static void do_job(hl_crew *crew, member *self)
+{
+    const int64_t start = busy_clock(self->feeder);
+    const halo_status status = crew->job(self->feeder, crew->argument);
+    self->busy_nanoseconds = busy_clock(self->feeder) - start;
+    halo_status none = HALO_OK;
+    if (status != HALO_OK && atomic_compare_exchange_strong(&crew->failure, &none, status)) {
+        snprintf(crew->message, sizeof crew->message, "%s", halo_last_error());
+    }
+    hl_counter_set(&self->progress, FINISHED);
+}
+
+static void *serve(void *argument)
+{
+    member *self = argument;
+    hl_crew *crew = self->feeder.context->crew;
+    for (uint64_t number = 1;; number++) {
+        hl_counter_await(&crew->jobs, number, crew->patience);
+        if (crew->job == NULL) {
+            return NULL;
+        }
+        do_job(crew, self);
+    }
+}
+
+static halo_status add_member(halo_context *context)
+{
+    hl_crew *crew = context->crew;
+    member *added = &crew->members[crew->count];
+    added->feeder = (hl_feeder){context, crew->count};
+    HL_TRY(hl_is_caller(added->feeder) ? HALO_OK : hl_thread_start(&added->thread, serve, added));
+    hl_counter_init(&added->progress);
+    crew->count++;
+    return HALO_OK;
+}
+
+halo_status hl_start_threads(halo_context *context)
+{
+    if (context->crew != NULL) {
+        return HALO_OK;
+    }
+    HL_TRY(HL_NEW(context->crew, 1));
+    hl_crew *crew = context->crew;
+    hl_counter_init(&crew->jobs);
+    crew->patience = PATIENCE_NANOSECONDS;
+    for (uint32_t i = 0; i < context->local_count; i++) {
+        /* Polling would take cores from its kernels. */
+        crew->patience = hl_is_cpu(&context->parts[i].device) ? 0 : crew->patience;
+    }
+    const uint32_t wanted = deal_parts(context, crew->feeder_of);
+    halo_status status = HALO_OK;
+    while (status == HALO_OK && crew->count < wanted) {
+        status = add_member(context);
+    }
+    if (status != HALO_OK) {
+        hl_stop_threads(context);
+    }
+    return status;
+}
+
+static void give_out(hl_crew *crew, hl_job job, void *argument)
+{
+    crew->job = job;
+    crew->argument = argument;
+    crew->failure = HALO_OK;
+    for (uint32_t m = 0; m < crew->count; m++) {
+        hl_counter_set(&crew->members[m].progress, 0);
+    }
+    hl_counter_set(&crew->jobs, crew->jobs.value + 1);
+}
+
+void hl_stop_threads(halo_context *context)
+{
+    hl_crew *crew = context->crew;
+    if (crew == NULL) {
+        return;
+    }
+    give_out(crew, NULL, NULL);
+    for (uint32_t m = 0; m < crew->count; m++) {
+        if (m > 0) {
+            hl_thread_join(crew->members[m].thread);
+        }
+        hl_counter_free(&crew->members[m].progress);
+    }
+    hl_counter_free(&crew->jobs);
+    free(crew);
+    context->crew = NULL;
+}
+
+static void set_at_work(halo_context *context, bool at_work)
+{
+    context->crew->at_work = at_work;
+    for (uint32_t i = 0; i < context->local_count; i++) {
+        context->parts[i].feeder = at_work ? context->crew->feeder_of[i] : 0;
+    }
+}
+
+halo_status hl_feed(halo_context *context, bool threaded, hl_job job, void *argument)
+{
+    if (!threaded) {
+        return job(hl_caller(context), argument);
+    }
+    hl_crew *crew = context->crew;
+    const int64_t start = busy_clock(hl_caller(context));
+    int64_t busiest = 0;
+    set_at_work(context, true);
+    give_out(crew, job, argument);
+    do_job(crew, &crew->members[0]);
+    for (uint32_t m = 0; m < crew->count; m++) {
+        hl_counter_await(&crew->members[m].progress, FINISHED, crew->patience);
+        busiest = hl_max(busiest, crew->members[m].busy_nanoseconds);
+    }
+    set_at_work(context, false);
+    /* The feeders have waited side by side. The host counts as waiting when its busiest did. */
+    if (!context->parts[0].muted) {
+        context->parts[0].waited_nanoseconds += busy_clock(hl_caller(context)) - start - busiest;
+    }
+    const halo_status failure = crew->failure;
+    return failure == HALO_OK ? HALO_OK : HL_FAIL(failure, "%s", crew->message);
+}
+
+void hl_advance(hl_feeder feeder)
+{
+    hl_crew *crew = feeder.context->crew;
+    if (crew != NULL && crew->at_work) {
+        hl_counter *progress = &crew->members[feeder.number].progress;
+        hl_counter_set(progress, progress->value + 1);
+    }
+}
+
+halo_status hl_await(hl_feeder feeder, const hl_part *part)
+{
+    hl_crew *crew = feeder.context->crew;
+    if (crew == NULL || !crew->at_work) {
+        return HALO_OK;
+    }
+    const uint64_t ours = crew->members[feeder.number].progress.value;
+    hl_counter *theirs = &crew->members[part->feeder].progress;
+    if (theirs->value < ours) {
+        const int64_t start = hl_nanoseconds();
+        hl_counter_await(theirs, ours, crew->patience);
+        hl_note_wait(hl_fed_part(feeder, 0), start, (hl_label){"host wait", "another thread"});
+    }
+    return crew->failure == HALO_OK ? HALO_OK
+                                    : HL_FAIL(HALO_ERROR_FAILED, "another thread has failed");
+}
