@@ -172,7 +172,7 @@ static halo_status place_side(hl_batch_launch *launch, hl_slot_set *slots, const
                : HALO_OK;
 }
 
-/* The list holds the starts and then the terms, each of which packs its buffer with its offset. */
+/* The list holds the starts and then the terms, each of which packs its offset, sign and buffer. */
 static halo_status place_terms(hl_batch_launch *launch, const hl_move *move, device_side *side)
 {
     const int64_t start_count = move->extent[0] + 1;
@@ -184,7 +184,8 @@ static halo_status place_terms(hl_batch_launch *launch, const hl_move *move, dev
     }
     for (int64_t i = start_count; i < length; i++) {
         const hl_term *term = &move->terms[i - start_count];
-        list[i] = term->offset * HL_BATCH_SLOTS + hl_claim_slot(&launch->sources, term->slot);
+        list[i] = (2 * term->offset + term->negated) * HL_BATCH_SLOTS +
+                  hl_claim_slot(&launch->sources, term->slot);
     }
     const halo_status status =
         add_to_pool(launch, list, length * (int64_t)sizeof *list, &side->list);

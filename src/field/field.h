@@ -3,7 +3,7 @@
 #define LIBHALO_FIELD_FIELD_H
 
 #include "context/context.h"
-#include "geometry/partition.h"
+#include "geometry/walls.h"
 
 enum {
     HL_COMPONENT = 3,
@@ -105,6 +105,12 @@ halo_status hl_layout_choose(hl_layout *layout, const halo_field *field, bool in
 /* Takes the caller's strides, after checking them against the buffer. */
 halo_status hl_layout_adopt(hl_layout *layout, const halo_field *field, const hl_part *part,
                             const halo_storage *storage);
+
+hl_stored_block hl_stored_block_of(const halo_field *field, uint32_t local_part);
+
+/* Refuses a boundary condition on `sides` whose ghosts the field does not store. */
+halo_status hl_require_stored_ghosts(const halo_field *field, uint32_t sides, const char *list,
+                                     uint32_t index);
 
 /* Those on one side, over all that is stored along the other axes. */
 hl_box hl_physical_ghosts(const hl_layout *layout, int axis, int end);

@@ -186,3 +186,25 @@ hl_box hl_physical_ghosts(const hl_layout *layout, int axis, int end)
     }
     return ghosts;
 }
+
+hl_stored_block hl_stored_block_of(const halo_field *field, uint32_t local_part)
+{
+    const hl_layout *layout = &field->layouts[local_part];
+    const int64_t back[3] = {-layout->origin[0], -layout->origin[1], -layout->origin[2]};
+    return (hl_stored_block){hl_box_relative(&layout->cells, back),
+                             hl_box_relative(&layout->stored, back),
+                             {field->staggered[0], field->staggered[1], field->staggered[2]}};
+}
+
+halo_status hl_require_stored_ghosts(const halo_field *field, uint32_t sides, const char *list,
+                                     uint32_t index)
+{
+    const bool on_gaps = (sides & HALO_GAPS) != 0 && hl_partition_has_gaps(&field->grid->partition);
+    HL_EACH_AXIS (axis) {
+        HL_REQUIRE(on_gaps || !field->no_physical_ghosts[axis] || (sides >> 2 * axis & 3) == 0,
+                   "%s[%u] needs the ghosts beyond an edge along %c, but its field has "
+                   "no_physical_ghosts there",
+                   list, index, hl_axis_name(axis));
+    }
+    return HALO_OK;
+}

@@ -40,13 +40,13 @@ hl_view hl_dense_view(const hl_move *move, const uint8_t order[HL_DIMENSIONS], u
     return view;
 }
 
-int64_t hl_view_offset(const hl_view *view, const int64_t extent[HL_DIMENSIONS], int64_t rank)
+hl_term hl_term_of(const hl_view *view, const hl_move *move, int64_t rank)
 {
     int64_t offset = view->offset;
     for (int d = 0; d < HL_DIMENSIONS; d++) {
-        const int64_t index = rank % extent[d];
+        const int64_t index = rank % move->extent[d];
         offset += d == 0 && view->list != NULL ? view->list[index] : index * view->stride[d];
-        rank /= extent[d];
+        rank /= move->extent[d];
     }
-    return offset;
+    return (hl_term){.slot = view->slot, .offset = offset};
 }

@@ -24,6 +24,7 @@ typedef struct {
 /* One element that an accumulation reads. */
 typedef struct {
     uint32_t slot;
+    bool negated;
     int64_t offset;
 } hl_term;
 
@@ -54,7 +55,7 @@ hl_view hl_field_view(const halo_field *field, uint32_t local_part, uint32_t slo
 hl_view hl_dense_view(const hl_move *move, const uint8_t order[HL_DIMENSIONS], uint32_t slot,
                       int64_t offset);
 
-/* The offset of the move's element of this rank, counted x first and component last. */
-int64_t hl_view_offset(const hl_view *view, const int64_t extent[HL_DIMENSIONS], int64_t rank);
+/* The element of this rank in one of the move's views, counted x first and component last. */
+hl_term hl_term_of(const hl_view *view, const hl_move *move, int64_t rank);
 
 #endif

@@ -112,15 +112,16 @@ static inline void negate(global uchar *to, global const uchar *from, const int 
 
 /* Sums are done in `wrapping`, because signed overflow is undefined. */
 #define COMBINE(type, wrapping)                                                                    \
+    const wrapping term = negated ? -FROM(wrapping) : FROM(wrapping);                              \
+    const type value = as_##type(term);                                                            \
     if (action == SUM) {                                                                           \
-        TO(wrapping) += FROM(wrapping);                                                            \
-    } else if (FROM(type) != FROM(type) ||                                                         \
-               (action == MIN ? FROM(type) < TO(type) : FROM(type) > TO(type))) {                  \
-        TO(type) = FROM(type);                                                                     \
+        TO(wrapping) += term;                                                                      \
+    } else if (value != value || (action == MIN ? value < TO(type) : value > TO(type))) {          \
+        TO(type) = value;                                                                          \
     }
 
-static inline void combine(global uchar *to, global const uchar *from, const int action,
-                           const int type)
+static inline void combine(global uchar *to, global const uchar *from, const bool negated,
+                           const int action, const int type)
 {
     if (type == FLOAT32) {
         COMBINE(float, float)
@@ -184,7 +185,8 @@ kernel void run_moves(global const long *restrict table,
                 switch ((int)(list[term] % SLOT_COUNT)) {
                     SLOTS(SOURCE_CASE)
                 }
-                combine(to, source + list[term] / SLOT_COUNT, m.action, m.type);
+                const long place = list[term] / SLOT_COUNT;
+                combine(to, source + (place >> 1), place & 1, m.action, m.type);
             }
         }
     }

@@ -5,33 +5,42 @@
  * list, which run one after the other, so that every owner still sees the listed order. */
 #include "plan/accumulate.h"
 
-halo_status hl_contribute(hl_contribution_list *list, const hl_move *move)
+halo_status hl_add_contribution(hl_contribution_list *list, uint32_t field, hl_term source,
+                                hl_term target)
 {
-    const int64_t elements = hl_move_elements(move);
-    HL_TRY(HL_RESERVE(*list, list->count + (size_t)elements));
-    for (int64_t rank = 0; rank < elements; rank++, list->count++) {
-        list->items[list->count] = (hl_contribution){
-            {move->source.slot, hl_view_offset(&move->source, move->extent, rank)},
-            {move->target.slot, hl_view_offset(&move->target, move->extent, rank)},
-            list->count,
-        };
+    const hl_contribution next = {field, source, target, list->count};
+    return HL_PUSH(*list, next);
+}
+
+halo_status hl_contribute(hl_contribution_list *list, uint32_t field, const hl_move *move)
+{
+    for (int64_t rank = 0; rank < hl_move_elements(move); rank++) {
+        HL_TRY(hl_add_contribution(list, field, hl_term_of(&move->source, move, rank),
+                                   hl_term_of(&move->target, move, rank)));
     }
     return HALO_OK;
 }
 
-static int compare_by_field(const void *left, const void *right)
+static int compare_by_buffer(const void *left, const void *right)
 {
     const hl_contribution *a = left;
     const hl_contribution *b = right;
+    HL_ORDER_BY(a->field, b->field);
     HL_ORDER_BY(a->target.slot, b->target.slot);
     HL_ORDER_BY(a->serial, b->serial);
     return 0;
 }
 
-static int compare_by_owner(const void *left, const void *right)
+static bool share_a_move(const hl_contribution *a, const hl_contribution *b)
+{
+    return a->field == b->field && a->target.slot == b->target.slot;
+}
+
+int hl_compare_targets(const void *left, const void *right)
 {
     const hl_contribution *a = left;
     const hl_contribution *b = right;
+    HL_ORDER_BY(a->field, b->field);
     HL_ORDER_BY(a->target.offset, b->target.offset);
     HL_ORDER_BY(a->serial, b->serial);
     return 0;
@@ -46,7 +55,7 @@ typedef struct {
 static halo_status add_stretch(hl_batch *batch, const halo_plan *plan, hl_contribution *items,
                                size_t count, const scratch *room)
 {
-    hl_sort(items, count, sizeof *items, compare_by_owner);
+    hl_sort(items, count, sizeof *items, hl_compare_targets);
     int64_t owners = 0;
     for (size_t i = 0; i < count; i++) {
         if (i == 0 || items[i].target.offset != items[i - 1].target.offset) {
@@ -56,10 +65,10 @@ static halo_status add_stretch(hl_batch *batch, const halo_plan *plan, hl_contri
         room->terms[i] = items[i].source;
     }
     room->starts[owners] = (int64_t)count;
-    const uint32_t f = items[0].target.slot;
-    hl_move move = hl_move_of(plan->fields[f].field, &(hl_box){.high = {owners, 1, 1}}, 1);
+    hl_move move =
+        hl_move_of(plan->fields[items->field].field, &(hl_box){.high = {owners, 1, 1}}, 1);
     move.action = (hl_action)plan->reverse;
-    move.target = (hl_view){.slot = f, .list = room->owners};
+    move.target = (hl_view){.slot = items->target.slot, .list = room->owners};
     move.terms = room->terms;
     move.starts = room->starts;
     return hl_batch_add(batch, &move);
@@ -71,15 +80,14 @@ static halo_status add_stretches(hl_batch *batch, const halo_plan *plan, hl_cont
     HL_TRY(HL_NEW(room->terms, list->count));
     HL_TRY(HL_NEW(room->owners, list->count));
     HL_TRY(HL_NEW(room->starts, list->count + 1));
-    HL_SORT(*list, compare_by_field);
+    HL_SORT(*list, compare_by_buffer);
     for (size_t first = 0, end = 0; first < list->count; first = end) {
-        const uint32_t f = list->items[first].target.slot;
         hl_slot_set sources = {0};
-        while (end < list->count && list->items[end].target.slot == f &&
+        while (end < list->count && share_a_move(&list->items[first], &list->items[end]) &&
                hl_claim_slot(&sources, list->items[end].source.slot) < HL_BATCH_SLOTS) {
             end++;
         }
-        if (first > 0 && list->items[first - 1].target.slot == f) {
+        if (first > 0 && share_a_move(&list->items[first], &list->items[first - 1])) {
             hl_batch_fence(batch);
         }
         HL_TRY(add_stretch(batch, plan, list->items + first, end - first, room));

@@ -5,15 +5,20 @@
 #include "plan/plan.h"
 
 typedef struct {
-    hl_term source, target; /* a target's slot is the index of its field */
+    uint32_t field;
+    hl_term source, target; /* the target lies in the field, or in a message */
     size_t serial;
 } hl_contribution;
 
 typedef HL_LIST(hl_contribution) hl_contribution_list;
 
-/* Lists the elements of a move. Each owner takes in its own in the order in which they are listed.
- */
-halo_status hl_contribute(hl_contribution_list *list, const hl_move *move);
+/* These list one element, and all of a move's. A target takes in its own in the listed order. */
+halo_status hl_add_contribution(hl_contribution_list *list, uint32_t field, hl_term source,
+                                hl_term target);
+halo_status hl_contribute(hl_contribution_list *list, uint32_t field, const hl_move *move);
+
+/* For sorting contributions that lie in one buffer per field. */
+int hl_compare_targets(const void *left, const void *right);
 
 halo_status hl_add_accumulation(hl_batch *batch, hl_contribution_list *list, const halo_plan *plan);
 

@@ -1,15 +1,20 @@
 /* From a plan's list of copies to messages, and to the moves that pack and unpack them. */
-#include "plan/accumulate.h"
-#include "plan/plan.h"
+#include "plan/fold.h"
 
 typedef HL_LIST(int64_t) offset_list;
+
+/* What one part of a reverse plan combines. */
+typedef struct {
+    hl_contribution_list owned, messages;
+    hl_contribution_list ghosts; /* folds onto them, which go where the ghosts go */
+} accumulation;
 
 typedef struct {
     halo_plan *plan;
     hl_transfer_list *transfers;
     HL_LIST(halo_link) links;
-    offset_list offsets[2];              /* scratch, for a source and a target */
-    hl_contribution_list *contributions; /* per local part, if reversed */
+    offset_list offsets[2];      /* scratch, for a source and a target */
+    accumulation *accumulations; /* per local part, if reversed */
 } compiler;
 
 static int compare_by_link(const void *left, const void *right)
@@ -188,6 +193,7 @@ static halo_status add_move(compiler *state, const hl_transfer *transfer, bool p
         return HALO_OK;
     }
     const halo_field *field = plan->fields[transfer->field].field;
+    accumulation *onto = &state->accumulations[part->local];
     const hl_points *points = packing ? &transfer->source : &transfer->target;
     const bool listed = !same_shape(points, link != NULL ? points : &transfer->source);
     hl_move move = hl_move_of(
@@ -203,17 +209,20 @@ static halo_status add_move(compiler *state, const hl_transfer *transfer, bool p
         if (!plan->explicit_copies && !plan->redistributes && plan->reverse == HALO_OP_COPY) {
             HL_TRY(HL_PUSH(plan->parts[part->local].sent, (hl_sent_box){points->box, move}));
         }
+        HL_TRY(hl_forward_folds(&onto->messages, &onto->ghosts, transfer->field, &move));
         return hl_batch_add(&plan->parts[part->local].pack, &move);
     }
     const uint32_t target = hl_target_field(plan, transfer->field);
     field = plan->fields[target].field;
     HL_TRY(points_view(field, part, target, &transfer->target, first,
                        listed ? &state->offsets[1] : NULL, &move.target));
-    move.line = listed || plan->reverse != HALO_OP_COPY
-                    ? 0
-                    : hl_ghost_line(field, part->local, &points->box);
-    return plan->reverse != HALO_OP_COPY ? hl_contribute(&state->contributions[part->local], &move)
-                                         : hl_batch_add(&plan->parts[part->local].unpack, &move);
+    if (plan->reverse != HALO_OP_COPY) {
+        HL_TRY(hl_contribute(&onto->owned, target, &move));
+        return link == NULL ? hl_forward_folds(&onto->owned, &onto->ghosts, target, &move)
+                            : HALO_OK;
+    }
+    move.line = listed ? 0 : hl_ghost_line(field, part->local, &points->box);
+    return hl_batch_add(&plan->parts[part->local].unpack, &move);
 }
 
 static int compare_largest_first(const void *left, const void *right)
@@ -264,7 +273,11 @@ static halo_status compile(compiler *state, uint64_t number)
     plan->balance = balance_of(plan, state->transfers);
     HL_TRY(lay_out_messages(state));
     HL_TRY(create_channel(state, number));
-    HL_TRY(HL_NEW(state->contributions, local_count));
+    HL_TRY(HL_NEW(state->accumulations, local_count));
+    for (uint32_t i = 0; plan->reverse != HALO_OP_COPY && i < local_count; i++) {
+        HL_TRY(hl_list_folds(plan, i, &state->accumulations[i].owned,
+                             &state->accumulations[i].ghosts));
+    }
     for (size_t i = 0; i < state->transfers->count; i++) {
         const hl_transfer *transfer = &state->transfers->items[i];
         const halo_field *field = plan->fields[transfer->field].field;
@@ -277,7 +290,9 @@ static halo_status compile(compiler *state, uint64_t number)
         }
     }
     for (uint32_t i = 0; plan->reverse != HALO_OP_COPY && i < local_count; i++) {
-        HL_TRY(hl_add_accumulation(&plan->parts[i].unpack, &state->contributions[i], plan));
+        hl_batch_fence(&plan->parts[i].pack);
+        HL_TRY(hl_add_accumulation(&plan->parts[i].pack, &state->accumulations[i].messages, plan));
+        HL_TRY(hl_add_accumulation(&plan->parts[i].unpack, &state->accumulations[i].owned, plan));
     }
     find_unsent(plan, state->transfers);
     return HALO_OK;
@@ -287,10 +302,12 @@ halo_status hl_compile_transfers(halo_plan *plan, hl_transfer_list *transfers, u
 {
     compiler state = {.plan = plan, .transfers = transfers};
     const halo_status status = compile(&state, number);
-    for (uint32_t i = 0; state.contributions != NULL && i < plan->grid->context->local_count; i++) {
-        free(state.contributions[i].items);
+    for (uint32_t i = 0; state.accumulations != NULL && i < plan->grid->context->local_count; i++) {
+        free(state.accumulations[i].owned.items);
+        free(state.accumulations[i].messages.items);
+        free(state.accumulations[i].ghosts.items);
     }
-    free(state.contributions);
+    free(state.accumulations);
     free(state.offsets[0].items);
     free(state.offsets[1].items);
     free(state.links.items);

@@ -35,8 +35,8 @@ static halo_status check_options(const halo_plan_desc *desc, uint32_t field_coun
     HL_REQUIRE((uint32_t)desc->reverse <= HALO_OP_MAX,
                "reverse is %d; it must be HALO_OP_COPY, HALO_OP_SUM, HALO_OP_MIN or HALO_OP_MAX",
                (int)desc->reverse);
-    HL_REQUIRE(desc->reverse == HALO_OP_COPY || desc->fill_count == 0,
-               "fills cannot be combined with reverse");
+    HL_REQUIRE(desc->reverse == HALO_OP_COPY || desc->fill_count == 0 || desc->copies == NULL,
+               "fills cannot be combined with both reverse and copies");
     HL_REQUIRE(desc->reverse == HALO_OP_COPY || !desc->poison,
                "poison cannot be combined with reverse, whose ghosts keep their values");
     HL_REQUIRE(!desc->redistribute ||

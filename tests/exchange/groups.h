@@ -9,6 +9,7 @@ int test_random_plans(void);
 
 /* The transport makes no difference to these. */
 int test_accumulation(void);
+int test_boundaries(void);
 int test_fields(void);
 int test_field_refusals(void);
 int test_host_arrays(void);

@@ -124,7 +124,7 @@ static void bad_subsets_are_refused(void **state)
     refuse_plan(field, (halo_plan_desc){.subsets = &masked, .copies = &no_copy}, "subsets");
 }
 
-static void reversing_needs_numbers_and_no_fills(void **state)
+static void reversing_needs_numbers(void **state)
 {
     const model_field *field = *state;
     refuse_plan(field, (halo_plan_desc){.reverse = HALO_OP_DOT}, "reverse");
@@ -133,7 +133,9 @@ static void reversing_needs_numbers_and_no_fills(void **state)
     refuse_on_field(field->grid, (halo_field_desc){.element_size = 4}, sum, "type");
     refuse_on_field(field->grid, (halo_field_desc){.type = HALO_FLOAT16}, sum, "type");
     const halo_plan_fill fill = {.sides = HALO_X_LOW};
-    refuse_plan(field, (halo_plan_desc){.reverse = HALO_OP_SUM, .fills = &fill, .fill_count = 1},
+    refuse_plan(field,
+                (halo_plan_desc){
+                    .reverse = HALO_OP_SUM, .fills = &fill, .fill_count = 1, .copies = &no_copy},
                 "fills");
 }
 
@@ -147,7 +149,16 @@ static void bad_fills_are_refused(void **state)
     const model_field *field = *state;
     refuse_plan(field, one_fill(NULL), "fills");
     refuse_plan(field, one_fill(&(halo_plan_fill){.field = 1, .sides = HALO_X_LOW}), "field");
-    refuse_plan(field, one_fill(&(halo_plan_fill){.sides = 64}), "sides");
+    refuse_plan(field, one_fill(&(halo_plan_fill){.sides = HALO_GAPS}), "sides");
+    refuse_plan(field, one_fill(&(halo_plan_fill){.sides = 129}), "sides");
+    refuse_on_field(field->grid,
+                    (halo_field_desc){.type = HALO_INT32,
+                                      .ghost = {{1, 1}, {1, 1}},
+                                      .no_physical_ghosts = {false, true}},
+                    one_fill(&(halo_plan_fill){.sides = HALO_ALL_SIDES}),
+                    "along y, but its field has no_physical_ghosts");
+    refuse_on_field(field->grid, (halo_field_desc){.element_size = 4},
+                    one_fill(&(halo_plan_fill){.sides = 1, .kind = HALO_FILL_ODD_CELL}), "type");
     refuse_plan(field, one_fill(&(halo_plan_fill){.sides = 1, .kind = (halo_fill_kind)9}), "kind");
     refuse_plan(field, one_fill(&(halo_plan_fill){.sides = 1, .components = 2}), "component");
     const halo_plan_fill odd = {.sides = HALO_Y_LOW, .kind = HALO_FILL_ODD};
@@ -269,7 +280,7 @@ int test_plan_refusals(void)
         FIELD_TEST(wrong_turns_and_events_leave_the_plan_usable),
         FIELD_TEST(begin_refuses_fields_of_another_layout),
         FIELD_TEST(bad_subsets_are_refused),
-        FIELD_TEST(reversing_needs_numbers_and_no_fills),
+        FIELD_TEST(reversing_needs_numbers),
         FIELD_TEST(bad_fills_are_refused),
         FIELD_TEST(copies_out_of_range_are_refused),
         FIELD_TEST(copies_that_collide_are_refused),

@@ -82,6 +82,13 @@ static void random_reversed_copies(void **state)
     check_family((family){.reverse = true, .explicit_copies = true, .cases = 10});
 }
 
+static void random_fills_among_gaps(void **state)
+{
+    (void)state;
+    check_family((family){.gaps = true, .cases = 15});
+    check_family((family){.gaps = true, .reverse = true, .cases = 10});
+}
+
 static void random_redistributions(void **state)
 {
     (void)state;
@@ -95,6 +102,7 @@ int test_random_plans(void)
         cmocka_unit_test_teardown(random_reverse_exchanges, name_unfinished_case),
         cmocka_unit_test_teardown(random_explicit_copies, name_unfinished_case),
         cmocka_unit_test_teardown(random_reversed_copies, name_unfinished_case),
+        cmocka_unit_test_teardown(random_fills_among_gaps, name_unfinished_case),
         cmocka_unit_test_teardown(random_redistributions, name_unfinished_case),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

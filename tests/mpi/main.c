@@ -58,6 +58,7 @@ int main(int argc, char **argv)
     }
     create_world();
     failed += test_exchanges();
+    failed += test_grids();
     failed += test_results();
     failed += test_bridge();
     failed += test_failures();

@@ -39,6 +39,7 @@ void sheet_expect(const sheet *self, int32_t salt);
 int test_bridge(void);
 int test_exchanges(void);
 int test_failures(void);
+int test_grids(void);
 int test_results(void);
 
 #endif

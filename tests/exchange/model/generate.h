@@ -49,7 +49,7 @@ void add_random_copies(plan_recipe *recipe, const model_field *field, test_rando
 /* A kind of scenario, and how many to try. */
 typedef struct family {
     bool reverse, explicit_copies, redistribute;
-    bool gaps; /* Always, and not just now and then. */
+    bool gaps; /* Always gaps and fills, and not just now and then. */
     bool never_wraps;
     uint64_t cases;
 } family;

@@ -25,12 +25,14 @@ void add_random_subsets(plan_recipe *recipe, const model_field *fields, uint32_t
 }
 
 static void add_fill(plan_recipe *recipe, const model_field *field, halo_plan_fill fill,
-                     bool mirrors, test_random *random)
+                     test_random *random)
 {
     const halo_type type = field->desc.type;
     const bool has_sign = type != HALO_OPAQUE && type != HALO_UINT32 && type != HALO_UINT64;
-    const halo_fill_kind last_mirror = has_sign ? HALO_FILL_ODD : HALO_FILL_EVEN;
-    fill.kind = (halo_fill_kind)random_between(random, 0, mirrors ? last_mirror : HALO_FILL_EDGE);
+    do {
+        fill.kind = (halo_fill_kind)random_between(random, 0, HALO_FILL_ODD_CELL);
+    } while (!has_sign && (fill.kind == HALO_FILL_ODD || fill.kind == HALO_FILL_ODD_CELL));
+    fill.sides |= random_one_in(random, 3) ? 0 : HALO_GAPS;
     uint8_t *value = recipe->values[recipe->desc.fill_count];
     random_bytes(random, value, MAX_RANDOM_ELEMENT);
     fill.value = fill.kind == HALO_FILL_CONSTANT && !random_one_in(random, 4) ? value : NULL;
@@ -51,17 +53,12 @@ static void fill_field(plan_recipe *recipe, const model_field *field, uint32_t i
             continue;
         }
         open_sides &= ~fill.sides;
-        bool mirrors = true;
-        for (uint32_t side = 0; side < 6; side++) {
-            mirrors = mirrors && ((fill.sides >> side & 1) == 0 ||
-                                  can_mirror(&recipe->desc, field, index, side));
-        }
         fill.components = random_next(random) & all_components(field);
-        add_fill(recipe, field, fill, mirrors, random);
+        add_fill(recipe, field, fill, random);
         if (fill.components != 0 && fill.components != all_components(field) &&
             random_one_in(random, 2)) {
             fill.components ^= all_components(field);
-            add_fill(recipe, field, fill, mirrors, random);
+            add_fill(recipe, field, fill, random);
         }
     }
 }
@@ -71,7 +68,11 @@ void add_random_fills(plan_recipe *recipe, const model_field *fields, uint32_t f
 {
     recipe->desc.fills = recipe->fills;
     for (uint32_t i = 0; i < field_count; i++) {
-        fill_field(recipe, &fields[i], i, random);
+        const uint32_t before = recipe->desc.fill_count;
+        do {
+            recipe->desc.fill_count = before;
+            fill_field(recipe, &fields[i], i, random);
+        } while (!can_fill(&recipe->desc, &fields[i], i));
     }
 }
 

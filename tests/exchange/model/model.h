@@ -98,6 +98,28 @@ image image_load(const model_field *field);
 void assert_images_equal(const model_field *field, const image *actual, const image *expected,
                          const char *moment);
 
+/* A block's points, the shared staggered ones included, and `depth` ghosts around them. */
+range within_depth(const model_field *field, uint32_t part, const uint32_t *depth);
+halo_subset subset_of(const halo_plan_desc *plan, uint32_t index);
+
+/* Whether a point is among the ghosts of a side, 0 to 5, with or without HALO_GAPS. If so, `last`
+ * is the coordinate of the last point before the wall. */
+bool behind_wall(const model_field *field, uint32_t part, point local, uint32_t side, bool gaps,
+                 int64_t *last);
+
+/* Where a value comes from. */
+typedef struct provenance {
+    point local;
+    const halo_plan_fill *constant; /* In place of the point. */
+    bool negated;
+} provenance;
+
+/* If the plan fills this component of `from` on a side, this moves on to what it copies. */
+bool follow_fill(const halo_plan_desc *plan, const model_field *field, uint32_t index,
+                 uint32_t part, uint32_t side, uint32_t component, provenance *from);
+/* Whether all that the fills of a field copy is within the plan's depth. */
+bool can_fill(const halo_plan_desc *plan, const model_field *field, uint32_t index);
+
 /* What a plan should move, per exchange. */
 typedef struct model_traffic {
     uint64_t bytes[MAX_TEST_PARTS][MAX_TEST_PARTS]; /* By sender and receiver. */
@@ -107,9 +129,6 @@ typedef struct model_traffic {
 void expect_begin(const halo_plan_desc *plan, const model_field *field, image *contents);
 void expect_end(const halo_plan_desc *plan, const model_field *fields, uint32_t field_count,
                 image *contents, model_traffic *traffic);
-/* Whether the mirror images of a side's physical ghosts are all within the plan's depth. */
-bool can_mirror(const halo_plan_desc *plan, const model_field *field, uint32_t index,
-                uint32_t side);
 uint64_t region_count(const halo_region *region);
 point region_point(const model_field *field, const halo_region *region, uint64_t rank);
 

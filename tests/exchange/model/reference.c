@@ -82,28 +82,6 @@ static void move_point(exchange *state, place owner, place ghost, uint64_t mask)
     }
 }
 
-/* A block's points, the shared staggered ones included, and `depth` ghosts around them. */
-static range within_depth(const model_field *field, uint32_t part, const uint32_t *depth)
-{
-    range points = field->parts[part].stored;
-    for (size_t axis = 0; axis < 3 && depth != NULL && range_count(points) > 0; axis++) {
-        if (axis < field->grid->dimensions) {
-            const range block = field->grid->blocks[part];
-            const int64_t top = block.high[axis] - block.low[axis] + field->desc.staggered[axis];
-            points.low[axis] = greater(points.low[axis], -(int64_t)depth[2 * axis]);
-            points.high[axis] = field->unstructured
-                                    ? points.high[axis]
-                                    : lesser(points.high[axis], top + depth[2 * axis + 1]);
-        }
-    }
-    return points;
-}
-
-static halo_subset subset_of(const halo_plan_desc *plan, uint32_t index)
-{
-    return plan->subsets != NULL ? plan->subsets[index] : (halo_subset){0};
-}
-
 /* The components that a stored point receives. */
 static uint64_t received_components(const exchange *state, place ghost)
 {
@@ -167,46 +145,6 @@ static void move_copy(exchange *state, const halo_plan_copy *copy)
     }
 }
 
-/* Whether a point lies beyond the edge `side`, 0 to 5. If so, `source` is what it copies. */
-static bool beyond_edge(const model_field *field, place ghost, uint32_t side, halo_fill_kind kind,
-                        place *source)
-{
-    const uint32_t axis = side / 2;
-    const model_grid *grid = field->grid;
-    if (axis >= grid->dimensions || grid->periodic[axis] || field->unstructured) {
-        return false;
-    }
-    const bool staggered = field->desc.staggered[axis];
-    const int64_t inwards = side % 2 == 0 ? 1 : -1;
-    const int64_t edge =
-        (side % 2 == 0 ? 0 : grid->size[axis] - 1 + staggered) - grid->blocks[ghost.part].low[axis];
-    const int64_t distance = (edge - ghost.local.at[axis]) * inwards;
-    *source = ghost;
-    if (kind != HALO_FILL_CONSTANT) {
-        source->local.at[axis] =
-            edge + (kind == HALO_FILL_EDGE ? 0 : distance - !staggered) * inwards;
-    }
-    return distance > 0;
-}
-
-bool can_mirror(const halo_plan_desc *plan, const model_field *field, uint32_t index, uint32_t side)
-{
-    for (uint32_t part = 0; part < field->grid->part_count; part++) {
-        const range points = within_depth(field, part, subset_of(plan, index).depth);
-        for (uint64_t rank = 0; rank < range_count(points); rank++) {
-            place source;
-            place further;
-            if (beyond_edge(field, (place){part, range_point(points, rank)}, side, HALO_FILL_EVEN,
-                            &source) &&
-                (!range_holds(points, source.local) ||
-                 beyond_edge(field, source, side ^ 1, HALO_FILL_EVEN, &further))) {
-                return false;
-            }
-        }
-    }
-    return true;
-}
-
 /* Little-endian, as all OpenCL devices in use are. */
 static void negate(const halo_field_desc *desc, uint8_t *value)
 {
@@ -221,51 +159,75 @@ static void negate(const halo_field_desc *desc, uint8_t *value)
     memcpy(value, &bits, desc->element_size);
 }
 
-static void fill_element(const halo_field_desc *desc, const halo_plan_fill *fill, uint8_t *to,
-                         const uint8_t *source)
-{
-    if (fill->kind != HALO_FILL_CONSTANT) {
-        memcpy(to, source, desc->element_size);
-    } else if (fill->value != NULL) {
-        memcpy(to, fill->value, desc->element_size);
-    } else {
-        memset(to, 0, desc->element_size);
-    }
-    if (fill->kind == HALO_FILL_ODD) {
-        negate(desc, to);
-    }
-}
-
-static void fill_side(exchange *state, const halo_plan_fill *fill, uint32_t side, uint32_t part)
+static void fill_ghost(exchange *state, place ghost, uint32_t component, provenance from)
 {
     const model_field *field = state->field;
-    const range deep = within_depth(field, part, subset_of(state->plan, state->index).depth);
-    range points = field->parts[part].stored;
-    points.low[side / 2] = deep.low[side / 2];
-    points.high[side / 2] = deep.high[side / 2];
-    for (uint64_t rank = 0; rank < range_count(points); rank++) {
-        const place ghost = {part, range_point(points, rank)};
-        place source;
-        if (!beyond_edge(field, ghost, side, fill->kind, &source)) {
-            continue;
-        }
-        for (uint32_t component = 0; component < field->desc.components; component++) {
-            if (fill->components == 0 || mask_holds(fill->components, component)) {
-                fill_element(&field->desc, fill, element(field, state->after, ghost, component),
-                             element(field, state->after, source, component));
+    uint8_t *to = element(field, state->after, ghost, component);
+    if (from.constant == NULL) {
+        memcpy(to, element(field, state->after, (place){ghost.part, from.local}, component),
+               field->desc.element_size);
+    } else if (from.constant->value != NULL) {
+        memcpy(to, from.constant->value, field->desc.element_size);
+    } else {
+        memset(to, 0, field->desc.element_size);
+    }
+    if (from.negated) {
+        negate(&field->desc, to);
+    }
+}
+
+static void fill_walls(exchange *state, uint32_t part)
+{
+    const model_field *field = state->field;
+    const range stored = field->parts[part].stored;
+    for (uint32_t side = 0; side < 6 && state->plan->fill_count > 0; side++) {
+        for (uint64_t rank = 0; rank < range_count(stored); rank++) {
+            const place ghost = {part, range_point(stored, rank)};
+            for (uint32_t component = 0; component < field->desc.components; component++) {
+                provenance from = {.local = ghost.local};
+                if (follow_fill(state->plan, field, state->index, part, side, component, &from)) {
+                    fill_ghost(state, ghost, component, from);
+                }
             }
         }
     }
 }
 
-static void fill_edges(exchange *state, uint32_t part)
+/* A ghost goes to the owner of the point whose value a forward exchange would have given it. */
+static void fold_ghost(exchange *state, place ghost, uint32_t component)
 {
-    for (uint32_t side = 0; side < 6; side++) {
-        for (uint32_t i = 0; i < state->plan->fill_count; i++) {
-            const halo_plan_fill *fill = &state->plan->fills[i];
-            if (fill->field == state->index && (fill->sides >> side & 1) != 0) {
-                fill_side(state, fill, side, part);
-            }
+    const model_field *field = state->field;
+    provenance from = {.local = ghost.local};
+    bool filled = false;
+    for (uint32_t side = 6; side-- > 0 && from.constant == NULL;) {
+        filled |= follow_fill(state->plan, field, state->index, ghost.part, side, component, &from);
+    }
+    const place mirrored = {ghost.part, from.local};
+    place owner = mirrored;
+    if (!filled || from.constant != NULL) {
+        return;
+    }
+    if (owns(field, ghost.part, from.local) ||
+        (range_holds(within_depth(field, ghost.part, subset_of(state->plan, state->index).depth),
+                     from.local) &&
+         is_copy(field, mirrored, &owner) &&
+         mask_holds(received_components(state, mirrored), component))) {
+        uint8_t value[sizeof(uint64_t)];
+        memcpy(value, element(field, &state->before, ghost, component), field->desc.element_size);
+        if (from.negated) {
+            negate(&field->desc, value);
+        }
+        combine(&field->desc, state->plan->reverse, element(field, state->after, owner, component),
+                value);
+    }
+}
+
+static void fold_walls(exchange *state, uint32_t part)
+{
+    const range stored = state->field->parts[part].stored;
+    for (uint64_t rank = 0; rank < range_count(stored) && state->plan->fill_count > 0; rank++) {
+        for (uint32_t component = 0; component < state->field->desc.components; component++) {
+            fold_ghost(state, (place){part, range_point(stored, rank)}, component);
         }
     }
 }
@@ -300,7 +262,11 @@ static void expect_exchange(const halo_plan_desc *plan, const model_field *field
         if (plan->copies == NULL) {
             move_ghosts(&state, part);
         }
-        fill_edges(&state, part);
+        if (plan->reverse == HALO_OP_COPY) {
+            fill_walls(&state, part);
+        } else {
+            fold_walls(&state, part);
+        }
     }
     image_free(&state.before);
 }

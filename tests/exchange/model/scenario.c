@@ -55,7 +55,7 @@ static void choose_options(scenario *made, const family *kind, test_random *rand
     } else if (random_one_in(random, 2)) {
         add_random_subsets(&made->recipe, made->fields, made->field_count, random);
     }
-    if (!kind->reverse && random_one_in(random, 2)) {
+    if (kind->gaps || (!(kind->reverse && kind->explicit_copies) && random_one_in(random, 2))) {
         add_random_fills(&made->recipe, made->fields, made->field_count, random);
     }
 }

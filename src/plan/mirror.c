@@ -1,0 +1,135 @@
+#include "plan/mirror.h"
+
+#include "geometry/walls.h"
+
+typedef struct {
+    const halo_plan *plan;
+    uint32_t local_part;
+    hl_mirror_list *mirrors;
+    hl_wall_list walls;
+} lister;
+
+/* Follows a layer of ghosts from wall to wall, until it comes to rest. `fills` holds the rules of
+ * the low wall and the high one. */
+static void trace(hl_mirror *layer, const hl_wall *wall, const halo_plan_fill *const fills[2],
+                  bool staggered)
+{
+    layer->source = layer->ghosts.low[layer->side / 2];
+    layer->step = 1;
+    while (layer->source < wall->low || layer->source >= wall->high) {
+        const bool high = layer->source >= wall->high;
+        const halo_fill_kind kind = fills[high]->kind;
+        const int64_t last = high ? wall->high - 1 : wall->low;
+        const bool in_point =
+            staggered || kind == HALO_FILL_EVEN_CELL || kind == HALO_FILL_ODD_CELL;
+        layer->negated = layer->negated != hl_is_odd(kind);
+        layer->constant = kind == HALO_FILL_CONSTANT ? fills[high]->value : NULL;
+        /* Two mirrors in one point would pass the layer back and forth for ever. */
+        if (kind == HALO_FILL_CONSTANT || kind == HALO_FILL_EDGE ||
+            (in_point && wall->high - wall->low == 1)) {
+            layer->source = last;
+            layer->step = 0;
+        } else {
+            layer->source = 2 * last + (in_point ? 0 : high ? 1 : -1) - layer->source;
+            layer->step = -layer->step;
+        }
+    }
+}
+
+static bool continues(const hl_mirror *mirror, const hl_mirror *layer)
+{
+    return layer->negated == mirror->negated && layer->constant == mirror->constant &&
+           layer->step == mirror->step &&
+           layer->source ==
+               mirror->source + mirror->step * hl_box_size(&mirror->ghosts, mirror->side / 2);
+}
+
+/* `model` names the field, the components and the side. */
+static halo_status add_wall(const lister *state, hl_mirror model, hl_wall wall,
+                            const halo_plan_fill *const fills[2])
+{
+    const hl_plan_field *entry = &state->plan->fields[model.field];
+    const hl_layout *layout = &entry->field->layouts[state->local_part];
+    const int axis = model.side / 2;
+    const bool staggered = entry->field->staggered[axis];
+    const int64_t reach_low = -entry->shape.depth[axis][0];
+    const int64_t reach_high = layout->cells.high[axis] + staggered + entry->shape.depth[axis][1];
+    hl_mirror_list *mirrors = state->mirrors;
+    const size_t first = mirrors->count;
+    wall = (hl_wall){hl_box_relative(&wall.ghosts, layout->origin), wall.low - layout->origin[axis],
+                     wall.high - layout->origin[axis]};
+    model.ghosts = wall.ghosts;
+    for (int64_t at = hl_max(wall.ghosts.low[axis], reach_low);
+         at < hl_min(wall.ghosts.high[axis], reach_high); at++) {
+        hl_mirror layer = model;
+        layer.ghosts.low[axis] = at;
+        layer.ghosts.high[axis] = at + 1;
+        trace(&layer, &wall, fills, staggered);
+        HL_REQUIRE(layer.constant != NULL ||
+                       (layer.source >= reach_low && layer.source < reach_high),
+                   "a mirror fill of fields[%u] along %c needs points beyond part %u's block and "
+                   "the plan's depth",
+                   model.field, hl_axis_name(axis),
+                   state->plan->grid->context->parts[state->local_part].number);
+        if (mirrors->count > first && continues(&mirrors->items[mirrors->count - 1], &layer)) {
+            mirrors->items[mirrors->count - 1].ghosts.high[axis]++;
+        } else {
+            HL_TRY(HL_PUSH(*mirrors, layer));
+        }
+    }
+    return HALO_OK;
+}
+
+static halo_status add_walls(const lister *state, const halo_plan_fill *fill, int side,
+                             const halo_plan_fill *opposite, uint64_t components)
+{
+    const halo_field *field = state->plan->fields[fill->field].field;
+    const halo_plan_fill *const fills[2] = {side % 2 == 0 ? fill : opposite,
+                                            side % 2 == 0 ? opposite : fill};
+    const hl_mirror model = {.field = fill->field,
+                             .components =
+                                 components != hl_explicit_mask(field, 0) ? components : 0,
+                             .side = side};
+    HL_EACH (const hl_wall, wall, state->walls) {
+        HL_TRY(components != 0 ? add_wall(state, model, *wall, fills) : HALO_OK);
+    }
+    return HALO_OK;
+}
+
+/* The opposite side may have other fills for some components, and none for the rest. */
+static halo_status add_fill(lister *state, const halo_plan_fill *fill, int side)
+{
+    const halo_field *field = state->plan->fields[fill->field].field;
+    const hl_stored_block share = hl_stored_block_of(field, state->local_part);
+    HL_TRY(hl_find_walls(&field->grid->partition, &share, side, (fill->sides & HALO_GAPS) != 0,
+                         &state->walls));
+    uint64_t rest = hl_explicit_mask(field, fill->components);
+    HL_EACH (const halo_plan_fill, other, state->plan->fills) {
+        if (other->field == fill->field && (other->sides >> (side ^ 1) & 1) != 0) {
+            const uint64_t common = rest & hl_explicit_mask(field, other->components);
+            HL_TRY(add_walls(state, fill, side, other, common));
+            rest &= ~common;
+        }
+    }
+    return add_walls(state, fill, side, fill, rest);
+}
+
+static halo_status add_all(lister *state)
+{
+    for (int side = 0; side < 6; side++) {
+        HL_EACH (const halo_plan_fill, fill, state->plan->fills) {
+            const bool applies = (fill->sides >> side & 1) != 0 &&
+                                 !state->plan->fields[fill->field].field->has_ghost_counts;
+            HL_TRY(applies ? add_fill(state, fill, side) : HALO_OK);
+        }
+    }
+    return HALO_OK;
+}
+
+halo_status hl_list_mirrors(const halo_plan *plan, uint32_t local_part, hl_mirror_list *mirrors)
+{
+    lister state = {.plan = plan, .local_part = local_part, .mirrors = mirrors};
+    const halo_status status = add_all(&state);
+    free(state.walls.items);
+    return status;
+}
