@@ -43,7 +43,7 @@ static halo_status describe(gather *job)
 }
 
 /* A part's first parcel is its box. The bits of a later one's number name the axes along which it
- * is the layer above that box, wrapped round. */
+ * is the layer above that box, wrapped round. All of an empty part's are empty. */
 static parcel parcel_of(const gather *job, uint32_t index)
 {
     const uint32_t above = index % job->parcels_per_part;
@@ -53,7 +53,7 @@ static parcel parcel_of(const gather *job, uint32_t index)
                               &part);
     halo_box box = part.owned;
     for (int axis = 0; axis < 3; axis++) {
-        if ((above >> axis & 1) != 0) {
+        if ((above >> axis & 1) != 0 && part.owned.size[0] > 0) {
             box.origin[axis] =
                 (box.origin[axis] + (int64_t)box.size[axis]) % (int64_t)job->shape.size[axis];
             box.size[axis] = 1;
