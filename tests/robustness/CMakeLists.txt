@@ -1,6 +1,10 @@
-halo_add_test_program(test_threads test_threads.c)
-target_link_libraries(test_threads PRIVATE test_rig)
-halo_add_test(NAME threads COMMAND test_threads LABELS threads)
+# ThreadSanitizer runs the tests labelled `threads`.
+foreach(name threads feeders)
+  halo_add_test_program(test_${name} test_${name}.c)
+  target_link_libraries(test_${name} PRIVATE test_rig)
+  halo_add_test(NAME ${name} COMMAND test_${name} LABELS threads)
+endforeach()
+halo_add_checked_test(feeders.checked test_feeders 1)
 
 if(APPLE OR WIN32)
   message(STATUS "The linker has no --wrap: call counts and fault injection are skipped")

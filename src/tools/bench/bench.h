@@ -61,6 +61,7 @@ typedef struct {
     uint32_t part_count;
     uint64_t split[3];
     cl_device_id *sub_devices;
+    bool takes_turns;   /* several cl_contexts share a device, so a step's time means nothing */
     bool has_bus;       /* the first part's device has its own memory */
     bool host_resident; /* verified by measurement */
 } Machine;

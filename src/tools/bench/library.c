@@ -98,7 +98,7 @@ halo_status library_create(const Domain *domain, Row *row, const Options *option
     return status == HALO_OK ? record_step(domain, row) : status;
 }
 
-/* A clock that stands still while the library waits. */
+/* A clock that stands still while the library's busiest thread waits. */
 static double busy_seconds(halo_context *context)
 {
     halo_stats stats = {.struct_size = sizeof stats};

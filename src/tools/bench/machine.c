@@ -96,6 +96,11 @@ Machine machine_create(const Options *options, const uint64_t split[3])
     if (options->context_per_part) {
         machine.context = with_own_contexts(machine.context, options, machine.part_count);
     }
+    /* Parts are dealt round-robin, so a device with several has the first and another. */
+    for (uint32_t part = 1; options->context_per_part && part < machine.part_count; part++) {
+        machine.takes_turns |=
+            get_part(machine.context, part).device == get_part(machine.context, 0).device;
+    }
     machine.has_bus = !has_unified_memory(get_part(machine.context, 0).device);
     machine.host_resident = options->methods[LIBHALO] && verify_host_residence(machine.context, 0);
     return machine;

@@ -39,7 +39,8 @@ static const char help[] =
     "  --json               print one JSON object per row\n"
     "  --help, --version\n"
     "\n"
-    "HALO_DEVICES chooses the devices; HALO_TRACE=FILE writes a timeline of the last split.\n";
+    "HALO_DEVICES chooses the devices; HALO_TRACE=FILE writes a timeline of the last split.\n"
+    "HALO_THREADS=1 or 0 forces a thread per device, or none.\n";
 
 static const struct option known[] = {{"size", required_argument, NULL, 's'},
                                       {"axes", required_argument, NULL, 'a'},

@@ -2,6 +2,7 @@
 #include "bench.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -12,7 +13,7 @@ typedef struct {
 typedef struct {
     double step_us, host_us, spread;
     const char *transport;
-    bool crosses_bus, replayed;
+    bool crosses_bus, replayed, threaded;
     halo_exchange_info exchange;
 } Result;
 
@@ -75,6 +76,10 @@ static Result result_of(const Machine *machine, Row *row, uint32_t repeats)
         result.transport = result.exchange.transport;
         result.crosses_bus = machine->has_bus && goes_through_host(machine, &result.exchange);
         result.replayed = loop.replays > 0;
+        result.threaded = strstr(loop.description, "Fed by: a thread per device") != NULL;
+    }
+    if (machine->takes_turns) {
+        result.step_us = result.spread = NAN;
     }
     return result;
 }
@@ -103,6 +108,7 @@ static void print_json(const Domain *domain, const Row *row, const Result *resul
         json_text("pattern", pattern_names[row->pattern]);
         json_integer("x_shell", row->x_shell);
         json_bool("replayed", result->replayed);
+        json_bool("threaded", result->threaded);
         json_integer("sent_bytes", result->exchange.bytes);
         json_integer("buffer_bytes", result->exchange.buffer_bytes);
         json_integer("table_bytes", result->exchange.table_bytes);
@@ -121,8 +127,11 @@ static void print_heading(const Domain *domain)
     if (!machine->has_bus) {
         puts("The device shares the host's memory: no method crosses a bus.");
     }
-    printf("%-13s %-13s %4s %10s %7s %9s %13s\n", "method", "transport", "k", "us/step", "spread",
-           "host us", "compute/step");
+    if (machine->takes_turns) {
+        puts("Contexts take turns on one device: only the host's time holds for several.");
+    }
+    printf("%-13s %-13s %4s %10s %7s %17s %13s\n", "method", "transport", "k", "us/step", "spread",
+           "busiest thread us", "compute/step");
 }
 
 static void print_line(const Domain *domain, const Row *row, const Result *result,
@@ -132,8 +141,13 @@ static void print_line(const Domain *domain, const Row *row, const Result *resul
     char text[64];
     const bool chosen = library && strcmp(row->requested_transport, "auto") == 0;
     snprintf(text, sizeof text, "%s%s", chosen ? "auto: " : "", result->transport);
-    printf("%-13s %-13s %4u %10.1f %6.1f%% %9.1f", method_names[row->method], text,
-           row->exchange_every, result->step_us, 100 * result->spread, result->host_us);
+    printf("%-13s %-13s %4u", method_names[row->method], text, row->exchange_every);
+    if (domain->machine->takes_turns) {
+        printf(" %10s %7s", "-", "-");
+    } else {
+        printf(" %10.1f %6.1f%%", result->step_us, 100 * result->spread);
+    }
+    printf(" %17.1f", result->host_us);
     if (compute_us > 0) {
         printf(" %13.3f", compute_us / result->step_us);
     } else {
@@ -144,6 +158,9 @@ static void print_line(const Domain *domain, const Row *row, const Result *resul
     }
     if (row->x_shell > 0) {
         printf("  x shell %" PRIu64, row->x_shell);
+    }
+    if (result->threaded) {
+        fputs("  threads", stdout);
     }
     if (result->replayed) {
         fputs("  replayed", stdout);
