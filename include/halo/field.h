@@ -80,7 +80,8 @@ typedef struct halo_field_desc {
     const halo_storage *storage;
     /**
      * Axes along which no physical ghost is stored, as in a local vector of PETSc's DMDA with
-     * `DM_BOUNDARY_NONE`. Kernels must not read there, and fills and boundary kernels are refused.
+     * `DM_BOUNDARY_NONE`. Kernels must not read there, and `halo_inside` is false there on both
+     * sides. A fill or a boundary kernel for those edges is refused.
      */
     bool no_physical_ghosts[3];
 } halo_field_desc;

@@ -148,7 +148,7 @@ typedef struct halo_kernel_desc {
     /**
      * The cells that it covers, in global indices, as for a point source or a probe. Parts that the
      * box misses launch nothing. With `sides`, it covers the ghosts beyond the box where that
-     * touches an edge. Default: the whole grid.
+     * touches an edge, or a gap with ::HALO_GAPS. Default: the whole grid.
      */
     const halo_box *box;
     /**

@@ -106,7 +106,12 @@ halo_status hl_layout_choose(hl_layout *layout, const halo_field *field, bool in
 halo_status hl_layout_adopt(hl_layout *layout, const halo_field *field, const hl_part *part,
                             const halo_storage *storage);
 
-hl_stored_block hl_stored_block_of(const halo_field *field, uint32_t local_part);
+/* For a part of any process. It leaves out the ghosts of `ghost_counts`. */
+static inline hl_stored_block hl_stored_block_of(const halo_field *field, uint32_t part)
+{
+    return hl_find_stored(&field->grid->partition, part, field->staggered, field->ghost,
+                          field->no_physical_ghosts);
+}
 
 /* Refuses a boundary condition on `sides` whose ghosts the field does not store. */
 halo_status hl_require_stored_ghosts(const halo_field *field, uint32_t sides, const char *list,

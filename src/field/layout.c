@@ -14,8 +14,6 @@ halo_status hl_layout_init(hl_layout *layout, const halo_field *field, uint32_t 
     const hl_partition *partition = &field->grid->partition;
     const hl_box block = hl_partition_block(partition, part);
     const hl_box owned = hl_partition_owned(partition, &block, field->staggered);
-    const hl_box points = hl_partition_points(partition, field->staggered);
-    const hl_box grid = hl_box_relative(&points, block.low);
     *layout = (hl_layout){.cells = hl_box_relative(&block, block.low),
                           .owned = hl_box_relative(&owned, block.low),
                           .alignment = HL_WIDEST_WORD};
@@ -24,18 +22,13 @@ halo_status hl_layout_init(hl_layout *layout, const halo_field *field, uint32_t 
                    "part %u is empty, but its ghost count is not zero", part);
         return HALO_OK;
     }
-    HL_EACH_AXIS (axis) {
-        const int64_t low = -field->ghost[axis][0];
-        const int64_t high =
-            layout->cells.high[axis] + field->staggered[axis] + field->ghost[axis][1];
-        layout->origin[axis] = block.low[axis];
-        layout->inside.low[axis] = partition->periodic[axis] ? low : hl_max(low, grid.low[axis]);
-        layout->inside.high[axis] =
-            partition->periodic[axis] ? high : hl_min(high, grid.high[axis]);
-        layout->stored.low[axis] = field->no_physical_ghosts[axis] ? layout->inside.low[axis] : low;
-        layout->stored.high[axis] =
-            field->no_physical_ghosts[axis] ? layout->inside.high[axis] : high;
-    }
+    const hl_box stored = hl_stored_block_of(field, part).stored;
+    const hl_box inside =
+        hl_find_stored(partition, part, field->staggered, field->ghost, (bool[3]){true, true, true})
+            .stored;
+    memcpy(layout->origin, block.low, sizeof layout->origin);
+    layout->stored = hl_box_relative(&stored, block.low);
+    layout->inside = hl_box_relative(&inside, block.low);
     if (ghost_count != NULL) {
         if (*ghost_count > HL_SIZE_LIMIT) {
             return HL_FAIL(HALO_ERROR_LIMIT, "the ghost count of part %u overflows", part);
@@ -185,15 +178,6 @@ hl_box hl_physical_ghosts(const hl_layout *layout, int axis, int end)
         ghosts.low[axis] = layout->inside.high[axis];
     }
     return ghosts;
-}
-
-hl_stored_block hl_stored_block_of(const halo_field *field, uint32_t local_part)
-{
-    const hl_layout *layout = &field->layouts[local_part];
-    const int64_t back[3] = {-layout->origin[0], -layout->origin[1], -layout->origin[2]};
-    return (hl_stored_block){hl_box_relative(&layout->cells, back),
-                             hl_box_relative(&layout->stored, back),
-                             {field->staggered[0], field->staggered[1], field->staggered[2]}};
 }
 
 halo_status hl_require_stored_ghosts(const halo_field *field, uint32_t sides, const char *list,

@@ -264,22 +264,42 @@ static halo_status find_among_gaps(const hl_partition *partition, const hl_store
     return status;
 }
 
-halo_status hl_find_walls(const hl_partition *partition, const hl_stored_block *share, int side,
-                          bool gaps, hl_wall_list *walls)
+hl_stored_block hl_find_stored(const hl_partition *partition, uint32_t part,
+                               const bool staggered[3], const int64_t ghost[3][2],
+                               const bool no_physical_ghosts[3])
+{
+    const hl_box grid = hl_partition_points(partition, staggered);
+    hl_stored_block share = {.block = hl_partition_block(partition, part)};
+    for (int axis = 0; axis < 3 && hl_box_volume(&share.block) > 0; axis++) {
+        const bool clipped = no_physical_ghosts[axis] && !partition->periodic[axis];
+        const int64_t low = share.block.low[axis] - ghost[axis][0];
+        const int64_t high = share.block.high[axis] + staggered[axis] + ghost[axis][1];
+        share.stored.low[axis] = clipped ? hl_max(low, 0) : low;
+        share.stored.high[axis] = clipped ? hl_min(high, grid.high[axis]) : high;
+        share.staggered[axis] = staggered[axis];
+    }
+    return share;
+}
+
+hl_wall hl_edge_wall(const hl_partition *partition, const hl_stored_block *share, int side)
 {
     const int axis = side / 2;
-    walls->count = 0;
-    if (hl_box_volume(&share->block) == 0) {
-        return HALO_OK;
-    }
-    if (gaps && hl_partition_has_gaps(partition)) {
-        return find_among_gaps(partition, share, side, walls);
-    }
-    hl_wall wall = {share->stored, 0, hl_partition_points(partition, share->staggered).high[axis]};
-    if (side % 2 == 0) {
+    hl_wall wall = {share->stored, 0, partition->size[axis] + share->staggered[axis]};
+    if (partition->periodic[axis]) {
+        wall.ghosts = (hl_box){0};
+    } else if (side % 2 == 0) {
         wall.ghosts.high[axis] = wall.low;
     } else {
         wall.ghosts.low[axis] = wall.high;
     }
-    return partition->periodic[axis] ? HALO_OK : add_wall(walls, &share->stored, wall);
+    return wall;
+}
+
+halo_status hl_find_walls(const hl_partition *partition, const hl_stored_block *share, int side,
+                          bool gaps, hl_wall_list *walls)
+{
+    walls->count = 0;
+    return gaps && hl_partition_has_gaps(partition) && hl_box_volume(&share->block) > 0
+               ? find_among_gaps(partition, share, side, walls)
+               : add_wall(walls, &share->stored, hl_edge_wall(partition, share, side));
 }

@@ -20,9 +20,15 @@ typedef struct {
     bool staggered[3];
 } hl_stored_block;
 
-/* Replaces `walls` by those beyond one side of a block. Sides count x low, x high, y low and so on.
- * Without `gaps` there is at most one, which holds the physical ghosts over all that is stored
- * along the other axes. */
+hl_stored_block hl_find_stored(const hl_partition *partition, uint32_t part,
+                               const bool staggered[3], const int64_t ghost[3][2],
+                               const bool no_physical_ghosts[3]);
+
+/* The physical ghosts on one side, over all that is stored along the other axes. Sides count x low,
+ * x high, y low and so on. */
+hl_wall hl_edge_wall(const hl_partition *partition, const hl_stored_block *share, int side);
+
+/* Replaces `walls` by those beyond one side of a block. Without `gaps` that is at most the edge. */
 halo_status hl_find_walls(const hl_partition *partition, const hl_stored_block *share, int side,
                           bool gaps, hl_wall_list *walls);
 

@@ -48,6 +48,8 @@ static halo_status write_obstacle(const writer *out, const char *where, hl_obsta
                         "fields next to it",
         [HL_LISTED] = "has explicit copies, which may touch any point. Put a kernel on other "
                       "fields next to it",
+        [HL_REDISTRIBUTED] =
+            "redistributes, and so moves every point. Put a kernel on other fields next to it",
         [HL_POISONED] = "poisons ghosts that may still be read. Turn poison off",
         [HL_SCATTERS] = "scatters, and so may write any cell. If it writes its own cells only, "
                         "drop `scatters` and give it a `box`",

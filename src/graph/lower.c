@@ -6,6 +6,7 @@ typedef struct {
     const hl_step *step;
     const hl_stage *kernel;
     share_list regions; /* of one part, in global indices */
+    hl_wall_list walls; /* for a boundary kernel, one per region */
     hl_box_list gap_points, rest;
 } lowering;
 
@@ -90,6 +91,35 @@ static halo_status add_gap_points(lowering *state, uint32_t part, const bool sta
     return add_regions(regions, &state->gap_points, owner);
 }
 
+/* A kernel's box picks the ghosts behind a wall by the cell before that wall. So that cell stands
+ * in for them as the region, along with its staggered points. */
+static halo_status add_walls(lowering *state, hl_stored_block share, int side)
+{
+    const int axis = side / 2;
+    const int64_t layers = 1 + share.staggered[axis];
+    HL_TRY(hl_find_walls(state->kernel->partition, &share, side,
+                         (state->kernel->kernel.sides & HALO_GAPS) != 0, &state->walls));
+    HL_EACH (const hl_wall, wall, state->walls) {
+        hl_box before = wall->ghosts;
+        before.low[axis] = side % 2 == 0 ? wall->low : wall->high - layers;
+        before.high[axis] = before.low[axis] + layers;
+        HL_TRY(HL_PUSH(state->regions, (hl_share){.cells.box = before}));
+    }
+    return HALO_OK;
+}
+
+/* The cells of a region that lie in a box, or for a boundary kernel the ghosts behind those. */
+static hl_box cells_in(const lowering *state, const hl_share *region, int side, const hl_box *box)
+{
+    hl_box cells = hl_box_intersection(box, &region->cells.box);
+    if (side >= 0 && hl_box_volume(&cells) > 0) {
+        const hl_box *ghosts = &state->walls.items[region - state->regions.items].ghosts;
+        cells.low[side / 2] = ghosts->low[side / 2];
+        cells.high[side / 2] = ghosts->high[side / 2];
+    }
+    return cells;
+}
+
 /* Lists where a kernel runs on a part, were it not for its box. `side` is -1 for a stencil. */
 static halo_status list_regions(lowering *state, uint32_t part, int side, int64_t rim)
 {
@@ -105,8 +135,7 @@ static halo_status list_regions(lowering *state, uint32_t part, int side, int64_
             continue;
         }
         if (side >= 0) {
-            return HL_PUSH(state->regions,
-                           (hl_share){.cells.box = hl_side_ghosts(step, use->operand, part, side)});
+            return add_walls(state, hl_operand_share(step, use->operand, part), side);
         }
         if (hl_partition_has_gaps(written->partition)) {
             HL_TRY(add_gap_points(state, part, written->staggered));
@@ -186,7 +215,7 @@ static halo_status add_launches(lowering *state, hl_nodes *nodes, hl_node model,
                     shift[axis] *= -state->kernel->partition->size[axis];
                 }
                 const hl_box image = hl_box_relative(&box, shift);
-                const hl_box common = hl_box_intersection(&image, &region->cells.box);
+                const hl_box common = cells_in(state, region, side, &image);
                 if (hl_box_volume(&common) > 0) {
                     HL_TRY(check_granule(state->kernel, &block, &common));
                     HL_TRY(next == nodes->count ? hl_insert_node(nodes, next, step, model)
@@ -212,6 +241,7 @@ halo_status hl_lower_kernel(hl_nodes *nodes, const hl_step *step, hl_node model,
         status = model.side != 0 ? add_launches(&state, nodes, model, side, rim) : HALO_OK;
     }
     free(state.regions.items);
+    free(state.walls.items);
     free(state.gap_points.items);
     free(state.rest.items);
     return status;

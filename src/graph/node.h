@@ -21,6 +21,7 @@ typedef enum {
     HL_UNCUT,
     HL_REVERSED,
     HL_LISTED,
+    HL_REDISTRIBUTED,
     HL_POISONED,
     HL_SCATTERS,
     HL_NO_RADIUS,

@@ -23,6 +23,9 @@ static reach unbounded(hl_cause cause, const hl_stage *stage)
 
 static bool touches(const hl_node *node, const hl_use *use, bool writing)
 {
+    if (node->stage->exchange.redistributes) {
+        return use->writes ? writing && node->kind == HL_RECEIVE : !writing;
+    }
     switch (node->kind) {
     case HL_LAUNCH:
         return writing ? use->writes : use->reads;
@@ -39,6 +42,7 @@ static reach reach_of_exchange(const hl_node *node, bool writing)
 {
     const hl_exchange_facts *exchange = &node->stage->exchange;
     const hl_cause cause = exchange->reverse                           ? HL_REVERSED
+                           : exchange->redistributes                   ? HL_REDISTRIBUTED
                            : exchange->explicit_copies                 ? HL_LISTED
                            : exchange->poison && node->kind == HL_SEND ? HL_POISONED
                                                                        : HL_THIN_BLOCK;

@@ -164,9 +164,10 @@ static halo_status check_deep_kernel(const hl_step *step, const hl_stage *kernel
 static halo_status check_deep_fills(const hl_step *step, const hl_use *use)
 {
     for (uint32_t part = 0; part < step->part_count; part++) {
+        const hl_stored_block share = hl_operand_share(step, use->operand, part);
         for (int side = 0; side < 6; side++) {
             const int axis = side / 2;
-            const hl_box ghosts = hl_side_ghosts(step, use->operand, part, side);
+            const hl_box ghosts = hl_edge_wall(step->partition, &share, side).ghosts;
             const int64_t width = step->operands.items[use->operand].ghost[axis][side % 2];
             const int64_t layers = hl_box_size(&ghosts, axis);
             if ((use->filled_sides >> side & 1) != 0 && layers > 0 && layers < width &&
@@ -191,8 +192,9 @@ halo_status hl_check_deep_stages(const hl_step *step)
     }
     HL_EACH (const hl_stage, stage, step->stages) {
         if (stage->exchange.reverse || stage->exchange.explicit_copies) {
-            return REFUSE_DEEP("cannot skip %s", stage->exchange.reverse
-                                                     ? "a reverse exchange"
+            return REFUSE_DEEP("cannot skip %s", stage->exchange.reverse ? "a reverse exchange"
+                                                 : stage->exchange.redistributes
+                                                     ? "a redistribution"
                                                      : "an exchange with explicit copies");
         }
         HL_TRY(stage->kind == HL_KERNEL ? check_deep_kernel(step, stage) : HALO_OK);

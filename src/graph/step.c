@@ -100,26 +100,3 @@ int64_t hl_clearance(const hl_partition *partition, const hl_box *box)
     }
     return 0;
 }
-
-hl_box hl_side_ghosts(const hl_step *step, uint32_t operand, uint32_t local_part, int side)
-{
-    const hl_operand *field = &step->operands.items[operand];
-    const hl_box points = hl_partition_points(field->partition, field->staggered);
-    const int normal = side / 2;
-    hl_box ghosts = hl_partition_block(field->partition, step->first_part + local_part);
-    if (hl_box_volume(&ghosts) == 0) {
-        return ghosts;
-    }
-    HL_EACH_AXIS (axis) {
-        ghosts.low[axis] -= field->ghost[axis][0];
-        ghosts.high[axis] += field->staggered[axis] + field->ghost[axis][1];
-    }
-    if (field->partition->periodic[normal]) {
-        ghosts.high[normal] = ghosts.low[normal];
-    } else if (side % 2 == 0) {
-        ghosts.high[normal] = 0;
-    } else {
-        ghosts.low[normal] = points.high[normal];
-    }
-    return ghosts;
-}

@@ -3,7 +3,7 @@
 #ifndef LIBHALO_GRAPH_STEP_H
 #define LIBHALO_GRAPH_STEP_H
 
-#include "geometry/partition.h"
+#include "geometry/walls.h"
 #include "graph/shape.h"
 
 /* How an operand shares memory with another. */
@@ -18,7 +18,7 @@ typedef struct {
     const hl_partition *partition; /* NULL unless it is a field */
     bool is_field, is_table;
     hl_sharing sharing;
-    bool staggered[3];
+    bool staggered[3], no_physical_ghosts[3];
     bool has_listed_ghosts; /* as a mesh has, in place of `ghost` */
     int64_t ghost[3][2];
     uint64_t cell_bytes;
@@ -160,8 +160,12 @@ bool hl_shares_memory(const hl_step *step, uint32_t operand, hl_sharing sharing)
  * box lies in several blocks, and the same in every process. */
 int64_t hl_clearance(const hl_partition *partition, const hl_box *box);
 
-/* A part's physical ghosts on one side, over all that it stores along the other axes. Sides count
- * x low, x high, y low and so on. The box is in global indices. */
-hl_box hl_side_ghosts(const hl_step *step, uint32_t operand, uint32_t local_part, int side);
+static inline hl_stored_block hl_operand_share(const hl_step *step, uint32_t operand,
+                                               uint32_t local_part)
+{
+    const hl_operand *field = &step->operands.items[operand];
+    return hl_find_stored(field->partition, step->first_part + local_part, field->staggered,
+                          field->ghost, field->no_physical_ghosts);
+}
 
 #endif

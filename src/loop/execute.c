@@ -198,7 +198,7 @@ static bool leaves_stale_ghosts(const hl_step *step, const hl_stage *stage, bool
 {
     if (stage->kind == HL_EXCHANGE) {
         /* Under deep halos the user's exchanges do not travel. */
-        return step->deep ? were_stale : stage->exchange.reverse;
+        return step->deep ? were_stale : stage->exchange.reverse || stage->exchange.redistributes;
     }
     /* A kernel that scatters may write the ghosts as well. */
     return hl_is_boundary_kernel(stage) ? were_stale : !stage->kernel.scatters;
@@ -216,7 +216,8 @@ static void note_step(halo_loop *loop)
         }
         HL_EACH (const hl_use, use, stage->uses) {
             halo_field *field = loop->schedule->bindings.items[use->operand].field;
-            if (field != NULL && (use->writes || stage->kind == HL_EXCHANGE)) {
+            if (field != NULL &&
+                (use->writes || (stage->kind == HL_EXCHANGE && !stage->exchange.redistributes))) {
                 hl_note_write(field,
                               leaves_stale_ghosts(step, stage, field->history.ghosts_are_stale));
             }

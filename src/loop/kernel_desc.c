@@ -106,6 +106,27 @@ static halo_status choose_grid(hl_user_kernel *kernel)
     return HALO_OK;
 }
 
+/* A boundary kernel's cells are ghosts, so every field that it uses at those must store them. */
+static halo_status check_stored_ghosts(const hl_user_kernel *kernel)
+{
+    for (uint32_t a = 0; a < kernel->arguments.count; a++) {
+        const halo_field *field = kernel->arguments.items[a].field;
+        if (field == NULL || kernel->arguments.items[a].kind == HALO_ARG_READ) {
+            continue;
+        }
+        HL_TRY(hl_require_stored_ghosts(field, kernel->facts.sides, "args", a));
+        HL_EACH_AXIS (axis) {
+            const halo_field *model = kernel->first_written;
+            HL_REQUIRE(!field->no_physical_ghosts[axis] || model->no_physical_ghosts[axis] ||
+                           model->ghost[axis][0] + model->ghost[axis][1] == 0,
+                       "args[%u] has no_physical_ghosts along %c, but the kernel covers those of "
+                       "the first field that it writes",
+                       a, hl_axis_name(axis));
+        }
+    }
+    return HALO_OK;
+}
+
 static halo_status read_box(hl_user_kernel *kernel, const halo_box *box)
 {
     const hl_partition *partition = &kernel->grid->partition;
@@ -175,7 +196,8 @@ halo_status hl_user_kernel_init(hl_user_kernel *kernel, const halo_grid *grid,
     HL_REQUIRE_LIMIT("cells_per_item", given.cells_per_item, HALO_MAX_GHOST_WIDTH);
     HL_REQUIRE(given.args != NULL || given.arg_count == 0, "args is NULL, but arg_count is %u",
                given.arg_count);
-    HL_REQUIRE(given.sides <= HALO_ALL_SIDES, "sides is %u, which names more than the six sides",
+    HL_REQUIRE(given.sides <= (HALO_ALL_SIDES | HALO_GAPS) && given.sides != HALO_GAPS,
+               "sides is %u, but must name some of the six sides, with or without HALO_GAPS",
                given.sides);
     *kernel = (hl_user_kernel){
         .grid = grid,
@@ -192,6 +214,7 @@ halo_status hl_user_kernel_init(hl_user_kernel *kernel, const halo_grid *grid,
     HL_REQUIRE(given.sides == 0 || kernel->first_written != NULL,
                "a kernel with sides must write a field");
     HL_TRY(choose_grid(kernel));
+    HL_TRY(given.sides != 0 ? check_stored_ghosts(kernel) : HALO_OK);
     HL_TRY(read_cuts(kernel, &given));
     return given.function != NULL ? check_function(kernel, &given)
                                   : hl_build_kernel(kernel, &given);

@@ -14,9 +14,11 @@ typedef struct {
     uint groups_x, groups_y;
 } halo_launch;
 
+/* A span holds where the field's points end, and in its low 16 bits how far below 0 they start. The
+ * two share a word because a kernel may have as little as 1024 bytes for all its parameters. */
 typedef struct {
     long offset, x, y, z, component;
-    long end_x, end_y, end_z;
+    long span_x, span_y, span_z;
 } halo_layout;
 
 typedef struct {
@@ -109,7 +111,13 @@ static inline long3 halo_global(const halo_launch launch, const halo_cell cell)
                    halo_wrap_(launch.z, cell.z));
 }
 
+static inline bool halo_spans_(const long span, const long cell)
+{
+    return (cell >= -(span & 0xffff)) & (cell < span >> 16);
+}
+
 static inline bool halo_inside(const halo_layout layout, const halo_cell cell)
 {
-    return cell.x < layout.end_x && cell.y < layout.end_y && cell.z < layout.end_z;
+    return halo_spans_(layout.span_x, cell.x) && halo_spans_(layout.span_y, cell.y) &&
+           halo_spans_(layout.span_z, cell.z);
 }

@@ -19,6 +19,8 @@ static halo_status add_use(hl_schedule *schedule, hl_stage *stage, hl_binding wa
             operand.cell_bytes = (uint64_t)field->element_size * field->components;
             operand.has_listed_ghosts = field->has_ghost_counts;
             memcpy(operand.staggered, field->staggered, sizeof operand.staggered);
+            memcpy(operand.no_physical_ghosts, field->no_physical_ghosts,
+                   sizeof operand.no_physical_ghosts);
             memcpy(operand.ghost, field->ghost, sizeof operand.ghost);
         }
         HL_TRY(HL_PUSH(schedule->step.operands, operand));
@@ -81,7 +83,8 @@ halo_status hl_summarize_exchange(hl_schedule *schedule, hl_stage *stage, const 
     stage->exchange = (hl_exchange_facts){
         .plan = plan->channel.options.number,
         .reverse = plan->reverse != HALO_OP_COPY,
-        .explicit_copies = plan->explicit_copies,
+        .explicit_copies = plan->explicit_copies || plan->redistributes,
+        .redistributes = plan->redistributes,
         .poison = plan->poison,
         .corners = first->corners,
         .physical = plan->physical,
@@ -94,14 +97,18 @@ halo_status hl_summarize_exchange(hl_schedule *schedule, hl_stage *stage, const 
         stage->exchange.unsent[part] = plan->parts[part].unsent;
     }
     for (uint32_t f = 0; f < plan->field_count; f++) {
-        hl_use use = {.writes = stage->exchange.reverse};
+        hl_use use = {.writes = stage->exchange.reverse ||
+                                (plan->redistributes && f >= hl_target_field(plan, 0))};
         memcpy(use.depth, plan->fields[f].shape.depth, sizeof use.depth);
         HL_TRY(add_use(schedule, stage, (hl_binding){.field = fields[f]}, use));
     }
     const hl_box grid = hl_partition_points(stage->partition, (bool[3]){false});
     HL_EACH (const halo_plan_fill, fill, plan->fills) {
+        const bool on_gaps =
+            (fill->sides & HALO_GAPS) != 0 && hl_partition_has_gaps(stage->partition);
         stage->uses.items[fill->field].filled_sides |=
-            fill->sides & hl_partition_physical_sides(stage->partition, &grid);
+            fill->sides &
+            (on_gaps ? HALO_ALL_SIDES : hl_partition_physical_sides(stage->partition, &grid));
     }
     return HALO_OK;
 }

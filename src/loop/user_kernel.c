@@ -3,6 +3,10 @@
 #include "loop/signature.h"
 #include "prelude.cl.h"
 
+/* What a span can hold: see halo_layout in prelude.cl. Both lie beyond any buffer's points. */
+#define FURTHEST_END (INT64_C(1) << 46)
+#define MOST_BELOW INT64_C(0xffff)
+
 static hl_layout_argument layout_argument(const halo_field *field, uint32_t local)
 {
     const hl_partition *partition = &field->grid->partition;
@@ -11,8 +15,11 @@ static hl_layout_argument layout_argument(const halo_field *field, uint32_t loca
     hl_layout_argument argument = {.offset = layout->offset};
     memcpy(argument.stride, layout->stride, sizeof argument.stride);
     HL_EACH_AXIS (axis) {
-        argument.end[axis] =
-            partition->periodic[axis] ? INT64_MAX : points.high[axis] - layout->origin[axis];
+        const int64_t end =
+            partition->periodic[axis] ? FURTHEST_END : points.high[axis] - layout->origin[axis];
+        const int64_t below = field->no_physical_ghosts[axis] ? layout->origin[axis] : MOST_BELOW;
+        argument.span[axis] =
+            hl_min(end, FURTHEST_END) * (MOST_BELOW + 1) + hl_min(below, MOST_BELOW);
     }
     return argument;
 }
@@ -148,7 +155,7 @@ void hl_kernel_bind_gap(const hl_user_kernel *kernel, uint32_t local_part, uint3
             hl_layout_argument layout = layout_argument(argument->field, local_part);
             if (gap_owners != 0 &&
                 (gap_owners >> hl_staggering(argument->field->staggered) & 1) == 0) {
-                layout.end[0] = INT64_MIN;
+                layout.span[0] = INT64_MIN;
             }
             hl_kernel_set(&kernel->parts[local_part], argument->parameter + 1, &layout);
         }

@@ -8,7 +8,7 @@
 
 /* Mirrors halo_layout in prelude.cl. */
 typedef struct {
-    int64_t offset, stride[HL_DIMENSIONS], end[3];
+    int64_t offset, stride[HL_DIMENSIONS], span[3];
 } hl_layout_argument;
 
 typedef struct {

@@ -100,7 +100,8 @@ static halo_status add_walls(const lister *state, const halo_plan_fill *fill, in
 static halo_status add_fill(lister *state, const halo_plan_fill *fill, int side)
 {
     const halo_field *field = state->plan->fields[fill->field].field;
-    const hl_stored_block share = hl_stored_block_of(field, state->local_part);
+    const hl_stored_block share =
+        hl_stored_block_of(field, field->grid->context->first_part + state->local_part);
     HL_TRY(hl_find_walls(&field->grid->partition, &share, side, (fill->sides & HALO_GAPS) != 0,
                          &state->walls));
     uint64_t rest = hl_explicit_mask(field, fill->components);
@@ -118,9 +119,7 @@ static halo_status add_all(lister *state)
 {
     for (int side = 0; side < 6; side++) {
         HL_EACH (const halo_plan_fill, fill, state->plan->fills) {
-            const bool applies = (fill->sides >> side & 1) != 0 &&
-                                 !state->plan->fields[fill->field].field->has_ghost_counts;
-            HL_TRY(applies ? add_fill(state, fill, side) : HALO_OK);
+            HL_TRY((fill->sides >> side & 1) != 0 ? add_fill(state, fill, side) : HALO_OK);
         }
     }
     return HALO_OK;

@@ -33,3 +33,8 @@ set_tests_properties(loop_trace PROPERTIES FIXTURES_REQUIRED trace)
 halo_add_test_program(test_loop_signature test_signature.c)
 halo_embed_kernels(test_loop_signature signatures.cl)
 halo_add_test(NAME loop_signature COMMAND test_loop_signature)
+
+halo_add_test_program(test_loop_walls test_walls.c)
+halo_embed_kernels(test_loop_walls walls.cl)
+target_link_libraries(test_loop_walls PRIVATE test_model)
+halo_add_checked_test(loop_walls test_loop_walls 14 HALO_SCHEDULE=shells)
