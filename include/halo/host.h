@@ -22,7 +22,7 @@ extern "C" {
 /**
  * Scatters `values` to the points of `box` that this process owns. Runs after the work enqueued so
  * far, and blocks until it is done. Reads and writes keep up to 16 MiB per part on the device, and
- * twice as much pinned memory, until the context ends.
+ * up to 64 MiB of pinned memory, until the context ends.
  */
 HALO_API halo_status halo_field_write(halo_field *field, const halo_box *box, const void *values);
 
@@ -46,8 +46,7 @@ typedef struct halo_snapshot_desc {
 /** Some of a snapshot's values: at most 16 MiB, or else one point. */
 typedef struct halo_piece {
     halo_box box;       /**< Its points, in global indices. No two pieces overlap. */
-    const void *values; /**< Their array in pinned memory, from `arrived` until the next begin. */
-    cl_event arrived;   /**< Borrowed until the end. Any thread may poll it or wait for it. */
+    const void *values; /**< Their array in pinned memory, from the end until the next begin. */
 } halo_piece;
 
 /** Where a snapshot's values arrive. */
@@ -77,10 +76,14 @@ HALO_API void halo_snapshot_destroy(halo_snapshot *snapshot);
 HALO_API halo_status halo_snapshot_begin(halo_snapshot *snapshot, halo_snapshot_info *info);
 
 /**
- * Blocks until all pieces have arrived. Unless `values` is NULL, it then copies them there, as
- * halo_field_read() would. Fails with ::HALO_ERROR_STATE without a begin.
+ * Ends a snapshot once all its pieces have arrived, and copies them to `values`, as
+ * halo_field_read() would, unless that is NULL. If `done` is NULL it blocks. Otherwise it stores
+ * whether they have arrived, and does nothing more if not.
+ *
+ * Any thread may call it, also while another runs the loop, so that the copy stalls no device.
+ * Fails with ::HALO_ERROR_STATE without a begin.
  */
-HALO_API halo_status halo_snapshot_end(halo_snapshot *snapshot, void *values);
+HALO_API halo_status halo_snapshot_end(halo_snapshot *snapshot, void *values, bool *done);
 
 /** @} */
 

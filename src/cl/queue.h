@@ -13,7 +13,6 @@ typedef enum {
     HL_COMPUTE,
     HL_UPLOAD,
     HL_DOWNLOAD,
-    HL_SNAPSHOTS,
     HL_PROBE,
     HL_QUEUE_ROLES
 } hl_queue_role;

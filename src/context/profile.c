@@ -236,7 +236,7 @@ halo_status hl_profile_create(halo_context *context, const halo_context_desc *de
 
 void hl_profile_start(halo_context *context)
 {
-    static const char *const roles[] = {"compute", "upload", "download", "snapshots"};
+    static const char *const roles[] = {"compute", "upload", "download"};
     hl_profile *profile = context->profile;
     if (!is_traced(context)) {
         return;

@@ -1,9 +1,13 @@
-/* The blocking read and write. Pieces take turns in two pinned arrays, so that the host copies one
- * while the next crosses the bus. */
+/* The blocking read and write. A few workers take the pieces in turn, each with pinned memory of
+ * its own, so that some copy on the host while another's piece crosses the bus. */
+#include "base/system.h"
+#include "base/thread.h"
 #include "cl/buffer.h"
 #include "context/processes.h"
 #include "context/profile.h"
 #include "field/host_pieces.h"
+
+#include <stdio.h>
 
 enum {
     /* Below this, the driver's own way with pageable memory is as good. */
@@ -14,8 +18,8 @@ enum {
  */
 typedef struct {
     cl_mem scratch;
-    hl_pinned pinned[2];
-    uint64_t scratch_bytes, pinned_bytes[2];
+    hl_pinned pinned[HL_MOST_WORKERS];
+    uint64_t scratch_bytes, pinned_bytes[HL_MOST_WORKERS];
 } lane;
 
 typedef struct {
@@ -28,11 +32,11 @@ typedef struct {
     hl_host_request request;
     lane *lanes;
     unsigned char *values; /* only read if the request writes */
-    bool committed;        /* from here on, a failure fails the context */
-    struct {
-        const hl_host_piece *piece; /* NULL if the turn is free */
-        cl_event crossed;
-    } turns[2];
+    uint32_t worker_count;
+    hl_mutex lock;  /* for the parts' queues, and for what follows */
+    bool committed; /* from here on, a failure fails the context */
+    halo_status status;
+    char message[256];
 } transfer;
 
 static void free_lanes(void *state)
@@ -40,8 +44,9 @@ static void free_lanes(void *state)
     lane_list *list = state;
     for (lane *next = list->lanes; next < list->lanes + list->count; next++) {
         hl_buffer_release(&next->scratch);
-        hl_pinned_free(&next->pinned[0]);
-        hl_pinned_free(&next->pinned[1]);
+        for (int worker = 0; worker < HL_MOST_WORKERS; worker++) {
+            hl_pinned_free(&next->pinned[worker]);
+        }
     }
     free(list);
 }
@@ -78,77 +83,103 @@ static halo_status make_room(const transfer *job, size_t index)
         HL_TRY(hl_buffer_create(piece->part, piece->bytes, HL_ON_DEVICE, &room->scratch));
         room->scratch_bytes = piece->bytes;
     }
-    const size_t turn = index % 2;
-    if (!is_direct(job, piece) && room->pinned_bytes[turn] < piece->bytes) {
-        hl_pinned_free(&room->pinned[turn]);
-        room->pinned_bytes[turn] = 0;
-        HL_TRY(hl_pinned_create(&room->pinned[turn], piece->part, piece->bytes));
-        room->pinned_bytes[turn] = piece->bytes;
+    const size_t worker = index % job->worker_count;
+    if (!is_direct(job, piece) && room->pinned_bytes[worker] < piece->bytes) {
+        hl_pinned_free(&room->pinned[worker]);
+        room->pinned_bytes[worker] = 0;
+        HL_TRY(hl_pinned_create(&room->pinned[worker], piece->part, piece->bytes));
+        room->pinned_bytes[worker] = piece->bytes;
     }
     return HALO_OK;
 }
 
-static halo_status enqueue_piece(transfer *job, const hl_host_piece *piece, unsigned char *host,
-                                 hl_batch *kernel, cl_event *crossed)
+/* All is in order on the compute queue, so a part's pieces can share one scratch buffer. */
+static halo_status enqueue_piece(const transfer *job, const hl_host_piece *piece,
+                                 unsigned char *host, hl_batch *kernel, cl_event *done)
 {
     const hl_host_request *request = &job->request;
+    hl_queue *queue = &piece->part->compute;
     cl_mem scratch = job->lanes[piece->part->local].scratch;
+    hl_command command;
     HL_TRY(hl_piece_prepare(request, piece, kernel));
-    HL_TRY(request->writes ? HALO_OK : hl_piece_launch(request, kernel, scratch, NULL));
-    HL_TRY(hl_piece_transfer(request, piece, &piece->part->compute, scratch, host, crossed));
-    return request->writes ? hl_piece_launch(request, kernel, scratch, crossed) : HALO_OK;
+    if (request->writes) {
+        HL_TRY(HL_ENQUEUE(command, queue, NULL, hl_request_label(request), clEnqueueWriteBuffer,
+                          scratch, CL_FALSE, 0, (size_t)piece->bytes, host));
+        return hl_piece_launch(request, kernel, scratch, done);
+    }
+    HL_TRY(hl_piece_launch(request, kernel, scratch, NULL));
+    return HL_ENQUEUE(command, queue, done, hl_request_label(request), clEnqueueReadBuffer, scratch,
+                      CL_FALSE, 0, (size_t)piece->bytes, host);
 }
 
-static halo_status start_piece(transfer *job, size_t index)
+static void note_failure(transfer *job, hl_part *part, halo_status status)
 {
+    hl_mutex_lock(&job->lock);
+    if (job->status == HALO_OK) {
+        job->status = status;
+        snprintf(job->message, sizeof job->message, "%s", halo_last_error());
+    }
+    /* A command may still be using the caller's array. */
+    hl_queue_settle(&part->compute);
+    hl_mutex_unlock(&job->lock);
+}
+
+/* Takes a piece across the bus, unless another has failed. Returns whether it got there. */
+static bool cross(transfer *job, const hl_host_piece *piece, unsigned char *host)
+{
+    hl_batch kernel = {0};
+    cl_event done = NULL;
+    hl_mutex_lock(&job->lock);
+    halo_status status =
+        job->status == HALO_OK ? enqueue_piece(job, piece, host, &kernel, &done) : job->status;
+    job->committed = job->committed || kernel.enqueued;
+    hl_mutex_unlock(&job->lock);
+    status = status == HALO_OK ? HL_CALL(&piece->part->device, clWaitForEvents, 1, &done) : status;
+    if (status != HALO_OK) {
+        note_failure(job, piece->part, status);
+    }
+    hl_event_release(&done);
+    hl_batch_free(&kernel);
+    return status == HALO_OK;
+}
+
+static void move_share(void *argument, uint32_t worker)
+{
+    transfer *job = argument;
     const hl_host_request *request = &job->request;
-    const hl_host_piece *piece = &request->pieces.items[index];
-    unsigned char *host = job->values + hl_piece_offset(request, piece);
-    if (!is_direct(job, piece)) {
-        host = job->lanes[piece->part->local].pinned[index % 2].memory;
-        if (request->writes) {
+    for (size_t i = worker; i < request->pieces.count; i += job->worker_count) {
+        const hl_host_piece *piece = &request->pieces.items[i];
+        const bool direct = is_direct(job, piece);
+        unsigned char *host = direct ? job->values + hl_piece_offset(request, piece)
+                                     : job->lanes[piece->part->local].pinned[worker].memory;
+        if (!direct && request->writes) {
             hl_piece_copy(request, piece, host, job->values);
         }
+        if (!cross(job, piece, host)) {
+            return;
+        }
+        if (!direct && !request->writes) {
+            hl_piece_copy(request, piece, job->values, host);
+        }
     }
-    hl_batch kernel = {0};
-    job->turns[index % 2].piece = piece;
-    const halo_status status =
-        enqueue_piece(job, piece, host, &kernel, &job->turns[index % 2].crossed);
-    job->committed = job->committed || kernel.enqueued;
-    hl_batch_free(&kernel);
-    return status;
-}
-
-static halo_status finish_turn(transfer *job, size_t turn)
-{
-    const hl_host_piece *piece = job->turns[turn].piece;
-    if (piece == NULL) {
-        return HALO_OK;
-    }
-    HL_TRY(hl_host_wait(piece->part, job->turns[turn].crossed, "finish"));
-    job->turns[turn].piece = NULL;
-    if (!job->request.writes && !is_direct(job, piece)) {
-        hl_piece_copy(&job->request, piece, job->values,
-                      job->lanes[piece->part->local].pinned[turn].memory);
-    }
-    return HALO_OK;
 }
 
 static halo_status move_pieces(transfer *job, halo_context *context)
 {
-    const size_t count = job->request.pieces.count;
     HL_TRY(hl_require_usable(context));
     HL_TRY(hl_send_outboxes(context));
     HL_TRY(find_lanes(context, &job->lanes));
     HL_TRY(hl_note_outcome(context, hl_enter_parts(context, NULL)));
-    for (size_t i = 0; i < count; i++) {
+    job->worker_count = hl_worker_count(&job->request);
+    for (size_t i = 0; i < job->request.pieces.count; i++) {
         HL_TRY(make_room(job, i));
     }
-    for (size_t i = 0; i < count + 2; i++) {
-        HL_TRY(finish_turn(job, i % 2));
-        HL_TRY(i < count ? start_piece(job, i) : HALO_OK);
-    }
-    return HALO_OK;
+    const int64_t start = hl_nanoseconds();
+    hl_mutex_init(&job->lock);
+    hl_run_workers(&job->request, move_share, job);
+    hl_mutex_free(&job->lock);
+    hl_note_wait(&context->parts[0], start, (hl_label){"host wait", "finish"});
+    return job->status == HALO_OK ? HALO_OK : halo_set_error(job->status, job->message);
 }
 
 static halo_status serve(halo_field *field, const halo_box *box, void *values, bool writes)
@@ -159,13 +190,6 @@ static halo_status serve(halo_field *field, const halo_box *box, void *values, b
     transfer job = {.values = values};
     halo_status status = hl_host_request_init(&job.request, field, box, writes);
     status = status == HALO_OK ? move_pieces(&job, context) : status;
-    for (size_t turn = 0; turn < 2; turn++) {
-        /* After a failure, a command may still be using the caller's array. */
-        if (job.turns[turn].piece != NULL) {
-            hl_queue_settle(&job.turns[turn].piece->part->compute);
-        }
-        hl_event_release(&job.turns[turn].crossed);
-    }
     if (status == HALO_OK && writes) {
         const hl_box points = hl_partition_points(&field->grid->partition, field->staggered);
         hl_note_write(field, field->history.ghosts_are_stale ||

@@ -1,11 +1,9 @@
 #include "field/host_pieces.h"
 
-#include "base/parallel.h"
+#include "base/thread.h"
 
 enum {
     PIECE_BYTES = 16 << 20,
-    /* One core copies far slower than the bus, but a thread must be worth starting. */
-    LEAST_BYTES_PER_THREAD = 2 << 20,
     FIELD_SLOT = 0,
     SCRATCH_SLOT = 1
 };
@@ -169,29 +167,12 @@ halo_status hl_piece_prepare(const hl_host_request *request, const hl_host_piece
     return hl_batch_finish(kernel);
 }
 
-static hl_label label_of(const hl_host_request *request)
-{
-    return (hl_label){request->writes ? "scatter" : "gather", NULL};
-}
-
 halo_status hl_piece_launch(const hl_host_request *request, const hl_batch *kernel, cl_mem scratch,
                             cl_event *done)
 {
     const cl_mem buffers[] = {
         [FIELD_SLOT] = request->field->buffers[kernel->part->local], [SCRATCH_SLOT] = scratch};
-    return hl_batch_run(kernel, buffers, label_of(request), done);
-}
-
-halo_status hl_piece_transfer(const hl_host_request *request, const hl_host_piece *piece,
-                              hl_queue *queue, cl_mem scratch, unsigned char *host, cl_event *done)
-{
-    hl_command command;
-    if (request->writes) {
-        return HL_ENQUEUE(command, queue, done, label_of(request), clEnqueueWriteBuffer, scratch,
-                          CL_FALSE, 0, (size_t)piece->bytes, host);
-    }
-    return HL_ENQUEUE(command, queue, done, label_of(request), clEnqueueReadBuffer, scratch,
-                      CL_FALSE, 0, (size_t)piece->bytes, host);
+    return hl_batch_run(kernel, buffers, hl_request_label(request), done);
 }
 
 uint64_t hl_piece_offset(const hl_host_request *request, const hl_host_piece *piece)
@@ -215,35 +196,58 @@ bool hl_piece_is_one_run(const hl_host_request *request, const hl_host_piece *pi
     return run_bytes(request, piece) == piece->bytes;
 }
 
-typedef struct {
-    const hl_host_request *request;
-    const hl_host_piece *piece;
-    unsigned char *target;
-    const unsigned char *source;
-} copy_job;
-
-/* `first` and `end` count the bytes of the piece's own array. */
-static void copy_bytes(const void *argument, uint64_t first, uint64_t end)
-{
-    const copy_job *job = argument;
-    const hl_host_request *request = job->request;
-    const uint64_t run = run_bytes(request, job->piece);
-    for (uint64_t own = first, bytes = 0; own < end; own += bytes) {
-        int64_t start[3];
-        const uint64_t within = own % run;
-        hl_box_cell(&job->piece->box, (own - within) / request->point_bytes, start);
-        const uint64_t callers = hl_box_rank(&request->box, start) * request->point_bytes + within;
-        bytes = run - within < end - own ? run - within : end - own;
-        memcpy(job->target + (request->writes ? own : callers),
-               job->source + (request->writes ? callers : own), (size_t)bytes);
-    }
-}
-
-/* NOLINTBEGIN(readability-non-const-parameter): the job writes through `target` */
 void hl_piece_copy(const hl_host_request *request, const hl_host_piece *piece,
                    unsigned char *target, const unsigned char *source)
 {
-    hl_share_out(piece->bytes, LEAST_BYTES_PER_THREAD, copy_bytes,
-                 &(copy_job){request, piece, target, source});
+    const uint64_t run = run_bytes(request, piece);
+    for (uint64_t own = 0; own < piece->bytes; own += run) {
+        int64_t start[3];
+        hl_box_cell(&piece->box, own / request->point_bytes, start);
+        const uint64_t callers = hl_box_rank(&request->box, start) * request->point_bytes;
+        memcpy(target + (request->writes ? own : callers),
+               source + (request->writes ? callers : own), (size_t)run);
+    }
 }
-/* NOLINTEND(readability-non-const-parameter) */
+
+uint32_t hl_worker_count(const hl_host_request *request)
+{
+    uint64_t bytes = 0;
+    HL_EACH (const hl_host_piece, piece, request->pieces) {
+        bytes += piece->bytes;
+    }
+    return (uint32_t)hl_clamp((int64_t)(bytes / PIECE_BYTES), 1, HL_MOST_WORKERS);
+}
+
+typedef struct {
+    void (*work)(void *job, uint32_t worker);
+    void *job;
+    uint32_t number;
+    bool has_thread;
+    hl_thread thread;
+} worker;
+
+static void *do_work(void *argument)
+{
+    const worker *self = argument;
+    self->work(self->job, self->number);
+    return NULL;
+}
+
+void hl_run_workers(const hl_host_request *request, void (*work)(void *job, uint32_t worker),
+                    void *job)
+{
+    worker workers[HL_MOST_WORKERS];
+    const uint32_t count = hl_worker_count(request);
+    for (uint32_t i = 0; i < count; i++) {
+        workers[i] = (worker){work, job, .number = i};
+        workers[i].has_thread =
+            i > 0 && hl_thread_start(&workers[i].thread, do_work, &workers[i]) == HALO_OK;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        if (workers[i].has_thread) {
+            hl_thread_join(workers[i].thread);
+        } else {
+            do_work(&workers[i]);
+        }
+    }
+}

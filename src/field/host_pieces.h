@@ -8,6 +8,10 @@
 
 #include "field/batch.h"
 
+enum {
+    HL_MOST_WORKERS = 4
+};
+
 typedef struct {
     hl_part *part;
     hl_box box;        /* in global indices */
@@ -24,6 +28,11 @@ typedef struct {
     HL_LIST(hl_host_piece) pieces; /* part by part */
 } hl_host_request;
 
+static inline hl_label hl_request_label(const hl_host_request *request)
+{
+    return (hl_label){request->writes ? "scatter" : "gather", NULL};
+}
+
 /* Checks the caller's box, and cuts it up. Free the pieces even if it fails. */
 halo_status hl_host_request_init(hl_host_request *request, const halo_field *field,
                                  const halo_box *box, bool writes);
@@ -39,10 +48,6 @@ halo_status hl_piece_prepare(const hl_host_request *request, const hl_host_piece
 halo_status hl_piece_launch(const hl_host_request *request, const hl_batch *kernel, cl_mem scratch,
                             cl_event *done);
 
-/* Moves a piece between its scratch buffer and `host`, without blocking. */
-halo_status hl_piece_transfer(const hl_host_request *request, const hl_host_piece *piece,
-                              hl_queue *queue, cl_mem scratch, unsigned char *host, cl_event *done);
-
 /* Where a piece starts in the caller's array, in bytes, and whether it lies there in one run. */
 uint64_t hl_piece_offset(const hl_host_request *request, const hl_host_piece *piece);
 bool hl_piece_is_one_run(const hl_host_request *request, const hl_host_piece *piece);
@@ -50,5 +55,11 @@ bool hl_piece_is_one_run(const hl_host_request *request, const hl_host_piece *pi
 /* Copies a piece from the caller's array to its own if the request writes, and else back. */
 void hl_piece_copy(const hl_host_request *request, const hl_host_piece *piece,
                    unsigned char *target, const unsigned char *source);
+
+/* Calls `work` on as many threads as the request's size is worth, the caller's among them, and
+ * waits for them. `worker` counts them from 0. One core copies far slower than the bus. */
+uint32_t hl_worker_count(const hl_host_request *request);
+void hl_run_workers(const hl_host_request *request, void (*work)(void *job, uint32_t worker),
+                    void *job);
 
 #endif

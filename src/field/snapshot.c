@@ -1,12 +1,13 @@
 /* Snapshots. Each piece is gathered into a scratch buffer on the compute queue, which takes about
- * as long as a step. It then travels on a queue of its own, so that no message waits behind it.
+ * as long as a step for all of them, and is then read on a queue of its own.
  *
- * A part's first pieces may have to share one scratch buffer. The compute queue then waits for each
- * to leave before it gathers the next. */
+ * A part's first piece is read at once. So are those that get no scratch buffer of their own: they
+ * take turns in the first's, and the compute queue waits for each. The rest are left to a pacer. */
 #include "base/sized.h"
 #include "cl/buffer.h"
 #include "context/processes.h"
 #include "field/host_pieces.h"
+#include "field/pacer.h"
 
 enum {
     DEFAULT_SHARE_OF_DEVICE = 8
@@ -17,7 +18,8 @@ typedef struct {
     hl_batch kernel;
     cl_mem scratch; /* NULL if it uses that of the piece before */
     hl_pinned pinned;
-    cl_event gathered;
+    bool is_paced;
+    cl_event arrived; /* unless it is paced */
 } berth;
 
 struct halo_snapshot {
@@ -26,7 +28,8 @@ struct halo_snapshot {
     berth *berths;      /* per piece */
     halo_piece *pieces; /* as the caller sees them */
     halo_snapshot_info info;
-    bool begun;
+    hl_pacer pacer;
+    bool begun, is_whole; /* the latter if the begin got through */
 };
 
 /* Drivers allocate at a buffer's first use, so only a write shows that the memory is there. */
@@ -76,6 +79,11 @@ static halo_status place_scratch(halo_snapshot *snapshot, size_t first, size_t e
         used -= pieces[own].bytes;
     }
     snapshot->info.device_bytes += used;
+    for (size_t i = own; i < end; i++) {
+        berths[i].is_paced = true;
+        HL_TRY(hl_pacer_add(&snapshot->pacer, part, berths[i].scratch, pieces[i].bytes,
+                            berths[i].pinned.memory));
+    }
     return HALO_OK;
 }
 
@@ -85,7 +93,7 @@ static halo_status prepare_part(halo_snapshot *snapshot, size_t first, size_t en
     hl_part *part = pieces[first].part;
     if (part->snapshots.handle == NULL) {
         hl_queue_free(&part->snapshots);
-        HL_TRY(hl_queue_init(&part->snapshots, part, HL_SNAPSHOTS, NULL, part->download.profiled));
+        HL_TRY(hl_queue_init(&part->snapshots, part, HL_DOWNLOAD, NULL, false));
     }
     for (size_t i = first; i < end; i++) {
         berth *next = &snapshot->berths[i];
@@ -115,7 +123,7 @@ static halo_status prepare(halo_snapshot *snapshot, const halo_snapshot_desc *de
         }
         HL_TRY(prepare_part(snapshot, first, end, desc->device_bytes));
     }
-    return HALO_OK;
+    return hl_pacer_measure(&snapshot->pacer);
 }
 
 halo_status halo_snapshot_create(halo_snapshot **snapshot, halo_field *field,
@@ -141,13 +149,13 @@ void halo_snapshot_destroy(halo_snapshot *snapshot)
     if (snapshot == NULL) {
         return;
     }
+    hl_pacer_free(&snapshot->pacer);
     for (size_t i = 0; i < snapshot->info.piece_count; i++) {
         berth *next = &snapshot->berths[i];
         if (snapshot->begun) {
             hl_queue_settle(&next->pinned.part->snapshots);
         }
-        hl_event_release(&next->gathered);
-        hl_event_release(&snapshot->pieces[i].arrived);
+        hl_event_release(&next->arrived);
         hl_batch_free(&next->kernel);
         hl_buffer_release(&next->scratch);
         hl_pinned_free(&next->pinned);
@@ -159,25 +167,37 @@ void halo_snapshot_destroy(halo_snapshot *snapshot)
     free(snapshot);
 }
 
+static halo_status send_piece(halo_snapshot *snapshot, size_t index, cl_mem scratch,
+                              cl_event *gathered)
+{
+    const hl_host_piece *piece = &snapshot->request.pieces.items[index];
+    hl_part *part = piece->part;
+    berth *next = &snapshot->berths[index];
+    if (next->is_paced) {
+        return hl_piece_launch(&snapshot->request, &next->kernel, scratch,
+                               hl_pacer_gate(&snapshot->pacer, part, scratch));
+    }
+    HL_TRY(next->scratch == NULL ? hl_queue_wait_for(&part->compute, next[-1].arrived) : HALO_OK);
+    HL_TRY(hl_piece_launch(&snapshot->request, &next->kernel, scratch, gathered));
+    HL_TRY(hl_queue_wait_for(&part->snapshots, *gathered));
+    hl_command command;
+    return HL_ENQUEUE(command, &part->snapshots, &next->arrived, (hl_label){0}, clEnqueueReadBuffer,
+                      scratch, CL_FALSE, 0, (size_t)piece->bytes, next->pinned.memory);
+}
+
 static halo_status send_pieces(halo_snapshot *snapshot, halo_context *context)
 {
-    const hl_host_request *request = &snapshot->request;
     cl_mem scratch = NULL;
-    HL_TRY(hl_enter_parts(context, NULL));
-    for (size_t i = 0; i < request->pieces.count; i++) {
-        const hl_host_piece *piece = &request->pieces.items[i];
-        berth *next = &snapshot->berths[i];
-        if (next->scratch != NULL) {
-            scratch = next->scratch;
-        } else {
-            HL_TRY(hl_queue_wait_for(&piece->part->compute, snapshot->pieces[i - 1].arrived));
-        }
-        HL_TRY(hl_piece_launch(request, &next->kernel, scratch, &next->gathered));
-        HL_TRY(hl_queue_wait_for(&piece->part->snapshots, next->gathered));
-        HL_TRY(hl_piece_transfer(request, piece, &piece->part->snapshots, scratch,
-                                 next->pinned.memory, &snapshot->pieces[i].arrived));
+    cl_event gathered = NULL;
+    halo_status status = hl_enter_parts(context, NULL);
+    for (size_t i = 0; i < snapshot->info.piece_count && status == HALO_OK; i++) {
+        scratch = snapshot->berths[i].scratch != NULL ? snapshot->berths[i].scratch : scratch;
+        status = send_piece(snapshot, i, scratch, &gathered);
     }
-    return hl_leave_parts(context, NULL);
+    hl_event_release(&gathered);
+    HL_TRY(status);
+    HL_TRY(hl_leave_parts(context, NULL));
+    return hl_pacer_start(&snapshot->pacer);
 }
 
 halo_status halo_snapshot_begin(halo_snapshot *snapshot, halo_snapshot_info *info)
@@ -187,22 +207,62 @@ halo_status halo_snapshot_begin(halo_snapshot *snapshot, halo_snapshot_info *inf
     HL_TRY(hl_require_turn(context, "snapshot", snapshot->begun, false));
     HL_TRY(info != NULL ? HL_WRITE_INFO(info, snapshot->info) : HALO_OK);
     snapshot->begun = true;
-    return hl_note_outcome(context, send_pieces(snapshot, context));
+    const halo_status status = send_pieces(snapshot, context);
+    snapshot->is_whole = status == HALO_OK;
+    return hl_note_outcome(context, status);
 }
 
-halo_status halo_snapshot_end(halo_snapshot *snapshot, void *values)
+/* A failure counts as an arrival: the wait that follows reports it. */
+static bool has_arrived(const halo_snapshot *snapshot)
+{
+    cl_int state = CL_COMPLETE;
+    for (size_t i = 0; i < snapshot->info.piece_count && state <= CL_COMPLETE; i++) {
+        if (!snapshot->berths[i].is_paced) {
+            clGetEventInfo(snapshot->berths[i].arrived, CL_EVENT_COMMAND_EXECUTION_STATUS,
+                           sizeof state, &state, NULL);
+        }
+    }
+    return state <= CL_COMPLETE && !snapshot->pacer.is_busy;
+}
+
+typedef struct {
+    const halo_snapshot *snapshot;
+    unsigned char *values;
+} copy_job;
+
+static void copy_share(void *argument, uint32_t worker)
+{
+    const copy_job *job = argument;
+    const hl_host_request *request = &job->snapshot->request;
+    const uint32_t workers = hl_worker_count(request);
+    for (size_t i = worker; i < request->pieces.count; i += workers) {
+        hl_piece_copy(request, &request->pieces.items[i], job->values,
+                      job->snapshot->berths[i].pinned.memory);
+    }
+}
+
+/* This may run on any thread, so it leaves the context and the parts' queues alone. */
+halo_status halo_snapshot_end(halo_snapshot *snapshot, void *values, bool *done)
 {
     HL_REQUIRE_POINTER(snapshot);
-    halo_context *context = snapshot->field->grid->context;
-    HL_TRY(hl_require_turn(context, "snapshot", snapshot->begun, true));
-    HL_TRY(hl_send_outboxes(context));
-    for (size_t i = 0; i < snapshot->request.pieces.count; i++) {
-        const hl_host_piece *piece = &snapshot->request.pieces.items[i];
-        HL_TRY(hl_note_outcome(context,
-                               hl_host_wait(piece->part, snapshot->pieces[i].arrived, "snapshot")));
-        if (values != NULL) {
-            hl_piece_copy(&snapshot->request, piece, values, snapshot->berths[i].pinned.memory);
+    if (!snapshot->begun) {
+        return HL_FAIL(HALO_ERROR_STATE, "end without begin: the snapshot is not begun");
+    }
+    if (!snapshot->is_whole) {
+        return HL_FAIL(HALO_ERROR_FAILED, "the context failed as the snapshot began");
+    }
+    if (done != NULL && !(*done = has_arrived(snapshot))) {
+        return HALO_OK;
+    }
+    HL_TRY(hl_pacer_finish(&snapshot->pacer));
+    for (size_t i = 0; i < snapshot->info.piece_count; i++) {
+        const berth *next = &snapshot->berths[i];
+        if (!next->is_paced) {
+            HL_TRY(HL_CALL(&next->pinned.part->device, clWaitForEvents, 1, &next->arrived));
         }
+    }
+    if (values != NULL) {
+        hl_run_workers(&snapshot->request, copy_share, &(copy_job){snapshot, values});
     }
     snapshot->begun = false;
     return HALO_OK;

@@ -107,7 +107,6 @@ static void check_pieces(const halo_snapshot_info *info, range box, const uint8_
     for (const halo_piece *piece = info->pieces; piece < info->pieces + info->piece_count;
          piece++) {
         const range points = range_of_box(piece->box);
-        assert_cl(clWaitForEvents(1, &piece->arrived));
         const uint64_t row = piece->box.size[0];
         for (uint64_t rank = 0; rank < range_count(points); rank += row) {
             assert_true(memcmp((const uint8_t *)piece->values + rank * size,
@@ -153,8 +152,11 @@ static void check_transfer(const model_field *field, method how, test_random *ra
         halo_snapshot_info info = {.struct_size = sizeof info};
         assert_ok(halo_snapshot_begin(snapshot, &info));
         image_upload(field, &expected, &work);
+        const bool polls = random_one_in(random, 2);
+        for (bool done = false; !done; done = done || !polls) {
+            assert_ok(halo_snapshot_end(snapshot, values, polls ? &done : NULL));
+        }
         check_pieces(&info, points, expected_values, point_bytes(field), found);
-        assert_ok(halo_snapshot_end(snapshot, values));
     } else {
         assert_ok(how == WRITE ? halo_field_write(field->field, chosen, values)
                                : halo_field_read(field->field, chosen, values));
@@ -245,7 +247,7 @@ static void large_fields_move_in_pieces_within_their_memory(void **state)
         assert_int_equal(info.device_bytes, across == 1 ? 48 * MEBIBYTE : 80 * MEBIBYTE);
         memset(values, 0, CELLS * sizeof *values);
         assert_ok(halo_field_write(field->field, NULL, values));
-        assert_ok(halo_snapshot_end(snapshot, values));
+        assert_ok(halo_snapshot_end(snapshot, values, NULL));
         assert_true(memcmp(values, indices, CELLS * sizeof *values) == 0);
         halo_snapshot_destroy(snapshot);
         free_lone_field(field);
@@ -278,11 +280,11 @@ static void a_snapshot_follows_swaps_and_keeps_its_turns(void **state)
     halo_field_destroy(fields[1]);
     halo_grid_destroy(grid.grid);
     for (int step = 0; step < 3; step++) {
-        assert_refused(halo_snapshot_end(snapshot, text), HALO_ERROR_STATE, "not begun");
+        assert_refused(halo_snapshot_end(snapshot, text, NULL), HALO_ERROR_STATE, "not begun");
         assert_ok(halo_snapshot_begin(snapshot, NULL));
         assert_refused(halo_snapshot_begin(snapshot, NULL), HALO_ERROR_STATE, "already begun");
         assert_ok(halo_loop_run(loop, 1));
-        assert_ok(halo_snapshot_end(snapshot, text));
+        assert_ok(halo_snapshot_end(snapshot, text, NULL));
         assert_string_equal(text, step % 2 == 0 ? "abcd" : "wxyz");
     }
     halo_loop_destroy(loop);

@@ -2,12 +2,13 @@
  * values get there. */
 #include "bench.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    STEPS_BEFORE = 8 /* so that the devices are busy when a snapshot begins */
+    STEPS_BEFORE = 20 /* so that the devices are busy when a snapshot begins */
 };
 
 typedef enum {
@@ -26,7 +27,7 @@ typedef struct {
     Domain domain;
     Row row;
     uint64_t bytes, steps;
-    char *values, *expected;
+    float *values, *expected;
     halo_snapshot *snapshots[WAY_COUNT];
     double step_seconds[MAX_REPEATS];
     double transfer_seconds[WAY_COUNT][MAX_REPEATS], lost_seconds[WAY_COUNT][MAX_REPEATS];
@@ -73,44 +74,48 @@ static void time_pinned(Trial *trial, uint32_t repeats)
     free(ends);
 }
 
-/* A moment on the devices' side. The driver's thread notes it, since ours is running the loop. */
+/* A thread that ends a snapshot while the loop runs, as a writer's would. */
 typedef struct {
-    _Atomic double seconds;
-    _Atomic uint64_t pending;
-} Moment;
+    pthread_t thread;
+    halo_snapshot *snapshot;
+    halo_snapshot_info info;
+    cl_event due; /* the first part has made the steps before */
+    double seconds;
+} Watcher;
 
-static void CL_CALLBACK note_time(cl_event event, cl_int state, void *argument)
+static void *watch(void *argument)
 {
-    (void)event, (void)state;
-    Moment *moment = argument;
-    moment->seconds = seconds_now();
-    moment->pending--;
+    Watcher *watcher = argument;
+    CL(clWaitForEvents, 1, &watcher->due);
+    const double start = seconds_now();
+    check(halo_snapshot_end(watcher->snapshot, NULL, NULL));
+    watcher->seconds = seconds_now() - start;
+    CL(clReleaseEvent, watcher->due);
+    return NULL;
 }
 
-static void watch(Moment *moment, cl_event event)
+static void begin_snapshot(const Trial *trial, Watcher *watcher)
 {
-    moment->pending++;
-    CL(clSetEventCallback, event, CL_COMPLETE, note_time, moment);
-}
-
-static double await(const Moment *moment)
-{
-    while (moment->pending > 0) {
+    watcher->info.struct_size = sizeof watcher->info;
+    CL(clEnqueueMarkerWithWaitList, trial->domain.blocks[0].part.queue, 0, NULL, &watcher->due);
+    check(halo_snapshot_begin(watcher->snapshot, &watcher->info));
+    if (pthread_create(&watcher->thread, NULL, watch, watcher) != 0) {
+        fail("cannot start a thread");
     }
-    return moment->seconds;
 }
 
-/* `taken` is when the first part has made the steps before. */
-static void begin_snapshot(const Trial *trial, Way way, Moment *taken, Moment *arrived)
+static void place_pieces(const Trial *trial, const halo_snapshot_info *info)
 {
-    cl_event marker = NULL;
-    halo_snapshot_info info = {.struct_size = sizeof info};
-    CL(clEnqueueMarkerWithWaitList, trial->domain.blocks[0].part.queue, 0, NULL, &marker);
-    watch(taken, marker);
-    CL(clReleaseEvent, marker);
-    check(halo_snapshot_begin(trial->snapshots[way], &info));
-    for (uint64_t i = 0; i < info.piece_count; i++) {
-        watch(arrived, info.pieces[i].arrived);
+    const uint64_t *size = trial->domain.size;
+    for (const halo_piece *piece = info->pieces; piece < info->pieces + info->piece_count;
+         piece++) {
+        const halo_box *box = &piece->box;
+        for (uint64_t row = 0; row < box->size[1] * box->size[2]; row++) {
+            const uint64_t y = (uint64_t)box->origin[1] + row % box->size[1];
+            const uint64_t z = (uint64_t)box->origin[2] + row / box->size[1];
+            memcpy(trial->values + (z * size[1] + y) * size[0] + box->origin[0],
+                   (const float *)piece->values + row * box->size[0], box->size[0] * sizeof(float));
+        }
     }
 }
 
@@ -119,8 +124,7 @@ static void begin_snapshot(const Trial *trial, Way way, Moment *taken, Moment *a
 static double run_batch(Trial *trial, Way way, double *transfer_seconds)
 {
     halo_field *field = trial->row.fields[0];
-    Moment taken = {0};
-    Moment arrived = {0};
+    Watcher watcher = {.snapshot = trial->snapshots[way]};
     double host = 0;
     domain_seed(&trial->row.own);
     const double start = seconds_now();
@@ -132,14 +136,15 @@ static double run_batch(Trial *trial, Way way, double *transfer_seconds)
                           : halo_field_write(field, NULL, trial->expected));
         *transfer_seconds = seconds_now() - before;
     } else if (way != PINNED) {
-        begin_snapshot(trial, way, &taken, &arrived);
+        begin_snapshot(trial, &watcher);
     }
     check(library_run(&trial->row, trial->steps, &host));
     check(halo_context_finish(trial->domain.machine->context));
     const double seconds = seconds_now() - start;
-    if (trial->snapshots[way] != NULL) {
-        check(halo_snapshot_end(trial->snapshots[way], trial->values));
-        *transfer_seconds = await(&arrived) - await(&taken);
+    if (watcher.snapshot != NULL) {
+        pthread_join(watcher.thread, NULL);
+        place_pieces(trial, &watcher.info);
+        *transfer_seconds = watcher.seconds;
     }
     return seconds;
 }
