@@ -1,4 +1,4 @@
-/* Fills on small grids, with the values written out. */
+/* Fills, and storage without physical ghosts, on small grids with the values written out. */
 #include "groups.h"
 #include "model/model.h"
 
@@ -135,6 +135,61 @@ static void fills_reach_the_faces_of_a_gap(void **state)
     free_lone_field(field);
 }
 
+/* A 5x4 DMDA on 2x2 ranks, with two degrees of freedom and a stencil width of 1. */
+static void storage_may_end_with_the_grid(void **state)
+{
+    (void)state;
+    static const uint64_t corners[4][6] = {
+        {0, 0, 0, 0, 4, 3}, {3, 0, 2, 0, 3, 3}, {0, 2, 0, 1, 4, 3}, {3, 2, 2, 1, 3, 3}};
+    const uint32_t dof = 2;
+    const model_grid grid =
+        model_grid_create(shared_context(4), (halo_grid_desc){.size = {5, 4}, .split = {2, 2}});
+    halo_storage storage[4];
+    for (uint32_t part = 0; part < 4; part++) {
+        const uint64_t xs = corners[part][0];
+        const uint64_t ys = corners[part][1];
+        const uint64_t gxs = corners[part][2];
+        const uint64_t gys = corners[part][3];
+        const uint64_t gxm = corners[part][4];
+        cl_mem buffer =
+            create_buffer(grid.context, part, gxm * corners[part][5] * dof * sizeof(float), NULL);
+        storage[part] = (halo_storage){.buffer = buffer,
+                                       .offset = dof * (xs - gxs + gxm * (ys - gys)),
+                                       .stride = {dof, dof * gxm},
+                                       .component_stride = 1};
+    }
+    halo_field_desc desc = float_field(1);
+    desc.components = dof;
+    desc.storage = storage;
+    halo_field *refused = NULL;
+    assert_refused(halo_field_create(&refused, grid.grid, &desc), HALO_ERROR_ARGUMENT,
+                   "storage[0]");
+    desc.no_physical_ghosts[0] = desc.no_physical_ghosts[1] = true;
+    model_field field = model_field_create(&grid, desc, 0);
+
+    float values[5 * 4 * 2];
+    for (uint32_t i = 0; i < COUNT_OF(values); i++) {
+        values[i] = (float)i;
+    }
+    assert_ok(halo_field_write(field.field, NULL, values));
+    image after = exchange_once(&field, (halo_plan_desc){.corners = true});
+    static const float last_part[] = {14, 15, 16, 17, 18, 19, 24, 25, 26,
+                                      27, 28, 29, 34, 35, 36, 37, 38, 39};
+    assert_memory_equal(after.part[3], last_part, sizeof last_part);
+    halo_scalar sum;
+    assert_ok(halo_field_reduce(field.field, HALO_OP_SUM, NULL, 0, &sum));
+    assert_float_equal(sum.f64, 780, 0);
+    assert_refused(halo_field_read(field.field, &(halo_box){{-1, 0}, {1, 1}}, values),
+                   HALO_ERROR_ARGUMENT, "outside");
+
+    image_free(&after);
+    model_field_destroy(&field);
+    halo_grid_destroy(grid.grid);
+    for (uint32_t part = 0; part < 4; part++) {
+        assert_cl(clReleaseMemObject(storage[part].buffer));
+    }
+}
+
 int test_boundaries(void)
 {
     const struct CMUnitTest tests[] = {
@@ -142,6 +197,7 @@ int test_boundaries(void)
         cmocka_unit_test(mirrors_lie_in_the_first_cell),
         cmocka_unit_test(deposits_beyond_a_wall_fold_back),
         cmocka_unit_test(fills_reach_the_faces_of_a_gap),
+        cmocka_unit_test(storage_may_end_with_the_grid),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

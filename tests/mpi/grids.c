@@ -121,9 +121,8 @@ static void a_coarse_level_moves_to_a_rank_that_sat_out(void **state)
                                &(halo_grid_desc){size, .size = {1, 2}, .blocks = blocks}));
     halo_field *fields[] = {integers_on(coarse), integers_on(gathered)};
     halo_plan *plan = NULL;
-    assert_ok(halo_plan_create(
-        &plan, fields, 2,
-        &(halo_plan_desc){.struct_size = sizeof(halo_plan_desc), .redistribute = true}));
+    const halo_plan_desc desc = {.struct_size = sizeof desc, .redistribute = true};
+    assert_ok(halo_plan_create(&plan, fields, 2, &desc));
     assert_ok(halo_field_write(fields[0], NULL, (int32_t[]){3, 40}));
     assert_ok(halo_plan_begin(plan, NULL, NULL, NULL));
     assert_ok(halo_plan_end(plan, NULL, NULL));
@@ -142,11 +141,34 @@ static void a_coarse_level_moves_to_a_rank_that_sat_out(void **state)
     halo_grid_destroy(fine);
 }
 
+static void ranks_must_agree_on_how_they_are_split(void **state)
+{
+    (void)state;
+    halo_grid *fine = NULL;
+    halo_grid *coarse = NULL;
+    const halo_grid_desc grid = {.struct_size = sizeof grid, .size = {32, 32}, .granule = {4, 4}};
+    assert_ok(halo_grid_create(&fine, world, &grid));
+    assert_refused(halo_grid_coarsen(&coarse, fine, (uint32_t[3]){rank == 0 ? 2 : 4, 2}),
+                   HALO_ERROR_REMOTE, "grid");
+    halo_field *fields[] = {integers_on(fine), integers_on(fine)};
+    halo_plan *plan = NULL;
+    const halo_plan_desc mixed = {.struct_size = sizeof mixed, .redistribute = rank == 0};
+    assert_refused(halo_plan_create(&plan, fields, 2, &mixed), HALO_ERROR_REMOTE, "plan");
+    halo_field *field = NULL;
+    const halo_field_desc bare = {
+        .struct_size = sizeof bare, .type = HALO_INT32, .no_physical_ghosts = {rank == 0}};
+    assert_refused(halo_field_create(&field, fine, &bare), HALO_ERROR_REMOTE, "field");
+    halo_field_destroy(fields[0]);
+    halo_field_destroy(fields[1]);
+    halo_grid_destroy(fine);
+}
+
 int test_grids(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_plans_match_the_model),
         cmocka_unit_test(a_coarse_level_moves_to_a_rank_that_sat_out),
+        cmocka_unit_test(ranks_must_agree_on_how_they_are_split),
     };
     return cmocka_run_group_tests_name(__func__, tests, NULL, release_shared_contexts);
 }
