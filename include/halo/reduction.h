@@ -10,21 +10,29 @@ extern "C" {
 #endif
 
 /** @defgroup reduction Reduction
- * One number from the owned points of all parts. For one split and kind of device it repeats bit
- * for bit. Floats are summed as doubles on devices that have them. Integers are widened to 64 bits
- * first, and wrap round there. Processes that name different ops, fields or components all fail
- * with ::HALO_ERROR_REMOTE.
+ * One number from all parts: from a field's owned points, or from the values that a loop's kernels
+ * contribute (see ::HALO_ARG_SUM).
+ *
+ * A field's plain sum or dot product repeats bit for bit for one split and kind of device; floats
+ * are summed as doubles on devices that have them. The exact ones are rounded just once, to the
+ * nearest double, and so depend on neither. Integers are widened to 64 bits first, and wrap round
+ * there. Processes that name different ops, fields or components all fail with ::HALO_ERROR_REMOTE.
  * @{ */
 
-typedef struct halo_reduction halo_reduction; /**< A reduction to collect later. */
+typedef struct halo_reduction halo_reduction; /**< A reduction in progress, or a loop's. */
 
-/** How values combine. All but ::HALO_OP_COPY need a 32- or 64-bit ::halo_type. */
+/** How values combine. All but ::HALO_OP_COPY need a 32- or 64-bit ::halo_type, and those from
+ * ::HALO_OP_DOT on are for reductions only. */
 typedef enum halo_op {
-    HALO_OP_COPY = 0, /**< The new value replaces the old. */
-    HALO_OP_SUM,      /**< Their sum. Integers wrap round. */
-    HALO_OP_MIN,      /**< The smaller, or NaN if either is. */
-    HALO_OP_MAX,      /**< The greater, or NaN if either is. */
-    HALO_OP_DOT       /**< The sum of two fields' products; for reductions only. */
+    HALO_OP_COPY = 0,  /**< The new value replaces the old. */
+    HALO_OP_SUM,       /**< Their sum. Integers wrap round. */
+    HALO_OP_MIN,       /**< The smaller, or NaN if either is. */
+    HALO_OP_MAX,       /**< The greater, or NaN if either is. */
+    HALO_OP_DOT,       /**< The sum of two fields' products. */
+    HALO_OP_MAX_ABS,   /**< The greatest magnitude, or NaN if any is. An integer's is unsigned. */
+    HALO_OP_EXACT_SUM, /**< The sum, with no rounding or overflow on the way. */
+    /** Likewise the dot product, but a product of doubles can itself overflow or underflow. */
+    HALO_OP_EXACT_DOT
 } halo_op;
 
 /** A reduction's result. The field's type says which member holds it. */
@@ -40,8 +48,8 @@ typedef union halo_scalar {
  * bridge lacks `sum`.
  *
  * @param field      A field of 32- or 64-bit numbers.
- * @param op         ::HALO_OP_SUM, ::HALO_OP_MIN, ::HALO_OP_MAX or ::HALO_OP_DOT.
- * @param other      For ::HALO_OP_DOT, a field with the same grid, type, components and staggering;
+ * @param op         Any but ::HALO_OP_COPY.
+ * @param other      For a dot product, a field with the same grid, type, components and staggering;
  *                   else NULL.
  * @param components A mask of the components to include, for fields of up to 64. 0: all.
  * @param result     Where to store the result.
@@ -49,7 +57,10 @@ typedef union halo_scalar {
 HALO_API halo_status halo_field_reduce(halo_field *field, halo_op op, halo_field *other,
                                        uint64_t components, halo_scalar *result);
 
-/** Creates an object that carries one reduction at a time, of any field of the context. */
+/**
+ * Creates an object that carries one reduction at a time, of any field of the context. It can also
+ * be an argument of the context's loops; the result that their kernels read starts as 0.
+ */
 HALO_API halo_status halo_reduction_create(halo_reduction **reduction, halo_context *context);
 
 /** Destroys a reduction. A result not yet collected is dropped. */
@@ -66,6 +77,20 @@ HALO_API halo_status halo_reduction_begin(halo_reduction *reduction, halo_field 
 
 /** Blocks for the result; collective. Fails with ::HALO_ERROR_STATE without a begin. */
 HALO_API halo_status halo_reduction_end(halo_reduction *reduction, halo_scalar *result);
+
+/**
+ * Sets the result that later kernels read, as at a start or restart. It does not wait for the
+ * devices. With several processes it is collective, and all must give the same number.
+ */
+HALO_API halo_status halo_reduction_set(halo_reduction *reduction, double result);
+
+/**
+ * Blocks for the result that the runs so far leave to later kernels. It is not collective.
+ *
+ * With `older` it only asks for that result, and gives the one that the last get asked for, or the
+ * last set gave. Called so after each run, it is one run behind, and the devices never run dry.
+ */
+HALO_API halo_status halo_reduction_get(halo_reduction *reduction, bool older, double *result);
 
 /** @} */
 

@@ -1,77 +1,236 @@
-/* Reduces a box to one value per work-group, always in the same order. The build defines VALUE,
- * the field's type; TOTAL, the type to compare in; and SUMMED, the type to add in. */
-#ifdef cl_khr_fp64
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
-#endif
+/* Reduces a box of a field. It follows tally.cl. The build defines VALUE, the field's type; TOTAL,
+ * the type to compare in; SUMMED, the type to add in; and EXACT as the bits of VALUE, or 0. */
 
 enum {
-    SUM = 1,
+    SUM = 1, /* as in halo_op */
     MIN,
     MAX,
-    DOT
+    DOT,
+    MAX_ABS,
+    /* A GPU reaches its bandwidth only if each work-item has many loads under way. */
+    BATCH = 64 / sizeof(VALUE)
 };
 
-/* Extents and strides run from the fastest dimension to the slowest. reduction.c mirrors this. */
+/* Extents and strides run from the fastest dimension to the slowest. pass.c mirrors this. */
 typedef struct {
     long extent[4], offset[2], stride[2][4];
-    long op, component_dimension, mask, tile;
+    long op;
     long continues; /* the totals hold those of an earlier box */
 } job;
 
-static inline TOTAL combine(const TOTAL a, const TOTAL b, const int op)
+/* Runs over the work-item's values of a tile. */
+#define EACH(k)                                                                                    \
+    _Pragma("unroll") for (int k = 0; k < BATCH; k++) if (k * (int)get_local_size(0) < left)
+
+#if EXACT
+#pragma OPENCL FP_CONTRACT OFF
+
+/* A work-item adds into a few doubles, each of which takes the rounding errors of the one before.
+ * Only what the last cannot hold goes to the tally, which is far slower. */
+enum {
+    TERMS = EXACT == 32 ? 2 : 3
+};
+
+typedef struct {
+    global ulong *tally;
+    uint slot;
+#ifdef cl_khr_fp64
+    double terms[TERMS];
+#endif
+} subtotal;
+
+#ifdef cl_khr_fp64
+static __attribute__((noinline)) void spill(global ulong *tally, const uint slot, const double rest)
 {
-    if (op == MIN || op == MAX) {
-        return isnan((float)b) || (op == MIN ? b < a : b > a) ? b : a;
-    }
-    return (TOTAL)((SUMMED)a + (SUMMED)b);
+    halo_add_double_(tally, slot, as_ulong(rest));
 }
 
+static inline void add(subtotal *sum, double value)
+{
+    /* The terms must not overflow. */
+    if (fabs(value) < 0x1p960) {
+#pragma unroll
+        for (int t = 0; t < TERMS; t++) {
+            const double before = sum->terms[t];
+            sum->terms[t] = before + value;
+            const double taken = sum->terms[t] - before;
+            value = (before - (sum->terms[t] - taken)) + (value - taken);
+        }
+    }
+    if (value != 0) {
+        spill(sum->tally, sum->slot, value);
+    }
+}
+#endif
+
+#if EXACT == 32
+static __attribute__((noinline)) void spill_product(global ulong *tally, const uint slot,
+                                                    const float a, const float b)
+{
+    const uint2 bits = as_uint2((float2)(a, b));
+    const uint2 exponents = bits >> 23 & 0xff;
+    const uint2 whole = (bits & 0x7fffff) | min(exponents, 1U) << 23;
+    const uint2 places = max(exponents, 1U) - 1;
+    if (any(exponents == 0xff)) {
+        halo_add_float_(tally, slot, as_uint(a * b));
+    } else {
+        halo_add_bits_(tally, slot, (bits.x ^ bits.y) >> 31, (ulong)whole.x * whole.y,
+                       places.x + places.y + HALO_FLOAT_PLACE_ - 149);
+    }
+}
+
+static inline void add_product(subtotal *sum, const float a, const float b, const bool is_dot)
+{
+#ifdef cl_khr_fp64
+    /* Some devices would take a subnormal float for 0. */
+    if (min((as_uint(a) << 1) - 1, (as_uint(b) << 1) - 1) >= 0xffffff) {
+        add(sum, is_dot ? (double)a * b : a);
+        return;
+    }
+#endif
+    spill_product(sum->tally, sum->slot, a, b);
+}
+#else
+static inline void add_product(subtotal *sum, const double a, const double b, const bool is_dot)
+{
+    const double product = is_dot ? fma(a, b, 0.0) : a;
+    add(sum, product);
+    if (is_dot && isfinite(product)) {
+        add(sum, fma(a, b, -product));
+    }
+}
+#endif
+
+#else
+#define BEATS(a, b, op) (isnan((float)(a)) || ((op) == MIN ? (a) < (b) : (a) > (b)))
+
+typedef TOTAL subtotal;
+
+static inline TOTAL combine(const TOTAL a, const TOTAL b, const int op)
+{
+    if (op == SUM || op == DOT) {
+        return (TOTAL)((SUMMED)a + (SUMMED)b);
+    }
+    return (op == MAX_ABS ? BEATS((SUMMED)b, (SUMMED)a, op) : BEATS(b, a, op)) ? b : a;
+}
+
+static inline void add_product(subtotal *sum, const TOTAL a, const TOTAL b, const bool is_dot)
+{
+    *sum = combine(*sum, is_dot ? (TOTAL)((SUMMED)a * (SUMMED)b) : a, SUM);
+}
+
+static inline TOTAL extreme(const VALUE values[BATCH], const int left, const int op)
+{
+    VALUE best = values[0];
+    EACH(k)
+    {
+        best = BEATS(values[k], best, op) ? values[k] : best;
+    }
+    return best;
+}
+
+static inline TOTAL magnitude(const TOTAL value)
+{
+    return value < 0 ? (TOTAL)(0 - (SUMMED)value) : value;
+}
+#endif
+
+static inline void load(VALUE values[BATCH], global const VALUE *field, const long offset,
+                        const long stride[4], const long at[4], const int left)
+{
+    field += offset + at[0] * stride[0] + at[1] * stride[1] + at[2] * stride[2] + at[3] * stride[3];
+    EACH(k)
+    {
+        values[k] = field[k * (long)get_local_size(0) * stride[0]];
+    }
+}
+
+/* Takes in a work-item's values of one tile, of which the first is `at`. */
+static inline void take_tile(subtotal *total, global const VALUE *a, global const VALUE *b,
+                             const job *j, const long at[4], const int left)
+{
+    VALUE values[BATCH];
+    load(values, a, j->offset[0], j->stride[0], at, left);
+    if (j->op == DOT) {
+        VALUE others[BATCH];
+        load(others, b, j->offset[1], j->stride[1], at, left);
+        EACH(k)
+        {
+            add_product(total, values[k], others[k], true);
+        }
+    } else if (j->op == SUM) {
+        EACH(k)
+        {
+            add_product(total, values[k], 1, false);
+        }
+    }
+#if !EXACT
+    else if (j->op == MIN) {
+        *total = combine(*total, extreme(values, left, MIN), MIN);
+    } else if (j->op == MAX) {
+        *total = combine(*total, extreme(values, left, MAX), MAX);
+    } else {
+        *total = combine(*total, magnitude(extreme(values, left, MIN)), MAX_ABS);
+        *total = combine(*total, magnitude(extreme(values, left, MAX)), MAX_ABS);
+    }
+#endif
+}
+
+/* Each row of work-items takes a run of tiles, which are pieces of the field's rows. The result is
+ * a total per work-group, always formed in the same order; or if EXACT, it goes to a tally. */
 kernel void reduce(global const VALUE *a, global const VALUE *b, global TOTAL *totals,
                    local TOTAL *shared, const job j, const TOTAL identity)
 {
     /* Groups lie along x or along z: see hl_kernel_launch. */
-    const size_t group = get_group_id(0) + get_group_id(2);
-    const size_t groups = get_num_groups(0) * get_num_groups(2);
-    const int op = j.op;
-    const long tiles_per_row = (j.extent[0] + j.tile - 1) / j.tile;
+    const long group = get_group_id(0) + get_group_id(2);
+    const long teams = get_num_groups(0) * get_num_groups(2) * get_local_size(1);
+    const int lane = get_local_id(0);
+    const long tile_size = BATCH * get_local_size(0);
+    const long tiles_per_row = (j.extent[0] + tile_size - 1) / tile_size;
     const long tiles = tiles_per_row * j.extent[1] * j.extent[2] * j.extent[3];
-    TOTAL total = identity;
-    for (long tile = group * get_local_size(1) + get_local_id(1); tile < tiles;
-         tile += groups * get_local_size(1)) {
-        const long row = tile / tiles_per_row;
-        const long start = (tile - row * tiles_per_row) * j.tile;
-        const long i1 = row % j.extent[1];
-        const long i2 = row / j.extent[1] % j.extent[2];
-        const long i3 = row / j.extent[1] / j.extent[2];
-        const long row_component = j.component_dimension == 1   ? i1
-                                   : j.component_dimension == 2 ? i2
-                                                                : i3;
-        const long a_row =
-            j.offset[0] + i1 * j.stride[0][1] + i2 * j.stride[0][2] + i3 * j.stride[0][3];
-        const long b_row =
-            j.offset[1] + i1 * j.stride[1][1] + i2 * j.stride[1][2] + i3 * j.stride[1][3];
-        const long end = min(start + j.tile, j.extent[0]);
-        for (long i0 = start + get_local_id(0); i0 < end; i0 += get_local_size(0)) {
-            if (j.mask == 0 ||
-                (j.mask >> (j.component_dimension == 0 ? i0 : row_component) & 1) != 0) {
-                TOTAL value = a[a_row + i0 * j.stride[0][0]];
-                if (op == DOT) {
-                    value = (TOTAL)((SUMMED)value * (SUMMED)(TOTAL)b[b_row + i0 * j.stride[1][0]]);
+    const long share = (tiles + teams - 1) / teams;
+    const long first = share * (group * (long)get_local_size(1) + (long)get_local_id(1));
+    const long row = first / tiles_per_row;
+    long at[4] = {first % tiles_per_row * tile_size + lane, row % j.extent[1],
+                  row / j.extent[1] % j.extent[2], row / j.extent[1] / j.extent[2]};
+#if EXACT
+    subtotal total = {(global ulong *)totals, halo_slot_()};
+#else
+    subtotal total = identity;
+#endif
+    for (long count = min(share, tiles - first); count > 0; count--) {
+        if (at[0] < j.extent[0]) {
+            take_tile(&total, a, b, &j, at, (int)min(j.extent[0] - at[0], tile_size));
+        }
+        at[0] += tile_size;
+        if (at[0] - lane >= j.extent[0]) {
+            at[0] = lane;
+            if (++at[1] == j.extent[1]) {
+                at[1] = 0;
+                if (++at[2] == j.extent[2]) {
+                    at[2] = 0;
+                    at[3]++;
                 }
-                total = combine(total, value, op);
             }
         }
     }
-    const int item = get_local_id(1) * get_local_size(0) + get_local_id(0);
+#if !EXACT
+    const int item = get_local_id(1) * get_local_size(0) + lane;
     shared[item] = total;
     for (int reach = get_local_size(0) * get_local_size(1) / 2; reach > 0; reach /= 2) {
         barrier(CLK_LOCAL_MEM_FENCE);
         if (item < reach) {
-            total = combine(total, shared[item + reach], op);
+            total = combine(total, shared[item + reach], j.op);
             shared[item] = total;
         }
     }
     if (item == 0) {
-        totals[group] = j.continues ? combine(totals[group], total, op) : total;
+        totals[group] = j.continues ? combine(totals[group], total, j.op) : total;
     }
+#elif defined(cl_khr_fp64)
+#pragma unroll
+    for (int t = 0; t < TERMS; t++) {
+        spill(total.tally, total.slot, total.terms[t]);
+    }
+#endif
 }

@@ -10,6 +10,16 @@ static bool is_float(halo_type type)
     return type == HALO_FLOAT32 || type == HALO_FLOAT64;
 }
 
+static bool is_dot(halo_op op)
+{
+    return op == HALO_OP_DOT || op == HALO_OP_EXACT_DOT;
+}
+
+static bool is_signed(halo_type type)
+{
+    return type == HALO_INT32 || type == HALO_INT64;
+}
+
 static halo_scalar widened(const model_field *field, const image *contents, uint32_t part,
                            point local, uint32_t component)
 {
@@ -28,14 +38,13 @@ static halo_scalar widened(const model_field *field, const image *contents, uint
 
 static halo_scalar accumulate(halo_type type, halo_op op, halo_scalar total, halo_scalar value)
 {
-    if (op == HALO_OP_SUM || op == HALO_OP_DOT) {
+    if (op == HALO_OP_SUM || op == HALO_OP_EXACT_SUM || is_dot(op)) {
         return is_float(type) ? (halo_scalar){.f64 = total.f64 + value.f64}
                               : (halo_scalar){.u64 = total.u64 + value.u64};
     }
-    const bool is_signed = type == HALO_INT32 || type == HALO_INT64;
-    const bool less = is_float(type) ? value.f64 < total.f64
-                      : is_signed    ? value.i64 < total.i64
-                                     : value.u64 < total.u64;
+    const bool less = is_float(type)                             ? value.f64 < total.f64
+                      : is_signed(type) && op != HALO_OP_MAX_ABS ? value.i64 < total.i64
+                                                                 : value.u64 < total.u64;
     return less == (op == HALO_OP_MIN) ? value : total;
 }
 
@@ -49,12 +58,16 @@ typedef struct operands {
 static halo_scalar term(const operands *input, uint32_t part, point local, uint32_t component)
 {
     const halo_scalar a = widened(&input->fields[0], &input->contents[0], part, local, component);
-    if (input->op != HALO_OP_DOT) {
+    const halo_type type = input->fields[0].desc.type;
+    if (input->op == HALO_OP_MAX_ABS && (is_float(type) || is_signed(type)) && a.i64 < 0) {
+        return is_float(type) ? (halo_scalar){.f64 = -a.f64} : (halo_scalar){.u64 = 0 - a.u64};
+    }
+    if (!is_dot(input->op)) {
         return a;
     }
     const halo_scalar b = widened(&input->fields[1], &input->contents[1], part, local, component);
-    return is_float(input->fields[0].desc.type) ? (halo_scalar){.f64 = a.f64 * b.f64}
-                                                : (halo_scalar){.u64 = a.u64 * b.u64};
+    return is_float(type) ? (halo_scalar){.f64 = a.f64 * b.f64}
+                          : (halo_scalar){.u64 = a.u64 * b.u64};
 }
 
 static halo_scalar reduce_on_host(const operands *input)
@@ -89,7 +102,7 @@ static void check_reduction(operands *input, halo_reduction *reduction, test_ran
         image_upload(&fields[i], &input->contents[i], &work);
     }
     image spoiled = image_random(fields, random);
-    halo_field *other = input->op == HALO_OP_DOT ? fields[1].field : NULL;
+    halo_field *other = is_dot(input->op) ? fields[1].field : NULL;
     halo_scalar result;
     if (reduction == NULL) {
         assert_ok(halo_field_reduce(fields->field, input->op, other, input->components, &result));
@@ -128,7 +141,7 @@ static void check_random_reductions(halo_context *context, uint64_t seed)
         for (int i = 0; i < 2; i++) {
             input.fields[i] = model_field_create(&grid, descs[i], random_layout_seed(&random));
         }
-        for (int op = HALO_OP_SUM; op <= HALO_OP_DOT; op++) {
+        for (int op = HALO_OP_SUM; op <= HALO_OP_EXACT_DOT; op++) {
             /* The products of these floats sum exactly only as doubles. */
             if ((descs[0].type == HALO_FLOAT64 || (is_float(descs[0].type) && op == HALO_OP_DOT)) &&
                 skips_for_lack_of_doubles(context, "a reduction")) {
@@ -160,8 +173,7 @@ static void reductions_match_the_host_on_unordered_queues(void **state)
 static double reduced(const model_field *field, halo_op op)
 {
     halo_scalar result;
-    assert_ok(
-        halo_field_reduce(field->field, op, op == HALO_OP_DOT ? field->field : NULL, 0, &result));
+    assert_ok(halo_field_reduce(field->field, op, is_dot(op) ? field->field : NULL, 0, &result));
     return result.f64;
 }
 
@@ -202,7 +214,7 @@ static void nans_and_infinities_come_through(void **state)
         float values[8] = {1, 2, 3, 4, 5, 6, 7, 8};
         values[place] = NAN;
         assert_ok(halo_field_write(field->field, NULL, values));
-        for (int op = HALO_OP_SUM; op <= HALO_OP_DOT; op++) {
+        for (int op = HALO_OP_SUM; op <= HALO_OP_EXACT_DOT; op++) {
             assert_true(isnan(reduced(field, (halo_op)op)));
         }
     }

@@ -1,0 +1,7 @@
+add_library(test_reference STATIC reference.c)
+halo_configure_target(test_reference)
+target_link_libraries(test_reference PUBLIC test_support m)
+
+halo_add_test_program(test_reduce_exact test_exact.c)
+target_link_libraries(test_reduce_exact PRIVATE test_reference)
+halo_add_checked_test(reduce_exact test_reduce_exact 1)

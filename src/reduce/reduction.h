@@ -1,0 +1,53 @@
+/* A reduction serves two uses: passes over a field, and a loop's kernels. */
+#ifndef LIBHALO_REDUCE_REDUCTION_H
+#define LIBHALO_REDUCE_REDUCTION_H
+
+#include "reduce/pass.h"
+
+/* Results on their way from one part to the host. */
+typedef struct {
+    hl_pinned host;
+    cl_event *reads;
+    uint32_t count;
+} hl_readings;
+
+/* Free the readings even if this fails. */
+halo_status hl_readings_init(hl_readings *readings, hl_part *part, uint32_t count);
+void hl_readings_free(hl_readings *readings);
+
+/* Asks for the result as the part's queue will leave it. It replaces reading `number - count`. */
+halo_status hl_ask_for_result(hl_readings *readings, uint64_t number, cl_mem tally);
+halo_status hl_await_result(const hl_readings *readings, uint64_t number, double *result);
+
+struct halo_reduction {
+    uint32_t references;
+    hl_attachment attachment; /* only for the one that halo_field_reduce keeps */
+    halo_context *context;
+    uint64_t number; /* the same in all processes */
+    cl_mem *tallies; /* per local part */
+
+    /* For halo_reduction_get: */
+    hl_readings readings;
+    uint64_t gets;
+    bool asked;    /* for reading `gets - 1`, with no set since */
+    double as_set; /* the result if not */
+
+    /* For a pass over a field: */
+    hl_pass *passes;   /* per local part */
+    uint64_t *results; /* per part of any process; the sum of their `hash`es; an exact total */
+    hl_request request;
+    uint64_t hash; /* of the op and its operands */
+    bool begun;
+};
+
+/* It takes no hold on the context, so that the context can keep one for itself. Collective. */
+halo_status hl_reduction_create_unheld(halo_reduction **reduction, halo_context *context);
+void hl_reduction_free(void *state);
+
+static inline halo_reduction *hl_reduction_retain(halo_reduction *reduction)
+{
+    reduction->references++;
+    return reduction;
+}
+
+#endif

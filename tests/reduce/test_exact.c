@@ -1,0 +1,159 @@
+/* A field's exact sum and dot product, against long arithmetic. */
+#include "reference.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    WIDTH = 75,
+    HEIGHT = 12,
+    CELLS = WIDTH * HEIGHT
+};
+
+static bool can_test(halo_type type)
+{
+    return type == HALO_FLOAT32 || !skips_for_lack_of_doubles(shared_context(1), "exact doubles");
+}
+
+/* Without `b` it is a sum. */
+static void expect_on_any_split(halo_type type, const double *a, const double *b, double expected)
+{
+    for (uint32_t parts = 1; parts <= 4; parts++) {
+        halo_grid *grid = NULL;
+        const halo_grid_desc desc = {sizeof desc, {WIDTH, HEIGHT}, .split = {1 + (parts % 2 == 0)}};
+        assert_ok(halo_grid_create(&grid, shared_context(parts), &desc));
+        halo_field *first = field_of(grid, type, a, CELLS);
+        halo_field *second = b != NULL ? field_of(grid, type, b, CELLS) : NULL;
+        halo_scalar result;
+        assert_ok(halo_field_reduce(first, b != NULL ? HALO_OP_EXACT_DOT : HALO_OP_EXACT_SUM,
+                                    second, 0, &result));
+        assert_same(result.f64, expected);
+        halo_field_destroy(first);
+        halo_field_destroy(second);
+        halo_grid_destroy(grid);
+    }
+}
+
+typedef struct known_sum {
+    halo_type type;
+    double terms[4], sum;
+} known_sum;
+
+static void hard_sums_give_their_known_values(void **state)
+{
+    (void)state;
+    static const known_sum cases[] = {
+        {HALO_FLOAT64, {1e16, 1, -1e16, 1}, 2},
+        {HALO_FLOAT64, {1, -1, -0.0}, 0},
+        {HALO_FLOAT64, {DBL_MAX, DBL_MAX, -DBL_MAX}, DBL_MAX},
+        {HALO_FLOAT64, {-DBL_MAX, -DBL_MAX}, -INFINITY},
+        {HALO_FLOAT64, {DBL_MAX, 0x1p970}, INFINITY},
+        {HALO_FLOAT64, {DBL_MAX, 0x1p970, -DBL_TRUE_MIN}, DBL_MAX},
+        {HALO_FLOAT64, {DBL_MAX, DBL_TRUE_MIN, -DBL_MAX}, DBL_TRUE_MIN},
+        {HALO_FLOAT64, {-DBL_MIN, DBL_TRUE_MIN}, DBL_TRUE_MIN - DBL_MIN},
+        {HALO_FLOAT64, {1, 0x1p-53}, 1},
+        {HALO_FLOAT64, {1, 0x1p-53, DBL_TRUE_MIN}, 1 + 0x1p-52},
+        {HALO_FLOAT64, {-1, -0x1p-52, -0x1p-53}, -1 - 0x1p-51},
+        {HALO_FLOAT64, {INFINITY, -DBL_MAX, -DBL_MAX}, INFINITY},
+        {HALO_FLOAT64, {INFINITY, -INFINITY}, NAN},
+        {HALO_FLOAT64, {1, NAN}, NAN},
+        {HALO_FLOAT32, {0x1p60, 1, -0x1p60, 1}, 2},
+        {HALO_FLOAT32, {FLT_MAX, FLT_MAX}, 2.0 * FLT_MAX},
+        {HALO_FLOAT32, {FLT_MAX, -FLT_TRUE_MIN, -FLT_MAX}, -FLT_TRUE_MIN},
+        {HALO_FLOAT32, {-INFINITY, 1}, -INFINITY},
+        {HALO_FLOAT32, {-INFINITY, INFINITY}, NAN},
+        {HALO_FLOAT32, {NAN}, NAN},
+    };
+    for (const known_sum *known = cases; known < cases + COUNT_OF(cases); known++) {
+        /* The terms lie side by side, and then far apart. */
+        for (size_t gap = 1; gap < CELLS / 3 && can_test(known->type); gap += 297) {
+            double values[CELLS] = {0};
+            for (size_t t = 0; t < COUNT_OF(known->terms); t++) {
+                values[t * gap] = known->terms[t];
+            }
+            expect_on_any_split(known->type, values, NULL, known->sum);
+        }
+    }
+}
+
+static void products_are_not_rounded(void **state)
+{
+    (void)state;
+    expect_on_any_split(HALO_FLOAT32, (double[CELLS]){FLT_TRUE_MIN, FLT_MAX, FLT_MAX},
+                        (double[CELLS]){FLT_TRUE_MIN, FLT_MAX, -FLT_MAX}, 0x1p-298);
+    expect_on_any_split(HALO_FLOAT32, (double[CELLS]){INFINITY}, (double[CELLS]){0}, NAN);
+    expect_on_any_split(HALO_FLOAT32, (double[CELLS]){INFINITY}, (double[CELLS]){-FLT_TRUE_MIN},
+                        -INFINITY);
+    if (can_test(HALO_FLOAT64)) {
+        expect_on_any_split(HALO_FLOAT64, (double[CELLS]){1 + 0x1p-52, 1},
+                            (double[CELLS]){1 - 0x1p-52, -1}, -0x1p-104);
+        expect_on_any_split(HALO_FLOAT64, (double[CELLS]){1e200}, (double[CELLS]){-1e200},
+                            -INFINITY);
+    }
+}
+
+/* The second half cancels most of the first, so that the small terms decide. */
+static void check_random_values(halo_type type, bool is_dot, test_random *random)
+{
+    const bool single = type == HALO_FLOAT32;
+    const int least = single ? -149 : is_dot ? -480 : -1074;
+    const int greatest = single ? 127 : is_dot ? 500 : 1023;
+    const int span =
+        random_one_in(random, 2) ? greatest - least : (int)random_between(random, 0, 70);
+    const int low = least + (int)random_between(random, 0, (uint32_t)(greatest - least - span));
+    double a[CELLS];
+    double b[CELLS];
+    long_sum *sum = allocate(1, sizeof *sum);
+    for (size_t i = 0; i < CELLS; i++) {
+        const bool cancels = i >= CELLS / 2 && fabs(a[CELLS - 1 - i]) > ldexp(1, low + span / 4);
+        a[i] = cancels ? -a[CELLS - 1 - i]
+                       : random_number(random, low, low + span / (i < CELLS / 2 ? 1 : 4), single);
+        b[i] = cancels ? b[CELLS - 1 - i] : random_number(random, low, low + span, single);
+        add_product(sum, a[i], is_dot ? b[i] : 1);
+    }
+    expect_on_any_split(type, a, is_dot ? b : NULL, nearest_double(sum));
+    free(sum);
+}
+
+static void random_values_match_long_arithmetic(void **state)
+{
+    (void)state;
+    test_random random = {test_seed()};
+    for (int number = 0; number < 40; number++) {
+        const halo_type type = number % 2 == 0 ? HALO_FLOAT32 : HALO_FLOAT64;
+        if (can_test(type)) {
+            check_random_values(type, number % 4 >= 2, &random);
+        }
+    }
+}
+
+static void empty_parts_add_nothing(void **state)
+{
+    (void)state;
+    halo_grid *grid = NULL;
+    const halo_box blocks[] = {{{0}, {0}}, {{0}, {2}}, {{0}, {0}}};
+    const halo_grid_desc desc = {sizeof desc, {2}, .blocks = blocks};
+    assert_ok(halo_grid_create(&grid, shared_context(3), &desc));
+    halo_field *field = field_of(grid, HALO_FLOAT32, (double[]){-3, -4}, 2);
+    const double expected[] = {[HALO_OP_SUM] = -7, -4, -3, 25, 4, -7, 25};
+    for (int op = HALO_OP_SUM; op <= HALO_OP_EXACT_DOT; op++) {
+        halo_scalar result;
+        assert_ok(
+            halo_field_reduce(field, (halo_op)op, expected[op] == 25 ? field : NULL, 0, &result));
+        assert_same(result.f64, expected[op]);
+    }
+    halo_field_destroy(field);
+    halo_grid_destroy(grid);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(hard_sums_give_their_known_values),
+        cmocka_unit_test(products_are_not_rounded),
+        cmocka_unit_test(random_values_match_long_arithmetic),
+        cmocka_unit_test(empty_parts_add_nothing),
+    };
+    return cmocka_run_group_tests(tests, NULL, release_shared_contexts);
+}
