@@ -119,7 +119,7 @@ static void fills_reach_the_faces_of_a_gap(void **state)
     image after = exchange_once(field, desc);
     static const struct {
         uint32_t part;
-        int64_t x, y;
+        int32_t x, y;
         float value;
     } expected[] = {{2, 4, 6, 63},  {2, 5, 6, 62},  {1, 6, 4, -36},
                     {1, 6, 5, -26},                                /* along the two faces */

@@ -130,7 +130,8 @@ static void check_random_reductions(halo_context *context, uint64_t seed)
     assert_ok(halo_reduction_create(&reduction, context));
     for (uint32_t number = 0; number < 24; number++) {
         test_random random = {1000 * seed + number};
-        const model_grid grid = random_grid(context, 4, number >= 12, &random);
+        const model_grid grid =
+            random_grid(context, 4, MAYBE_EMPTY_PARTS | (number >= 12 ? WITH_GAPS : 0), &random);
         halo_field_desc descs[] = {random_field_desc(true, &random),
                                    random_field_desc(true, &random)};
         descs[0].type = descs[1].type = (halo_type)(HALO_FLOAT32 + number % 6);

@@ -133,6 +133,8 @@ static void a_coarse_level_moves_to_a_rank_that_sat_out(void **state)
         assert_int_equal(values[0] + 2 * values[1], rank == rank_count - 1 ? 83 : 0);
         assert_ok(halo_field_reduce(fields[i], HALO_OP_SUM, NULL, 0, &result));
         assert_int_equal(result.i64, 43);
+        assert_ok(halo_field_reduce(fields[i], HALO_OP_MIN, NULL, 0, &result));
+        assert_int_equal(result.i64, 3);
         halo_field_destroy(fields[i]);
     }
     halo_plan_destroy(plan);
