@@ -1,13 +1,14 @@
 find_package(Threads REQUIRED)
 
-add_library(test_rig STATIC rig/checks.c rig/mailbox.c rig/model.c rig/random_scenario.c rig/rig.c
-  rig/scenario.c)
+add_library(test_rig STATIC rig/checks.c rig/function.c rig/mailbox.c rig/model.c
+  rig/random_scenario.c rig/rig.c rig/scenario.c)
 halo_configure_target(test_rig)
-halo_embed_kernels(test_rig rig/kernels.cl)
+halo_embed_kernels(test_rig rig/kernels.cl rig/plain.cl)
 target_include_directories(test_rig PUBLIC rig)
 target_link_libraries(test_rig PUBLIC test_support Threads::Threads)
 
-foreach(name random steps kernels deep replay bridge caller timeline bad_input cells strict styles)
+foreach(name random steps kernels deep replay bridge caller timeline bad_input cells strict styles
+    functions levels)
   halo_add_test_program(test_loop_${name} test_${name}.c)
   target_link_libraries(test_loop_${name} PRIVATE test_rig)
 endforeach()
@@ -24,6 +25,8 @@ halo_add_checked_test(loop_caller test_loop_caller 8 HALO_TRANSPORT=copy)
 halo_add_checked_test(loop_cells test_loop_cells 9 HALO_TRANSPORT=staged)
 halo_add_checked_test(loop_strict test_loop_strict 10 HALO_TRANSPORT=copy)
 halo_add_checked_test(loop_styles test_loop_styles 11 HALO_TRANSPORT=staged)
+halo_add_checked_test(loop_functions test_loop_functions 12 HALO_TRANSPORT=staged)
+halo_add_checked_test(loop_levels test_loop_levels 13 HALO_TRANSPORT=migrate)
 
 halo_add_test(NAME loop_trace COMMAND "${CMAKE_COMMAND}" -DTRACE=trace.json
   -P "${CMAKE_CURRENT_SOURCE_DIR}/check_trace.cmake")

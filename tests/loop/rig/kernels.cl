@@ -184,3 +184,49 @@ kernel void probe(const halo_launch launch, CONST_FIELD(in), global uint *total)
         atomic_add(total, in[halo_index(in_at, cell)]);
     }
 }
+
+/* The group's last lane loads the cell beyond it, so a partly filled group goes wrong. */
+kernel void add_from_whole_tile(const halo_launch launch, CONST_FIELD(in), FIELD(out))
+{
+    local uint tile[5][17];
+    const size_t x = get_local_id(0);
+    const size_t y = get_local_id(1);
+    const halo_cell cell = halo_locate(launch);
+    const long i = halo_index(in_at, cell);
+    if (cell.count > 0) {
+        tile[y][x] = in[i];
+        if (x == 15) {
+            tile[y][16] = in[i + in_at.x];
+        }
+        if (y == 3) {
+            tile[4][x] = in[i + in_at.y];
+        }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (cell.count > 0) {
+        out[halo_index(out_at, cell)] = tile[y][x] + 3 * tile[y][x + 1] + 5 * tile[y + 1][x];
+    }
+}
+
+kernel void look_up(const halo_launch launch, FIELD(u), global const uint *table)
+{
+    const halo_cell cell = halo_locate(launch);
+    if (cell.count > 0) {
+        u[halo_index(u_at, cell)] += table[u[halo_index(u_at, cell)] % 4];
+    }
+}
+
+/* Each cell of `out` hashes the 3x3 cells of `in` around the one at `up / down` of its index. */
+kernel void resample(const halo_launch launch, CONST_FIELD(in), FIELD(out), const int up,
+                     const int down)
+{
+    const halo_cell cell = halo_locate(launch);
+    halo_cell from = cell;
+    from.x = cell.x * up / down;
+    from.y = cell.y * up / down;
+    if (cell.count > 0) {
+        global uint *result = out + halo_index(out_at, cell);
+        *result =
+            hash_of_stencil(in + halo_index(in_at, from), in_at, (int3)(1, 1, 0), true, *result);
+    }
+}

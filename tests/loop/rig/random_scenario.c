@@ -61,8 +61,9 @@ static op draw_mix(generator *gen, field_name input, uint32_t radius)
     step.accumulates = one_in(gen, 4);
     step.takes_step = one_in(gen, 4);
     step.skips = one_in(gen, 3) ? between(gen, 2, 4) : 0;
-    step.cells_per_item = one_in(gen, 3) ? 4 : between(gen, 0, 1);
-    if (one_in(gen, 2)) {
+    step.as_function = one_in(gen, 4);
+    step.cells_per_item = step.as_function ? 0 : one_in(gen, 3) ? 4 : between(gen, 0, 1);
+    if (!step.as_function && one_in(gen, 2)) {
         for (uint32_t axis = 0; axis < gen->dimensions; axis++) {
             step.work_group[axis] = between(gen, 1, axis == 0 ? 8 : 3);
         }
@@ -169,6 +170,19 @@ static void draw_regions(generator *gen)
     }
 }
 
+/* Stretches an axis, so that some kernels can ask for pairs of cells along it. */
+static void draw_granules(generator *gen)
+{
+    const uint32_t axis = between(gen, 0, gen->dimensions - 1);
+    gen->spec.grid.size[axis] *= 2;
+    gen->spec.grid.granule[axis] = 2;
+    for (op *step = gen->spec.ops; step < gen->spec.ops + gen->op_count; step++) {
+        step->region.origin[axis] *= 2;
+        step->region.size[axis] *= 2;
+        step->granule[axis] = between(gen, 1, 2);
+    }
+}
+
 static void draw_axis(generator *gen, uint32_t axis, bool boundary_kernels)
 {
     gen->spec.grid.periodic[axis] = one_in(gen, 2);
@@ -243,10 +257,14 @@ scenario random_scenario(uint64_t seed, uint32_t exchange_every)
     while (mend_a_stale_read(&gen)) {
     }
     rotate_ops(&gen);
-    spec->ghost = exchange_every * reach + between(&gen, 0, 1);
+    const bool has_granules = gen.dimensions < 3 && one_in(&gen, 3);
+    spec->ghost = exchange_every * reach + between(&gen, has_granules, 1);
     draw_split(&gen);
     draw_sizes(&gen);
     draw_regions(&gen);
+    if (has_granules) {
+        draw_granules(&gen);
+    }
     spec->loop.runs_continue = one_in(&gen, 2);
     spec->loop.strict = one_in(&gen, 2);
     spec->loop.no_overlap = one_in(&gen, 5);

@@ -1,6 +1,7 @@
 #include "rig.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "kernels.cl.h"
 
@@ -65,9 +66,11 @@ halo_kernel_desc rig_kernel(const char *name, const halo_arg *args, uint32_t arg
                               .arg_count = arg_count};
 }
 
-static halo_status add_mix(rig *test, const op *step, uint64_t salt)
+static halo_status add_mix(rig *test, uint32_t index)
 {
     const scenario *spec = &test->host.spec;
+    const op *step = &spec->ops[index];
+    const uint64_t salt = test->host.salts[index];
     cl_int shape[4] = {[3] = (cl_int)spec->components};
     const cl_int mode[4] = {step->box, step->weighted, step->accumulates,
                             (cl_int)step->skips * (step->takes_step ? -1 : 1)};
@@ -89,6 +92,21 @@ static halo_status add_mix(rig *test, const op *step, uint64_t salt)
     for (uint32_t axis = 0; axis < 3; axis++) {
         shape[axis] = spec->grid.size[axis] > 0 ? (cl_int)step->radius : 0;
         desc.work_group[axis] = step->work_group[axis];
+        desc.granule[axis] = step->granule[axis];
+        desc.uncut[axis] = step->uncut[axis];
+    }
+    if (step->as_function) {
+        rig_function *function = &test->functions[index];
+        *function = (rig_function){test, .op = index};
+        memcpy(function->shape, shape, sizeof shape);
+        memcpy(function->mode, mode, sizeof mode);
+        RIG_TRY(test, rig_build_function(function));
+        desc.source = NULL;
+        desc.args = &args[1];
+        desc.arg_count = 3;
+        desc.function = rig_launch_mix;
+        desc.user = function;
+        desc.any_thread = step->radius != 2;
     }
     RIG_TRY(test, halo_loop_add_kernel(test->loop, &desc));
     return HALO_OK;
@@ -134,7 +152,7 @@ static halo_status add_op(rig *test, uint32_t index)
     const op *step = &test->host.spec.ops[index];
     switch (step->kind) {
     case OP_MIX:
-        return add_mix(test, step, test->host.salts[index]);
+        return add_mix(test, index);
     case OP_EXCHANGE:
         return add_exchange(test, index);
     case OP_BOUNDARY:
@@ -178,7 +196,9 @@ halo_status rig_set_salt(rig *test, uint32_t op_index, uint64_t salt)
         const op_kind kind = test->host.spec.ops[i].kind;
         kernel += kind == OP_MIX || kind == OP_BOUNDARY;
     }
-    RIG_TRY(test, halo_loop_set_value(test->loop, kernel, 0, &salt, sizeof(salt)));
+    if (!test->host.spec.ops[op_index].as_function) {
+        RIG_TRY(test, halo_loop_set_value(test->loop, kernel, 0, &salt, sizeof(salt)));
+    }
     test->host.salts[op_index] = salt;
     return HALO_OK;
 }
@@ -205,6 +225,11 @@ void rig_free(rig *test)
     halo_loop_destroy(test->loop);
     for (uint32_t i = 0; i < MAX_OPS; i++) {
         halo_plan_destroy(test->plans[i]);
+        for (uint32_t part = 0; part < COUNT_OF(test->functions[i].kernels); part++) {
+            if (test->functions[i].kernels[part] != NULL) {
+                clReleaseKernel(test->functions[i].kernels[part]);
+            }
+        }
     }
     for (uint32_t field = 0; field < MAX_FIELDS; field++) {
         halo_field_destroy(test->fields[field]);

@@ -29,12 +29,24 @@
         (kind), (field), NULL, 0                                                                   \
     }
 
+/* An OP_MIX that is `as_function`. */
+typedef struct rig_function {
+    const struct rig *test;
+    uint32_t op;
+    cl_int shape[4], mode[4];
+    cl_kernel kernels[16]; /* per part */
+} rig_function;
+
+halo_status rig_build_function(rig_function *function);
+halo_status rig_launch_mix(void *user, const halo_call *call);
+
 typedef struct rig {
     model host;
     halo_context *context; /* borrowed */
     halo_grid *grid;
     halo_field *fields[MAX_FIELDS];
     halo_plan *plans[MAX_OPS]; /* at the index of the exchange that made it */
+    rig_function functions[MAX_OPS];
     halo_loop *loop;
     bool (*retries)(halo_status status, const char *call); /* optional; sees every outcome */
     uint32_t gathered[MAX_VALUES];

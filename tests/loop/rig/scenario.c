@@ -62,7 +62,8 @@ static void print_op(const op *step)
                     step->accumulates ? ", accumulates" : "", step->takes_step ? ", step" : "",
                     step->cells_per_item, step->work_group[0], step->work_group[1],
                     step->work_group[2]);
-        print_error("    skips %u", step->skips);
+        print_error("    function %d, granule %ux%u, skips %u", step->as_function, step->granule[0],
+                    step->granule[1], step->skips);
         for (size_t axis = 0; axis < 3 && step->region.size[0] > 0; axis++) {
             print_error(", %" PRIu64 " from %" PRId64, step->region.size[axis],
                         step->region.origin[axis]);

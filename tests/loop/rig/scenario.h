@@ -40,7 +40,9 @@ typedef struct op {
     uint32_t skips;
     halo_box region; /* if not empty, the kernel's box; it has size 1 along absent axes */
     uint32_t cells_per_item;
-    uint32_t work_group[3];
+    uint32_t work_group[3], granule[3];
+    bool uncut[3];
+    bool as_function; /* it then has no cells_per_item or work_group */
     bool pair;
     bool shares_plan; /* with the exchange before it, which has as many fields */
 } op;
