@@ -73,13 +73,14 @@ typedef struct halo_part_info {
 
 /** Totals over this process's parts since the context was created. */
 typedef struct halo_stats {
-    size_t struct_size;       /**< `sizeof(halo_stats)`. */
-    uint64_t messages;        /**< Messages sent. */
-    uint64_t bytes;           /**< Bytes sent. */
-    double host_wait_seconds; /**< Time the host waited for devices and other processes. */
-    bool profiled;            /**< Whether the two times below were measured. */
-    double hidden_seconds;    /**< Transfer time during which the part had other work. */
-    double exposed_seconds;   /**< Transfer time for which the part stood waiting. */
+    size_t struct_size; /**< `sizeof(halo_stats)`. */
+    uint64_t messages;  /**< Messages sent. */
+    uint64_t bytes;     /**< Bytes sent. */
+    /** Time the host waited for devices and other processes; of feeder threads, the busiest. */
+    double host_wait_seconds;
+    bool profiled;          /**< Whether the two times below were measured. */
+    double hidden_seconds;  /**< Transfer time during which the part had other work. */
+    double exposed_seconds; /**< Transfer time for which the part stood waiting. */
 } halo_stats;
 
 /**

@@ -30,7 +30,8 @@
  * It flushes the queue of every event that it is given or gives out.
  *
  * **Threads.** Use a context, and all made from it, from one thread at a time. Separate contexts
- * work from separate threads, and so do calls that take no object.
+ * work from separate threads, and so do calls that take no object. A run may use threads of the
+ * library's own (see ::halo_threads), which sleep between runs and end with the context.
  *
  * **Descriptors and infos** start with `struct_size`, which you set to their `sizeof`. Any other
  * member of a descriptor may be zero, which means its default. Later versions add members at the

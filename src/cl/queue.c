@@ -94,7 +94,7 @@ halo_status hl_command_open(hl_command *command, hl_queue *queue, cl_event *slot
     return HALO_OK;
 }
 
-static halo_status distribute_event(const hl_command *command, hl_label label)
+static halo_status distribute_event(hl_command *command, hl_label label)
 {
     hl_queue *queue = command->queue;
     if (queue->out_of_order) {
@@ -105,7 +105,9 @@ static halo_status distribute_event(const hl_command *command, hl_label label)
         HL_TRY(observer->command(observer->state, queue, command->made, label));
     }
     if (command->slot != NULL) {
-        HL_TRY(hl_event_hold(queue, command->slot, command->made));
+        hl_event_release(command->slot);
+        *command->slot = command->made;
+        command->made = NULL;
         HL_TRY(HL_CALL(&queue->part->device, clFlush, queue->handle));
     }
     return HALO_OK;

@@ -7,7 +7,7 @@
  * An exchange keeps this order:
  * 1. A read waits for its part's ready event, and for the last exchange's writes from its memory.
  * 2. A write waits for its part's ready event, and for the read that brings its bytes.
- * 3. A compute queue waits for its part's last read and last writes.
+ * 3. A part computes on only after its last read and last writes.
  *
  * Within a cl_context, events do the waiting and the send enqueues everything. Events cannot cross
  * contexts, so there each feeder waits for its own parts' events and then tells its neighbours, and
@@ -282,8 +282,11 @@ static halo_status write_across_contexts(const hl_route *route, hl_feeder feeder
         }
     }
     HL_TRY(hl_piece_write(route, piece, is_fence(state, write)));
-    /* The write should run while the host waits for the next read. An event flushes by itself. */
-    return is_fence(state, write) ? HALO_OK : hl_queue_flush(&piece->part->upload);
+    /* A turn's writes should run while the host waits for the next read. A fence has an event, and
+     * so flushes by itself. */
+    const bool ends_turn = !is_fence(state, write) && (write[1].piece.part != piece->part ||
+                                                       write[1].first->turn != write->first->turn);
+    return ends_turn ? hl_queue_flush(&piece->part->upload) : HALO_OK;
 }
 
 static halo_status receive(hl_route *route, hl_feeder feeder)
@@ -303,7 +306,8 @@ static halo_status receive(hl_route *route, hl_feeder feeder)
     HL_EACH (const download, read, state->reads) {
         const bool is_last =
             read + 1 == state->reads.items + state->reads.count || read[1].rank == 0;
-        if (is_last && hl_feeds(feeder, read->piece.part)) {
+        /* The host has waited for a read that crosses contexts. */
+        if (is_last && !read->crosses_contexts && hl_feeds(feeder, read->piece.part)) {
             HL_TRY(hl_queue_wait_for(&read->piece.part->compute, read->piece.done));
         }
     }

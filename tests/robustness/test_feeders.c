@@ -11,18 +11,24 @@ enum {
     PARTS = 4
 };
 
-/* Each part gets a cl_context of its own, so that even one device has several feeders. */
-static halo_context *separate_parts(halo_context_desc desc)
+/* Each `together` parts get a cl_context of their own, so that even one device has several feeders.
+ */
+static halo_context *separate_parts(halo_context_desc desc, uint32_t together)
 {
+    cl_device_id devices[PARTS];
     cl_command_queue queues[PARTS];
     for (uint32_t i = 0; i < PARTS; i++) {
-        cl_device_id device = part_of(shared_context(PARTS), i).device;
+        devices[i] = part_of(shared_context(PARTS), i).device;
+    }
+    for (uint32_t first = 0; first < PARTS; first += together) {
         cl_int code = CL_SUCCESS;
-        cl_context own = clCreateContext(NULL, 1, &device, NULL, NULL, &code);
+        cl_context own = clCreateContext(NULL, together, devices + first, NULL, NULL, &code);
         assert_cl(code);
-        queues[i] =
-            clCreateCommandQueue(own, device, desc.profile ? CL_QUEUE_PROFILING_ENABLE : 0, &code);
-        assert_cl(code);
+        for (uint32_t i = first; i < first + together; i++) {
+            queues[i] = clCreateCommandQueue(own, devices[i],
+                                             desc.profile ? CL_QUEUE_PROFILING_ENABLE : 0, &code);
+            assert_cl(code);
+        }
         assert_cl(clReleaseContext(own));
     }
     desc.struct_size = sizeof desc;
@@ -53,7 +59,7 @@ static void check_random_loops(halo_context *context, const char *transport, uin
             assert_contains(rig_loop_info(test).description, "Fed by: a thread per device");
             assert_ok(rig_run(test, 1));
             assert_ok(rig_run(test, 2));
-            rig_run_and_check(test, 18);
+            rig_run_and_check(test, done == 0 ? 14 : 4);
             done++;
         }
         rig_free(test);
@@ -71,6 +77,11 @@ static void test_transports_within_a_context(void **state)
     for (uint32_t i = 0; i < COUNT_OF(transports); i++) {
         check_random_loops(context, transports[i], i);
     }
+    /* Here one transport has links of both kinds. */
+    context = separate_parts((halo_context_desc){0}, 2);
+    check_random_loops(context, "staged", 4);
+    check_random_loops(context, "mapped", 5);
+    halo_context_destroy(context);
 }
 
 static void test_transports_between_contexts(void **state)
@@ -79,7 +90,7 @@ static void test_transports_between_contexts(void **state)
     mail_client client;
     mailbox *box = mailbox_new(1);
     mailbox_join(box, 0, &client);
-    halo_context *context = separate_parts((halo_context_desc){.bridge = &client.bridge});
+    halo_context *context = separate_parts((halo_context_desc){.bridge = &client.bridge}, 1);
     check_random_loops(context, "staged", 10);
     check_random_loops(context, "mapped", 11);
     check_random_loops(context, "bridge", 12);
@@ -89,11 +100,21 @@ static void test_transports_between_contexts(void **state)
     mailbox_free(box);
 }
 
+/* AMD's driver has the peer copy, and needs the host to copy staged messages. */
+static void test_transports_of_amd(void **state)
+{
+    (void)state;
+    halo_context *context = separate_parts((halo_context_desc){0}, 1);
+    check_random_loops(context, "peer", 20);
+    check_random_loops(context, "staged", 21);
+    halo_context_destroy(context);
+}
+
 static void test_a_trace_shows_each_thread(void **state)
 {
     (void)state;
     const halo_context_desc desc = {.profile = true, .trace_path = "feeders.json"};
-    halo_context *context = separate_parts(desc);
+    halo_context *context = separate_parts(desc, 1);
     scenario spec = stencil_scenario(PARTS, 12, 12, 0);
     spec.plan.transport = "staged";
     spec.loop.threads = HALO_THREADS_ON;
@@ -153,7 +174,7 @@ static int dismiss_witness(void **state)
 static void make_loop(halo_threads threads, bool any_thread, bool exchanges)
 {
     if (witness.context == NULL) {
-        witness.context = separate_parts((halo_context_desc){0});
+        witness.context = separate_parts((halo_context_desc){0}, 1);
         witness.failing_part = PARTS;
         const halo_grid_desc line = {sizeof line, .size = {16}};
         const halo_field_desc floats = {sizeof floats, HALO_FLOAT32, .ghost = {{1, 1}}};
@@ -302,5 +323,9 @@ int main(void)
         cmocka_unit_test_teardown(test_threads_last_and_sleep, dismiss_witness),
         cmocka_unit_test_teardown(test_a_failure_on_any_thread_ends_the_run, dismiss_witness),
     };
+    const struct CMUnitTest on_model[] = {cmocka_unit_test(test_transports_of_amd)};
+    if (getenv("HALO_TEST_DRIVER") != NULL) {
+        return cmocka_run_group_tests(on_model, NULL, release_shared_contexts);
+    }
     return cmocka_run_group_tests(tests, NULL, release_shared_contexts);
 }

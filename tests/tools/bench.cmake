@@ -44,11 +44,11 @@ foreach(method pinned read write snapshot snapshot-waiting)
   expect(row_gb_per_second MATCHES "[0-9]")
 endforeach()
 
-# Contexts that share a device give the host's time, and no step's.
+# Contexts that share a device give the host's time, and no step's. These messages go in pieces.
 foreach(threads 0 1)
   run(0 "${CMAKE_COMMAND}" -E env HALO_DEVICES=0 HALO_THREADS=${threads} ${checked} "${BENCH}"
-    ${quick} --json --size 12 --parts 2 --methods libhalo --transport staged --exchange-every 1
-    --context-per-part)
+    ${quick} --json --size 512x512x4 --parts 2 --methods libhalo --transport staged
+    --exchange-every 1 --context-per-part)
   find_rows(1)
   expect(out MATCHES "us_per_step.: ?null" AND row_host_us_per_step GREATER 0)
   expect((threads AND row_threaded) OR (NOT threads AND NOT row_threaded))

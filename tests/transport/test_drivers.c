@@ -280,6 +280,28 @@ static void peers_copy_without_the_host(void **state)
     check_ring("peer", 5);
 }
 
+static void a_copied_write_takes_all_its_messages(void **state)
+{
+    (void)state;
+    const char *const drivers[] = {"nvidia", "intel", "amd"};
+    for (uint32_t i = 0; i < COUNT_OF(drivers); i++) {
+        start(drivers[i], 4, true);
+        const halo_grid_desc ring = {.size = {8}, .periodic = {true}};
+        model_field *field = lone_field(context, ring, float_field(1));
+        const model_plan plan =
+            model_plan_create(field, 1, (halo_plan_desc){.transport = "staged"});
+        run exchange = run_open(&plan, field, BY_QUEUE, test_seed());
+        run_begin(&exchange);
+        const uint64_t before = driver_count("write");
+        run_end(&exchange);
+        /* On NVIDIA's driver each of a part's two messages is written straight from its read. */
+        assert_int_equal(driver_count("write") - before, i == 0 ? 8 : 4);
+        run_check(&exchange);
+        halo_plan_destroy(plan.plan);
+        free_lone_field(field);
+    }
+}
+
 static void peer_is_refused_with_the_reason(void **state)
 {
     (void)state;
@@ -364,6 +386,7 @@ int main(int argc, char **argv)
         TEST(mapped_is_host_memory_on_intel),
         TEST(peers_copy_without_the_host),
         TEST(peer_is_refused_with_the_reason),
+        TEST(a_copied_write_takes_all_its_messages),
         TEST(a_device_without_doubles_spoils_no_other_s_build),
     };
     /* The layer reads its variable at the first call, which must not undo a test's switches. */
