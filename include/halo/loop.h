@@ -40,6 +40,8 @@ extern "C" {
  * | `long3 halo_global(halo_launch, halo_cell)` | its global index, wrapped round periodic axes |
  * | `bool halo_inside(halo_layout, halo_cell)` | whether the field has a point there |
  * | `launch.side` | for a kernel with `sides`, the bit of the one it is on, as in ::HALO_X_LOW |
+ * | `halo_contribute(to, value)` | gives a `float` or `double` to a reduction; it has no barrier |
+ * | `result->f32`, `->f64` | a reduction's result, rounded once to that type |
  * | `HALO_CELLS_PER_ITEM` | the kernel's `cells_per_item`, as a macro |
  *
  * Other members of these types, and other names that start with `halo_` or `HALO_`, are the
@@ -80,7 +82,21 @@ typedef enum halo_arg_kind {
      * Like ::HALO_ARG_BUFFERS, for a table that it only reads, and that holds the same on all
      * parts. So it can serve ghosts too, as deep halos need.
      */
-    HALO_ARG_TABLE
+    HALO_ARG_TABLE,
+    /**
+     * A reduction that it adds values to, as a `halo_sum`: `value` is the ::halo_reduction itself.
+     * The sum is exact, so neither the split nor the schedule changes a bit of it. A kernel with
+     * `sides` or a `function` cannot contribute, and a loop uses each reduction as one kind.
+     */
+    HALO_ARG_SUM,
+    HALO_ARG_MIN, /**< Likewise a `halo_min`: the least value, or NaN if any is. */
+    HALO_ARG_MAX, /**< Likewise a `halo_max`: the greatest value, or NaN if any is. */
+    /**
+     * A reduction whose result it reads, as a `halo_result`. The contributions of all parts become
+     * the result before the next kernel that reads it, or else at the end of the step; later ones
+     * start afresh. A `function` gets a buffer that starts with a `double` and then a `float`.
+     */
+    HALO_ARG_RESULT
 } halo_arg_kind;
 
 /** A kernel's argument. */
@@ -214,6 +230,19 @@ typedef struct halo_loop_desc {
     halo_threads threads; /**< No thread is at work once a run has returned. */
 } halo_loop_desc;
 
+/** When a run is to stop. */
+typedef struct halo_stop {
+    size_t struct_size;        /**< `sizeof(halo_stop)`. */
+    halo_reduction *reduction; /**< One that the loop's kernels contribute to. */
+    double limit;              /**< A result that is not above it meets it; so NaN does too. */
+    bool rises;                /**< The limit is met by a result that is not below it instead. */
+    /**
+     * Exactly this many steps follow the first that ends with the limit met, on any split. It is at
+     * most 64. With 0 or 1 the host waits for every step; with more, the devices keep busy.
+     */
+    uint32_t lag;
+} halo_stop;
+
 /** Where a loop stands. */
 typedef struct halo_loop_info {
     size_t struct_size; /**< `sizeof(halo_loop_info)`. */
@@ -286,6 +315,14 @@ HALO_API halo_status halo_loop_set_steps(halo_loop *loop, uint64_t steps);
  * ::HALO_ERROR_ARGUMENT if `strict` finds a mistake. All processes must give the same `steps`.
  */
 HALO_API halo_status halo_loop_run(halo_loop *loop, uint64_t steps);
+
+/**
+ * Like halo_loop_run(), but ends before `steps` if `stop` says so; halo_loop_info tells where. All
+ * processes must give the same `stop`. Unless `stopped` is NULL, it stores whether any step of this
+ * run met the limit, and may wait for the last step to know.
+ */
+HALO_API halo_status halo_loop_run_until(halo_loop *loop, uint64_t steps, const halo_stop *stop,
+                                         bool *stopped);
 
 /** @} */
 

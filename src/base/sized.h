@@ -28,6 +28,7 @@
     HL_UP_TO(halo_snapshot_desc, device_bytes), \
     HL_UP_TO(halo_snapshot_info, host_bytes), \
     HL_UP_TO(halo_stats, exposed_seconds), \
+    HL_UP_TO(halo_stop, lag), \
     HL_UP_TO(halo_traffic, cells))
 /* clang-format on */
 

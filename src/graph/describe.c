@@ -1,4 +1,5 @@
 /* A graph in words. */
+#include "graph/completions.h"
 #include "graph/graph.h"
 #include "graph/style.h"
 
@@ -18,11 +19,28 @@ static halo_status write_box(const writer *out, const char *before, const hl_box
     return HALO_OK;
 }
 
+static halo_status write_completion(const writer *out, const hl_node *node)
+{
+    static const char *const kinds[] = {
+        [HALO_OP_SUM] = "sum", [HALO_OP_MIN] = "minimum", [HALO_OP_MAX] = "maximum"};
+    HL_TRY(hl_text_append(out->text, "  %-9s", node->phase));
+    HL_EACH (const hl_use, use, node->stage->uses) {
+        HL_TRY(hl_text_append(out->text, "%sa %s from \"%s\"",
+                              use > node->stage->uses.items ? ", " : "", kinds[use->contributes],
+                              hl_contributor(out->step, node->stage, use)->name));
+    }
+    return hl_text_append(out->text, "\n");
+}
+
 static halo_status write_nodes(writer *out, const hl_nodes *nodes)
 {
     HL_EACH (const hl_node, node, *nodes) {
         const hl_cells *cells = &node->shares[0].cells;
         HL_TRY(HL_PUSH(out->cycle, node));
+        if (node->kind == HL_REDUCE) {
+            HL_TRY(write_completion(out, node));
+            continue;
+        }
         HL_TRY(hl_text_append(out->text, "  %-9s\"%s\"", node->phase, node->stage->name));
         if (node->kind == HL_LAUNCH && hl_box_volume(&cells->box) == 0) {
             HL_TRY(hl_text_append(out->text, " on other parts"));
@@ -58,6 +76,8 @@ static halo_status write_obstacle(const writer *out, const char *where, hl_obsta
                            "after the exchange",
         [HL_SHARES_MEMORY] = "takes a HALO_ARG_BUFFERS buffer that another stage uses too. Declare "
                              "it const wherever it is only read, or make it a field",
+        [HL_REDUCED] = "keeps its place because of a reduction. Put another kernel between the "
+                       "reduction and the exchange",
     };
     if (obstacle.cause == HL_NO_KERNEL) {
         return hl_text_append(out->text,

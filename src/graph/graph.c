@@ -166,6 +166,7 @@ static halo_status add_step(builder *state, hl_nodes *nodes, size_t phase)
         const hl_stage *stage = &step->stages.items[s];
         const int64_t rim = state->validity->rims[phase * step->stages.count + s];
         hl_node model;
+        HL_TRY(hl_lower_completion(nodes, step, s));
         HL_TRY(model_of(state, stage, s, &model));
         HL_TRY(stage->kind == HL_KERNEL     ? hl_lower_kernel(nodes, step, model, rim)
                : stage->kind == HL_EXCHANGE ? add_exchange(nodes, step, model)
@@ -229,8 +230,10 @@ static halo_status build(builder *state)
         HL_TRY(step->choice.style == HL_WHOLE
                    ? HALO_OK
                    : hl_overlap(&graph->steps[phase], step, start_is_hidden, &ignored));
+        HL_TRY(hl_lower_completion(&graph->steps[phase], step, step->stages.count));
     }
-    return HALO_OK;
+    /* It follows the next step's sends, so that their messages travel meanwhile. */
+    return hl_lower_completion(&graph->onward, step, step->stages.count);
 }
 
 halo_status hl_graph_build(hl_graph *graph, const hl_step *step, const hl_validity *validity)

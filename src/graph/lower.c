@@ -1,5 +1,7 @@
 #include "graph/lower.h"
 
+#include "graph/completions.h"
+
 typedef HL_LIST(hl_share) share_list;
 
 typedef struct {
@@ -8,6 +10,7 @@ typedef struct {
     share_list regions; /* of one part, in global indices */
     hl_wall_list walls; /* for a boundary kernel, one per region */
     hl_box_list gap_points, rest;
+    bool rim_alone;
 } lowering;
 
 static const hl_box everywhere = {{-HL_FAR, -HL_FAR, -HL_FAR}, {HL_FAR, HL_FAR, HL_FAR}};
@@ -141,8 +144,13 @@ static halo_status list_regions(lowering *state, uint32_t part, int side, int64_
             HL_TRY(add_gap_points(state, part, written->staggered));
         }
     }
-    return HL_PUSH(state->regions,
-                   (hl_share){.cells.box = points_with_rim(step, state->kernel, &block, rim)});
+    hl_cells cells = {.box = points_with_rim(step, state->kernel, &block, rim)};
+    if (state->rim_alone) {
+        cells.hole = points_with_rim(step, state->kernel, &block, 0);
+    }
+    hl_box boxes[6];
+    return add_regions(&state->regions,
+                       &(hl_box_list){boxes, .count = hl_cut_into_boxes(&cells, boxes)}, 0);
 }
 
 /* A kernel's box. For a boundary kernel it goes on into the ghosts of the edges that it touches. */
@@ -235,7 +243,15 @@ halo_status hl_lower_kernel(hl_nodes *nodes, const hl_step *step, hl_node model,
     const uint32_t sides = model.stage->kernel.sides;
     lowering state = {.step = step, .kernel = model.stage};
     model.phase = sides != 0 ? "boundary" : "kernel";
-    halo_status status = sides == 0 ? add_launches(&state, nodes, model, -1, rim) : HALO_OK;
+    /* A work-item cannot tell the rim's cells from those that count, so the rim runs apart. */
+    const bool apart = rim > 0 && model.stage->kernel.contributes;
+    halo_status status =
+        sides == 0 ? add_launches(&state, nodes, model, -1, apart ? 0 : rim) : HALO_OK;
+    if (status == HALO_OK && apart) {
+        model.phase = "rim";
+        model.is_rim = state.rim_alone = true;
+        status = add_launches(&state, nodes, model, -1, rim);
+    }
     for (int side = 0; status == HALO_OK && side < 6; side++) {
         model.side = sides & 1U << side;
         status = model.side != 0 ? add_launches(&state, nodes, model, side, rim) : HALO_OK;
@@ -296,6 +312,24 @@ halo_status hl_lower_exchange(hl_nodes *nodes, size_t index, const hl_step *step
         nodes->items[index].shares[part].cells = model.kind == HL_SEND
                                                      ? cells_sent(step, model.stage, part)
                                                      : cells_delivered(step, &model, part);
+    }
+    return HALO_OK;
+}
+
+halo_status hl_lower_completion(hl_nodes *nodes, const hl_step *step, size_t position)
+{
+    const hl_stage *completion = hl_completion_before(step, position);
+    if (completion == NULL) {
+        return HALO_OK;
+    }
+    HL_TRY(hl_insert_node(nodes, nodes->count, step,
+                          (hl_node){HL_REDUCE, completion, .phase = "reduce"}));
+    const hl_node *node = &nodes->items[nodes->count - 1];
+    for (size_t u = 0; u < completion->uses.count; u++) {
+        node->buffers[u] = completion->uses.items[u].operand;
+    }
+    for (uint32_t part = 0; part < step->part_count; part++) {
+        node->shares[part].cells.box = everywhere;
     }
     return HALO_OK;
 }

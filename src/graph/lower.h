@@ -11,4 +11,7 @@ halo_status hl_lower_kernel(hl_nodes *nodes, const hl_step *step, hl_node model,
 /* Inserts a send, a receive or a fill. */
 halo_status hl_lower_exchange(hl_nodes *nodes, size_t index, const hl_step *step, hl_node model);
 
+/* Appends the completion that comes just before a stage, if there is one. */
+halo_status hl_lower_completion(hl_nodes *nodes, const hl_step *step, size_t position);
+
 #endif

@@ -11,7 +11,8 @@ typedef enum {
     HL_LAUNCH,  /* a user's kernel */
     HL_SEND,    /* pack, and start the transfer */
     HL_RECEIVE, /* wait for the transfer, unpack and fill */
-    HL_FILL     /* an exchange's fills alone */
+    HL_FILL,    /* an exchange's fills alone */
+    HL_REDUCE   /* a completion */
 } hl_node_kind;
 
 /* Why a kernel cannot run while an exchange is under way. */
@@ -27,7 +28,8 @@ typedef enum {
     HL_NO_RADIUS,
     HL_AT_BOUNDARY,
     HL_OTHER_GRID,
-    HL_SHARES_MEMORY
+    HL_SHARES_MEMORY,
+    HL_REDUCED
 } hl_cause;
 
 typedef struct {
@@ -50,6 +52,7 @@ typedef struct {
     uint32_t *buffers;    /* per use of the stage: its name at the start of the node's step */
     hl_share *shares;     /* per local part */
     bool packs;           /* this launch also fills the messages of the send that follows it */
+    bool is_rim;          /* of a kernel that contributes, which here it must not */
     bool hides;           /* it is a large launch that was moved to hide an exchange */
     hl_obstacle obstacle; /* for a send or receive, if no kernel could move past it */
 } hl_node;

@@ -59,7 +59,8 @@ static reach reach_of(const hl_step *step, const hl_node *node, const hl_use *us
         return reach_of_exchange(node, writing);
     }
     if (!step->operands.items[use->operand].is_field) {
-        return unbounded(HL_SHARES_MEMORY, stage);
+        return unbounded(
+            step->operands.items[use->operand].is_reduction ? HL_REDUCED : HL_SHARES_MEMORY, stage);
     }
     if (step->operands.items[use->operand].partition != stage->partition) {
         return unbounded(HL_OTHER_GRID, stage);
@@ -93,7 +94,9 @@ static void widen(reach *edge, const reach *by)
  * which their cells must keep their order. */
 static bool find_edge(const hl_step *step, const hl_node *a, const hl_node *b, reach *edge)
 {
-    *edge = (reach){0};
+    /* All processes must complete their reductions in one order. */
+    *edge =
+        a->kind == HL_REDUCE && b->kind == HL_REDUCE ? unbounded(HL_REDUCED, a->stage) : (reach){0};
     for (size_t i = 0; i < a->stage->uses.count; i++) {
         for (size_t j = 0; j < b->stage->uses.count; j++) {
             const bool same_memory = a->buffers[i] == b->buffers[j] ||
@@ -182,7 +185,7 @@ static void find_free_cells(pass *state, const hl_node *node, hl_node *moved)
         }
         for (uint32_t part = 0; part < step->part_count; part++) {
             hl_box *box = &moved->shares[part].cells.box;
-            if (node->kind == HL_FILL) {
+            if (node->kind != HL_LAUNCH) {
                 /* Its box is boundless, so it is the other node that must keep clear. */
                 hl_box others = other->shares[part].cells.box;
                 keep_clear(&others, &node->shares[part].cells, edge.cells);
@@ -228,7 +231,7 @@ static void split_share(pass *state, hl_node *node, hl_node *moved, uint32_t par
     }
     stays->hole = goes->box = interior;
     moved->hides = moved->hides || large;
-    if (node->side == 0) {
+    if (node->side == 0 && !node->is_rim) {
         node->phase = "shell";
         moved->phase = "interior";
     }
@@ -250,7 +253,7 @@ static halo_status move_work(pass *state, size_t from, size_t to)
         state->hidden = state->hidden || moved->hides;
         return HALO_OK;
     }
-    /* A fill is enqueued on all parts at once, so it moves on all or none. */
+    /* A fill or a completion is enqueued on all parts at once, so it moves on all or none. */
     bool is_free = true;
     for (uint32_t part = 0; part < parts; part++) {
         is_free = is_free && hl_box_volume(&moved->shares[part].cells.box) > 0;

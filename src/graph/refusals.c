@@ -125,7 +125,8 @@ static halo_status check_deep_kernel(const hl_step *step, const hl_stage *kernel
         const bool is_field = operand->is_field;
         const bool is_stencil_read = is_field && use->reads_around && kernel->kernel.sides == 0;
         writes_field = writes_field || (is_field && use->writes);
-        takes_buffers = takes_buffers || (!is_field && !operand->is_table);
+        takes_buffers =
+            takes_buffers || (!is_field && !operand->is_table && !operand->is_reduction);
         if (operand->is_table && operand->sharing != HL_OWN_MEMORY && writes_shared_memory(step)) {
             return REFUSE_DEEP("need tables that no kernel changes, but args[%u] of kernel \"%s\" "
                                "may share memory with an argument that is written",

@@ -43,6 +43,10 @@ const hl_stage *hl_slab_exchange(const hl_step *step)
         exchange = stage->kind == HL_EXCHANGE ? stage : exchange;
         kernels[exchange != NULL] = kernels[exchange != NULL] || stage->kind == HL_KERNEL;
     }
+    /* A result needs every slab of the kernels before it. */
+    if (step->completions.count > 0 && step->completions.items[0].position < step->stages.count) {
+        return NULL;
+    }
     HL_EACH (const hl_operand, operand, step->operands) {
         if (operand->sharing != HL_OWN_MEMORY) {
             return NULL;

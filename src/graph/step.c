@@ -15,6 +15,10 @@ void hl_step_free(hl_step *step)
     for (size_t e = 0; e < HL_OWN_EXCHANGES; e++) {
         free_stage(&step->own[e]);
     }
+    HL_EACH (hl_stage, completion, step->completions) {
+        free_stage(completion);
+    }
+    free(step->completions.items);
     free(step->stages.items);
     free(step->operands.items);
 }

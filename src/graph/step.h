@@ -13,10 +13,11 @@ typedef enum {
     HL_SAME_POINTS /* and for certain the very points of a field */
 } hl_sharing;
 
-/* A name for a buffer: a field, or a buffer of the user's own. Swaps pass buffers between names. */
+/* A name for a buffer: a field, a reduction, or a buffer of the user's own. Swaps pass buffers
+ * between names. */
 typedef struct {
     const hl_partition *partition; /* NULL unless it is a field */
-    bool is_field, is_table;
+    bool is_field, is_table, is_reduction;
     hl_sharing sharing;
     bool staggered[3], no_physical_ghosts[3];
     bool has_listed_ghosts; /* as a mesh has, in place of `ghost` */
@@ -31,6 +32,9 @@ typedef struct {
     /* For a kernel: */
     uint32_t arg;
     bool reads, reads_around;
+    /* For a reduction: HALO_OP_COPY to read its result, else its kind. Contributions commute, so a
+     * kernel counts as reading it either way, and only a completion writes it. */
+    halo_op contributes;
     /* For an exchange: */
     uint32_t filled_sides;
     int64_t depth[3][2];
@@ -39,7 +43,7 @@ typedef struct {
 typedef struct {
     int64_t radius; /* 0 if it was not stated */
     uint32_t sides;
-    bool scatters, takes_step, has_box;
+    bool scatters, takes_step, has_box, contributes;
     bool uncut[3];
     int64_t granule[3]; /* 0 stands for 1 */
     hl_box box;         /* in global indices */
@@ -62,7 +66,8 @@ typedef struct {
 typedef enum {
     HL_KERNEL,
     HL_EXCHANGE,
-    HL_SWAP
+    HL_SWAP,
+    HL_COMPLETION /* of reductions; the loop adds these itself */
 } hl_stage_kind;
 
 typedef struct {
@@ -72,6 +77,7 @@ typedef struct {
     HL_LIST(hl_use) uses;
     hl_kernel_facts kernel;
     hl_exchange_facts exchange;
+    size_t position; /* of a completion: it comes just before this stage */
 } hl_stage;
 
 typedef enum {
@@ -105,6 +111,7 @@ typedef struct {
     bool no_overlap, runs_continue, strict;
     HL_LIST(hl_operand) operands;
     HL_LIST(hl_stage) stages;
+    HL_LIST(hl_stage) completions;
     hl_stage own[HL_OWN_EXCHANGES]; /* one without uses is absent */
     bool on_gpus, parts_share_devices;
     bool stays_on_caller; /* a stage is a function that no other thread may call */

@@ -15,9 +15,11 @@ typedef struct {
     const hl_schedule *schedule;
     hl_feeder feeder;
     hl_binding *bindings;
-    uint64_t steps;     /* before the one that is being enqueued */
-    uint64_t last_step; /* of this run; all processes must have the same */
-    uint32_t phase;     /* these two are as in hl_schedule */
+    uint64_t steps;              /* before the one that is being enqueued */
+    uint64_t first_step, length; /* of this run; a stop may shorten it */
+    uint64_t occasion;           /* where it was to end; all processes must have the same */
+    const halo_stop *stop;       /* or NULL */
+    uint32_t phase;              /* these two are as in hl_schedule */
     bool leading_sent;
 } run;
 
@@ -51,7 +53,7 @@ static halo_status exchange(const run *state, const hl_node *node, bool packed)
     HL_TRY(submit_replays(state));
     switch (node->kind) {
     case HL_SEND:
-        return hl_plan_send(plan, state->feeder, fields, state->last_step, packed);
+        return hl_plan_send(plan, state->feeder, fields, state->occasion, packed);
     case HL_FILL:
         return hl_plan_fill(plan, state->feeder, fields);
     default:
@@ -60,11 +62,21 @@ static halo_status exchange(const run *state, const hl_node *node, bool packed)
     }
 }
 
+static halo_status reduce(const run *state, const hl_node *node)
+{
+    const hl_schedule *schedule = state->schedule;
+    HL_TRY(submit_replays(state));
+    return hl_relay_run(&schedule->relays[node->stage - schedule->step.completions.items],
+                        state->feeder, state->occasion);
+}
+
 static halo_status enqueue(const run *state, const hl_nodes *nodes)
 {
     HL_EACH (const hl_node, node, *nodes) {
         const bool packed = node > nodes->items && node[-1].packs;
-        HL_TRY(node->kind == HL_LAUNCH ? launch(state, node) : exchange(state, node, packed));
+        HL_TRY(node->kind == HL_LAUNCH   ? launch(state, node)
+               : node->kind == HL_REDUCE ? reduce(state, node)
+                                         : exchange(state, node, packed));
     }
     return submit_replays(state);
 }
@@ -98,15 +110,19 @@ static halo_status enqueue_step(run *state)
 {
     const hl_graph *graph = &state->schedule->graph;
     const uint32_t phase = state->phase;
+    const bool may_be_last = state->steps + 1 - state->first_step == state->length ||
+                             (state->stop != NULL && state->stop->lag == 0);
     HL_TRY(phase == 0 && !state->leading_sent ? enqueue(state, &graph->leading_sends) : HALO_OK);
     state->phase = (phase + 1) % state->schedule->step.round_steps;
-    state->leading_sent = state->phase == 0 && graph->uses_onward &&
-                          (graph->always_onward || state->loop->options.runs_continue ||
-                           state->steps + 1 != state->last_step);
+    state->leading_sent =
+        state->phase == 0 && graph->uses_onward &&
+        (graph->always_onward || state->loop->options.runs_continue || !may_be_last);
     HL_TRY(enqueue(state, state->leading_sent ? &graph->onward : &graph->steps[phase]));
     swap_bindings(state);
     state->steps++;
-    return HALO_OK;
+    return state->stop != NULL ? hl_watch_step(state->loop, state->feeder, state->stop,
+                                               state->steps - state->first_step, &state->length)
+                               : HALO_OK;
 }
 
 /* While a snapshot is paced, steps are enqueued just ahead of the devices: see field/pacer.c. */
@@ -164,7 +180,7 @@ static halo_status enqueue_run(run *state)
         HL_TRY(hl_queue_enter(&part->compute, NULL));
     }
     HL_TRY(state->schedule->resumable ? HALO_OK : open_run(state));
-    while (state->steps != state->last_step) {
+    while (state->steps - state->first_step != state->length) {
         HL_TRY(enqueue_step(state));
         HL_TRY(is_at_checkpoint(state) ? pass_checkpoint(state) : HALO_OK);
     }
@@ -234,13 +250,16 @@ static void note_step(halo_loop *loop)
     loop->steps++;
 }
 
-halo_status hl_execute(halo_loop *loop, uint64_t steps)
+halo_status hl_execute(halo_loop *loop, uint64_t steps, const halo_stop *stop)
 {
     hl_schedule *schedule = loop->schedule;
     journey shared = {.start = {.loop = loop,
                                 .schedule = schedule,
                                 .steps = loop->steps,
-                                .last_step = loop->steps + steps,
+                                .first_step = loop->steps,
+                                .length = steps,
+                                .occasion = loop->steps + steps,
+                                .stop = stop,
                                 .phase = schedule->phase,
                                 .leading_sent = schedule->leading_sent}};
     const halo_status status = hl_feed(loop->grid->context, schedule->threaded, feed, &shared);

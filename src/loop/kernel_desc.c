@@ -53,6 +53,20 @@ static halo_status read_buffers(const halo_context *context, uint32_t index, cl_
     return HALO_OK;
 }
 
+static halo_status read_reduction(hl_user_kernel *kernel, uint32_t index, hl_argument *argument,
+                                  const halo_reduction *reduction)
+{
+    const halo_context *context = kernel->grid->context;
+    HL_REQUIRE(reduction != NULL, "args[%u].value is NULL, but must be a halo_reduction", index);
+    HL_REQUIRE(reduction->context == context,
+               "args[%u].value is no halo_reduction of the loop's context; give the handle itself, "
+               "not its address",
+               index);
+    argument->reduction = hl_reduction_retain((halo_reduction *)reduction);
+    kernel->facts.contributes = kernel->facts.contributes || argument->kind != HALO_ARG_RESULT;
+    return read_buffers(context, index, &argument->buffers, reduction->tallies);
+}
+
 static halo_status read_argument(hl_user_kernel *kernel, uint32_t index, const halo_arg *given)
 {
     HL_TRY(HL_PUSH(kernel->arguments, (hl_argument){.kind = given->kind}));
@@ -66,6 +80,11 @@ static halo_status read_argument(hl_user_kernel *kernel, uint32_t index, const h
     case HALO_ARG_BUFFERS:
     case HALO_ARG_TABLE:
         return read_buffers(kernel->grid->context, index, &argument->buffers, given->value);
+    case HALO_ARG_SUM:
+    case HALO_ARG_MIN:
+    case HALO_ARG_MAX:
+    case HALO_ARG_RESULT:
+        return read_reduction(kernel, index, argument, given->value);
     case HALO_ARG_VALUE:
     case HALO_ARG_LOCAL:
         HL_REQUIRE(given->kind == HALO_ARG_LOCAL || given->value != NULL, "args[%u].value is NULL",
@@ -227,6 +246,7 @@ void hl_user_kernel_free(hl_user_kernel *kernel)
     hl_unbuild_kernel(kernel);
     HL_EACH (const hl_argument, argument, kernel->arguments) {
         free_buffers(context, argument->buffers);
+        halo_reduction_destroy(argument->reduction);
         halo_field_destroy(argument->field);
     }
     free(kernel->arguments.items);

@@ -45,6 +45,9 @@ halo_status hl_launch_on_part(const hl_cursor *cursor, const hl_node *node, uint
     if (hl_partition_has_gaps(node->stage->partition)) {
         hl_kernel_bind_gap(kernel, part, share->gap_owners);
     }
+    if (step->deep) {
+        hl_kernel_bind_tallies(kernel, part, node->is_rim);
+    }
     cl_event *packed = NULL;
     if (node->packs && count > 0) {
         halo_field *fields[HALO_MAX_FIELDS];

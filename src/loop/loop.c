@@ -74,6 +74,7 @@ void halo_loop_destroy(halo_loop *loop)
         hl_replay_destroy(loop->parts[i].replay);
         hl_event_release(&loop->parts[i].checkpoint);
         hl_event_release(&loop->parts[i].older_checkpoint);
+        hl_readings_free(&loop->parts[i].readings);
     }
     hl_drop_schedule(loop);
     HL_EACH (hl_record, record, loop->records) {
@@ -114,6 +115,8 @@ static uint64_t hash_record(const hl_record *record)
     HL_EACH (const hl_argument, argument, kernel->arguments) {
         if (argument->field != NULL) {
             hash = hl_hash(hl_hash(hash, argument->kind), hl_field_hash(argument->field));
+        } else if (argument->reduction != NULL) {
+            hash = hl_hash(hl_hash(hash, argument->kind), argument->reduction->number);
         }
     }
     hash = hl_hash(hl_hash(hash, (uint64_t)kernel->facts.radius), kernel->facts.sides);
@@ -151,8 +154,10 @@ halo_status halo_loop_add_kernel(halo_loop *loop, const halo_kernel_desc *desc)
 {
     HL_REQUIRE_POINTER(loop);
     hl_record record = {.kind = HL_KERNEL};
+    const halo_status status =
+        hl_user_kernel_init(&record.kernel, loop->grid, desc, loop->options.strict);
     return append(loop, &record,
-                  hl_user_kernel_init(&record.kernel, loop->grid, desc, loop->options.strict));
+                  status == HALO_OK ? hl_check_contributions(loop, &record.kernel) : status);
 }
 
 static halo_status record_exchange(const halo_loop *loop, hl_record *record, halo_plan *plan,
@@ -213,7 +218,8 @@ halo_status halo_loop_set_value(halo_loop *loop, uint32_t kernel, uint32_t arg, 
         }
     }
     HL_REQUIRE(found != NULL, "kernel is %u, but the loop has %u kernels", kernel, kernels);
-    if (arg < found->arguments.count && found->arguments.items[arg].buffers != NULL) {
+    if (arg < found->arguments.count && found->arguments.items[arg].buffers != NULL &&
+        found->arguments.items[arg].reduction == NULL) {
         HL_TRY(hl_replace_buffers(found, arg, value));
         loop->has_new_buffers = true;
         return HALO_OK;

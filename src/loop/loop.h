@@ -8,6 +8,7 @@
 #include "loop/replay.h"
 #include "loop/user_kernel.h"
 #include "plan/plan.h"
+#include "reduce/relay.h"
 
 /* A stage as the user gave it. It holds on to its plan and its fields. */
 typedef struct {
@@ -20,7 +21,7 @@ typedef struct {
 
 /* What an hl_operand stands for. */
 typedef struct {
-    halo_field *field; /* NULL for a buffer of the user's own */
+    halo_field *field; /* NULL for a reduction, or a buffer of the user's own */
     hl_argument *own;  /* the argument that has that buffer */
     uint64_t version;  /* of the field's values when the last run ended */
 } hl_binding;
@@ -37,6 +38,7 @@ typedef struct {
     hl_validity validity;
     hl_graph graph;
     halo_plan *plans[HL_OWN_EXCHANGES]; /* for step.own, or NULL */
+    hl_relay *relays;                   /* per completion of the step */
     HL_LIST(hl_packing) packings;
     hl_text description;
     bool threaded;               /* its runs use the feeder threads */
@@ -50,6 +52,10 @@ typedef struct {
 typedef struct {
     hl_replay *replay;
     cl_event checkpoint, older_checkpoint;
+    /* For a run with a halo_stop: */
+    hl_readings readings;
+    uint64_t looked_at; /* the results of so many steps */
+    bool stops;         /* the last of those met the limit */
 } hl_loop_part;
 
 struct halo_loop {
@@ -113,6 +119,22 @@ halo_status hl_fuse_packs(const halo_loop *loop);
 /* For a launch that a send follows; NULL if it has not been tried. */
 hl_packing *hl_find_packing(const hl_schedule *schedule, const hl_node *launch);
 
+/* reductions.c. A reduction to which no kernel contributes has HALO_OP_COPY. */
+halo_op hl_contribution_in_loop(const halo_loop *loop, const halo_reduction *reduction);
+halo_status hl_check_contributions(const halo_loop *loop, const hl_user_kernel *kernel);
+halo_status hl_open_relays(const halo_loop *loop, uint64_t *balance);
+void hl_close_relays(hl_schedule *schedule);
+
+/* stop.c. Reading a stop also prepares the loop for it. */
+halo_status hl_read_stop(const halo_loop *loop, const halo_stop *stop, halo_stop *ours);
+uint64_t hl_hash_stop(const halo_stop *stop);
+
+/* Follows each step, when `done` of the run are enqueued. It may shorten the run's `length`. */
+halo_status hl_watch_step(const halo_loop *loop, hl_feeder feeder, const halo_stop *stop,
+                          uint64_t done, uint64_t *length);
+halo_status hl_conclude_watch(const halo_loop *loop, const halo_stop *stop, uint64_t done,
+                              bool *stopped);
+
 /* feeding.c: chooses between threads and none, and adds why to the description. */
 halo_status hl_choose_feeders(const halo_loop *loop);
 
@@ -120,7 +142,7 @@ halo_status hl_choose_feeders(const halo_loop *loop);
 halo_status hl_update_schedule(halo_loop *loop);
 void hl_drop_schedule(halo_loop *loop);
 
-/* execute.c: enqueues steps. It resumes if the schedule says that it can. */
-halo_status hl_execute(halo_loop *loop, uint64_t steps);
+/* execute.c: enqueues steps. It resumes if the schedule says that it can. `stop` may be NULL. */
+halo_status hl_execute(halo_loop *loop, uint64_t steps, const halo_stop *stop);
 
 #endif

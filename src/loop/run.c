@@ -57,9 +57,8 @@ static halo_status agree_on_run(const halo_loop *loop, uint64_t steps, halo_stat
     return HALO_OK;
 }
 
-halo_status halo_loop_run(halo_loop *loop, uint64_t steps)
+static halo_status run(halo_loop *loop, uint64_t steps, const halo_stop *stop)
 {
-    HL_REQUIRE_POINTER(loop);
     halo_context *context = loop->grid->context;
     HL_TRY(hl_require_usable(context));
     HL_TRY(hl_update_schedule(loop));
@@ -69,7 +68,7 @@ halo_status halo_loop_run(halo_loop *loop, uint64_t steps)
     if (steps == 0) {
         return HALO_OK;
     }
-    HL_TRY(hl_note_outcome(context, hl_execute(loop, steps)));
+    HL_TRY(hl_note_outcome(context, hl_execute(loop, steps, stop)));
     loop->schedule->resumable = loop->options.runs_continue;
     HL_EACH (hl_binding, binding, loop->schedule->bindings) {
         if (binding->field != NULL) {
@@ -80,4 +79,29 @@ halo_status halo_loop_run(halo_loop *loop, uint64_t steps)
         }
     }
     return HALO_OK;
+}
+
+halo_status halo_loop_run(halo_loop *loop, uint64_t steps)
+{
+    HL_REQUIRE_POINTER(loop);
+    return run(loop, steps, NULL);
+}
+
+halo_status halo_loop_run_until(halo_loop *loop, uint64_t steps, const halo_stop *stop,
+                                bool *stopped)
+{
+    HL_REQUIRE_POINTER(loop);
+    halo_context *context = loop->grid->context;
+    const uint64_t first_step = loop->steps;
+    halo_stop ours = {0};
+    HL_TRY(hl_require_usable(context));
+    const halo_status status = hl_read_stop(loop, stop, &ours);
+    hl_agreement agreement = {.subject = "steps and stop of a run",
+                              .hash = status == HALO_OK ? hl_hash(hl_hash_stop(&ours), steps) : 0};
+    HL_TRY(hl_agree(context, status, &agreement));
+    HL_TRY(run(loop, steps, &ours));
+    return stopped != NULL
+               ? hl_note_outcome(context,
+                                 hl_conclude_watch(loop, &ours, loop->steps - first_step, stopped))
+               : HALO_OK;
 }

@@ -1,5 +1,6 @@
 /* Compiling a recorded step. It takes three stages, and the processes agree after each. */
 #include "base/system.h"
+#include "graph/completions.h"
 #include "graph/style.h"
 #include "loop/loop.h"
 
@@ -27,6 +28,7 @@ static halo_status analyse(halo_loop *loop, uint64_t first_number, hl_agreement 
     HL_TRY(HL_NEW(loop->schedule, 1));
     hl_schedule *schedule = loop->schedule;
     HL_TRY(hl_summarize_step(loop, schedule));
+    HL_TRY(hl_place_completions(&schedule->step));
     HL_TRY(hl_find_aliases(loop, schedule));
     HL_TRY(hl_find_validity(&schedule->validity, &schedule->step));
     HL_TRY(hl_plan_own_exchange(loop, HL_OPENING, first_number + HL_OPENING));
@@ -47,6 +49,7 @@ static halo_status build_graph(halo_loop *loop, uint64_t first_number, hl_agreem
     if (alike != loop->grid->context->bridge.process_count && choice->style == HL_SLABS) {
         *choice = (hl_choice){HL_SHELLS, "slabs do not suit all the processes"};
     }
+    HL_TRY(hl_open_relays(loop, &agreement->balance));
     HL_TRY(hl_plan_own_exchange(loop, HL_OUTER, first_number + HL_OUTER));
     HL_TRY(hl_plan_own_exchange(loop, HL_MIDDLE, first_number + HL_MIDDLE));
     HL_TRY(hl_graph_build(&schedule->graph, &schedule->step, &schedule->validity));
@@ -137,6 +140,7 @@ void hl_drop_schedule(halo_loop *loop)
     for (size_t e = 0; e < HL_OWN_EXCHANGES; e++) {
         hl_plan_release(schedule->plans[e]);
     }
+    hl_close_relays(schedule);
     hl_graph_free(&schedule->graph, &schedule->step);
     hl_validity_free(&schedule->validity);
     hl_step_free(&schedule->step);

@@ -123,6 +123,22 @@ static halo_status check_floats(const hl_user_kernel *kernel, uint32_t arg,
     return HALO_OK;
 }
 
+/* Each of these types is a pointer to a struct of its name with an underscore. */
+static halo_status check_reduction(parameter *at, halo_arg_kind kind)
+{
+    static const char *const names[][2] = {{"HALO_ARG_SUM", "halo_sum"},
+                                           {"HALO_ARG_MIN", "halo_min"},
+                                           {"HALO_ARG_MAX", "halo_max"},
+                                           {"HALO_ARG_RESULT", "halo_result"}};
+    const char *const *name = names[kind - HALO_ARG_SUM];
+    HL_TRY(hl_describe_parameter(at->built, at->index, &at->info));
+    REQUIRE_MATCH(
+        at, at->info.type[0] == '\0' || strstr(at->info.type, name[1]) != NULL,
+        "is %s, but the parameter's type is %s; declare it as %s, or check the order of args",
+        name[0], at->info.type, name[1]);
+    return describe(at, CL_KERNEL_ARG_ADDRESS_GLOBAL);
+}
+
 static halo_status check_argument(hl_user_kernel *kernel, parameter *at, uint32_t arg,
                                   const halo_arg *given)
 {
@@ -133,6 +149,11 @@ static halo_status check_argument(hl_user_kernel *kernel, parameter *at, uint32_
     case HALO_ARG_BUFFERS:
     case HALO_ARG_TABLE:
         return describe(at, CL_KERNEL_ARG_ADDRESS_GLOBAL);
+    case HALO_ARG_SUM:
+    case HALO_ARG_MIN:
+    case HALO_ARG_MAX:
+    case HALO_ARG_RESULT:
+        return check_reduction(at, argument->kind);
     case HALO_ARG_LOCAL:
         return describe(at, CL_KERNEL_ARG_ADDRESS_LOCAL);
     case HALO_ARG_STEP:

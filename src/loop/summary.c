@@ -1,17 +1,27 @@
 /* From the library's objects to the plain data that the graph is built from. */
 #include "loop/loop.h"
 
-/* Adds an operand, unless it is a field that has one already, and starts a use of it. */
+static bool is_same_operand(const hl_binding *a, const hl_binding *b)
+{
+    if (a->field != NULL || b->field != NULL) {
+        return a->field == b->field;
+    }
+    return a->own->reduction != NULL && a->own->reduction == b->own->reduction;
+}
+
+/* Adds an operand, unless it is a field or reduction that has one already, and starts a use of it.
+ */
 static halo_status add_use(hl_schedule *schedule, hl_stage *stage, hl_binding wanted, hl_use use)
 {
     const halo_field *field = wanted.field;
     while (use.operand < schedule->bindings.count &&
-           (field == NULL || schedule->bindings.items[use.operand].field != field)) {
+           !is_same_operand(&schedule->bindings.items[use.operand], &wanted)) {
         use.operand++;
     }
     if (use.operand == schedule->bindings.count) {
         hl_operand operand = {.is_field = field != NULL,
-                              .is_table = field == NULL && wanted.own->kind == HALO_ARG_TABLE};
+                              .is_table = field == NULL && wanted.own->kind == HALO_ARG_TABLE,
+                              .is_reduction = field == NULL && wanted.own->reduction != NULL};
         if (field != NULL) {
             operand.partition = &field->grid->partition;
             schedule->step.has_other_grids =
@@ -64,6 +74,7 @@ static halo_status summarize_kernel(const halo_loop *loop, hl_schedule *schedule
         const hl_use use = {.arg = a,
                             .reads = argument->kind != HALO_ARG_WRITE,
                             .reads_around = argument->kind == HALO_ARG_READ,
+                            .contributes = hl_contribution(argument),
                             .writes = argument->kind == HALO_ARG_BUFFERS ? !argument->is_const
                                                                          : hl_is_written(argument)};
         if (argument->buffers != NULL || argument->field != NULL) {

@@ -43,10 +43,10 @@ static halo_status declare_argument(hl_kernel *built, hl_argument *argument, con
         HL_TRY(declare(built, sizeof(cl_mem), NULL, false));
         return declare(built, sizeof layout, &layout, false);
     }
-    switch (argument->kind) {
-    case HALO_ARG_BUFFERS:
-    case HALO_ARG_TABLE:
+    if (argument->buffers != NULL) {
         return declare(built, sizeof(cl_mem), &argument->buffers[local], false);
+    }
+    switch (argument->kind) {
     case HALO_ARG_LOCAL:
         return declare(built, given->size, NULL, true);
     case HALO_ARG_STEP:
@@ -102,10 +102,11 @@ halo_status hl_build_kernel(hl_user_kernel *kernel, const halo_kernel_desc *desc
     halo_context *context = kernel->grid->context;
     const int64_t *size = kernel->grid->partition.size;
     const bool fits_int = hl_max(size[0], hl_max(size[1], size[2])) <= INT32_MAX / 2;
-    HL_TRY(hl_text_append(
-        source,
-        "#define HALO_CELLS_PER_ITEM %" PRId64 "\n#define HALO_COORDINATE_ %s\n%s#line 1\n%s",
-        kernel->cells_per_item, fits_int ? "int" : "long", prelude_cl, desc->source));
+    HL_TRY(hl_text_append(source,
+                          "#define HALO_CELLS_PER_ITEM %" PRId64
+                          "\n#define HALO_COORDINATE_ %s\n%s%s#line 1\n%s",
+                          kernel->cells_per_item, fits_int ? "int" : "long", prelude_cl,
+                          hl_tally_source(), desc->source));
     HL_TRY(HL_NEW(kernel->bound_until, context->local_count));
     HL_TRY(HL_NEW(kernel->options, context->local_count));
     HL_TRY(HL_NEW(kernel->parts, context->local_count));
@@ -144,6 +145,16 @@ void hl_kernel_bind_step(const hl_user_kernel *kernel, uint32_t local_part, uint
     HL_EACH (const hl_argument, argument, kernel->arguments) {
         if (argument->kind == HALO_ARG_STEP) {
             hl_kernel_set(&kernel->parts[local_part], argument->parameter, &step);
+        }
+    }
+}
+
+void hl_kernel_bind_tallies(const hl_user_kernel *kernel, uint32_t local_part, bool in_rim)
+{
+    HL_EACH (const hl_argument, argument, kernel->arguments) {
+        if (hl_contribution(argument) != HALO_OP_COPY) {
+            hl_kernel_set(&kernel->parts[local_part], argument->parameter,
+                          in_rim ? &(cl_mem){NULL} : &argument->buffers[local_part]);
         }
     }
 }

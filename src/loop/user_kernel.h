@@ -5,6 +5,7 @@
 #include "cl/kernel.h"
 #include "field/field.h"
 #include "graph/node.h"
+#include "reduce/reduction.h"
 
 /* Mirrors halo_layout in prelude.cl. */
 typedef struct {
@@ -13,8 +14,9 @@ typedef struct {
 
 typedef struct {
     halo_arg_kind kind;
-    halo_field *field; /* retained; NULL unless it is a field */
-    cl_mem *buffers;   /* retained, per local part */
+    halo_field *field;         /* retained; NULL unless it is a field */
+    halo_reduction *reduction; /* retained, or NULL; `buffers` are its tallies */
+    cl_mem *buffers;           /* retained, per local part */
     size_t parameter;
     bool is_const; /* for a buffer of the user's: its parameter is known to point to const */
 } hl_argument;
@@ -42,6 +44,15 @@ static inline bool hl_is_written(const hl_argument *argument)
     return argument->kind == HALO_ARG_WRITE || argument->kind == HALO_ARG_UPDATE;
 }
 
+/* The kind of reduction that it contributes to, or HALO_OP_COPY if none. */
+static inline halo_op hl_contribution(const hl_argument *argument)
+{
+    return argument->kind == HALO_ARG_SUM   ? HALO_OP_SUM
+           : argument->kind == HALO_ARG_MIN ? HALO_OP_MIN
+           : argument->kind == HALO_ARG_MAX ? HALO_OP_MAX
+                                            : HALO_OP_COPY;
+}
+
 static inline const char *hl_kernel_name(const hl_user_kernel *kernel)
 {
     return kernel->name;
@@ -55,6 +66,9 @@ void hl_unbuild_kernel(hl_user_kernel *kernel);
 void hl_kernel_bind_field(const hl_user_kernel *kernel, uint32_t local_part, uint32_t arg,
                           const halo_field *field);
 void hl_kernel_bind_step(const hl_user_kernel *kernel, uint32_t local_part, uint64_t step);
+
+/* In the rim of deep halos, contributions go nowhere. */
+void hl_kernel_bind_tallies(const hl_user_kernel *kernel, uint32_t local_part, bool in_rim);
 
 /* Makes halo_inside false for the written fields that are not among hl_share.gap_owners. */
 void hl_kernel_bind_gap(const hl_user_kernel *kernel, uint32_t local_part, uint32_t gap_owners);

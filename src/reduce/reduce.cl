@@ -19,7 +19,7 @@ typedef struct {
 } job;
 
 /* Runs over the work-item's values of a tile. */
-#define EACH(k)                                                                                    \
+#define EACH_VALUE(k)                                                                              \
     _Pragma("unroll") for (int k = 0; k < BATCH; k++) if (k * (int)get_local_size(0) < left)
 
 #if EXACT
@@ -122,8 +122,7 @@ static inline void add_product(subtotal *sum, const TOTAL a, const TOTAL b, cons
 static inline TOTAL extreme(const VALUE values[BATCH], const int left, const int op)
 {
     VALUE best = values[0];
-    EACH(k)
-    {
+    EACH_VALUE (k) {
         best = BEATS(values[k], best, op) ? values[k] : best;
     }
     return best;
@@ -139,8 +138,7 @@ static inline void load(VALUE values[BATCH], global const VALUE *field, const lo
                         const long stride[4], const long at[4], const int left)
 {
     field += offset + at[0] * stride[0] + at[1] * stride[1] + at[2] * stride[2] + at[3] * stride[3];
-    EACH(k)
-    {
+    EACH_VALUE (k) {
         values[k] = field[k * (long)get_local_size(0) * stride[0]];
     }
 }
@@ -154,13 +152,11 @@ static inline void take_tile(subtotal *total, global const VALUE *a, global cons
     if (j->op == DOT) {
         VALUE others[BATCH];
         load(others, b, j->offset[1], j->stride[1], at, left);
-        EACH(k)
-        {
+        EACH_VALUE (k) {
             add_product(total, values[k], others[k], true);
         }
     } else if (j->op == SUM) {
-        EACH(k)
-        {
+        EACH_VALUE (k) {
             add_product(total, values[k], 1, false);
         }
     }

@@ -20,11 +20,11 @@ halo_status hl_ask_for_result(hl_readings *readings, uint64_t number, cl_mem tal
 halo_status hl_await_result(const hl_readings *readings, uint64_t number, double *result);
 
 struct halo_reduction {
+    halo_context *context; /* first, so that a handle's address can be told from a handle */
     uint32_t references;
     hl_attachment attachment; /* only for the one that halo_field_reduce keeps */
-    halo_context *context;
-    uint64_t number; /* the same in all processes */
-    cl_mem *tallies; /* per local part */
+    uint64_t number;          /* the same in all processes */
+    cl_mem *tallies;          /* per local part */
 
     /* For halo_reduction_get: */
     hl_readings readings;

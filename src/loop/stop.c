@@ -1,0 +1,85 @@
+/* Stopping a run on a reduction's result. Every part holds the same bits, so each feeder reads its
+ * own copy, and all come to the same end with no word between them. */
+#include "loop/loop.h"
+
+#include "base/sized.h"
+
+#include <math.h>
+
+enum {
+    LONGEST_LAG = 64
+};
+
+static halo_status open_readings(const halo_loop *loop)
+{
+    for (uint32_t i = 0; i < loop->grid->context->local_count; i++) {
+        hl_loop_part *part = &loop->parts[i];
+        part->looked_at = 0;
+        part->stops = false;
+        if (part->readings.host.memory == NULL) {
+            hl_readings_free(&part->readings);
+            part->readings = (hl_readings){0};
+            HL_TRY(hl_readings_init(&part->readings, &loop->grid->context->parts[i], LONGEST_LAG));
+        }
+    }
+    return HALO_OK;
+}
+
+halo_status hl_read_stop(const halo_loop *loop, const halo_stop *stop, halo_stop *ours)
+{
+    HL_REQUIRE_POINTER(stop);
+    HL_TRY(HL_READ_DESC(*ours, stop));
+    HL_REQUIRE(ours->reduction != NULL, "the stop's reduction is NULL");
+    HL_REQUIRE(hl_contribution_in_loop(loop, ours->reduction) != HALO_OP_COPY,
+               "no kernel of the loop contributes to the stop's reduction");
+    HL_REQUIRE(!isnan(ours->limit), "the stop's limit is NaN");
+    HL_REQUIRE_LIMIT("lag", ours->lag, LONGEST_LAG);
+    return open_readings(loop);
+}
+
+uint64_t hl_hash_stop(const halo_stop *stop)
+{
+    const uint64_t limit = (halo_scalar){.f64 = stop->limit}.u64;
+    return hl_hash(hl_hash(stop->reduction->number, limit), 2 * stop->lag + stop->rises);
+}
+
+/* Looks at the results of the run's first `steps` steps, up to one that meets the limit. */
+static halo_status look(hl_loop_part *part, const halo_stop *stop, uint64_t steps)
+{
+    for (; !part->stops && part->looked_at < steps; part->looked_at++) {
+        double result = 0;
+        HL_TRY(hl_await_result(&part->readings, part->looked_at, &result));
+        part->stops = stop->rises ? !(result < stop->limit) : !(result > stop->limit);
+    }
+    return HALO_OK;
+}
+
+halo_status hl_watch_step(const halo_loop *loop, hl_feeder feeder, const halo_stop *stop,
+                          uint64_t done, uint64_t *length)
+{
+    const uint32_t local = hl_fed_part(feeder, 0)->local;
+    hl_loop_part *part = &loop->parts[local];
+    if (part->stops) {
+        return HALO_OK;
+    }
+    HL_TRY(hl_ask_for_result(&part->readings, done - 1, stop->reduction->tallies[local]));
+    HL_EACH_PART (fed, feeder) {
+        HL_TRY(hl_queue_flush(&fed->compute));
+    }
+    HL_TRY(hl_is_caller(feeder) ? hl_send_outboxes(feeder.context) : HALO_OK);
+    /* A step must know that it is the last before it is enqueued. */
+    const uint64_t ahead = stop->lag - (stop->lag > 0);
+    HL_TRY(look(part, stop, done > ahead ? done - ahead : 0));
+    if (part->stops && part->looked_at + stop->lag < *length) {
+        *length = part->looked_at + stop->lag;
+    }
+    return HALO_OK;
+}
+
+halo_status hl_conclude_watch(const halo_loop *loop, const halo_stop *stop, uint64_t done,
+                              bool *stopped)
+{
+    HL_TRY(look(&loop->parts[0], stop, done));
+    *stopped = loop->parts[0].stops;
+    return HALO_OK;
+}

@@ -1,0 +1,41 @@
+/* A relay turns all parts' contributions to some reductions into results on all parts.
+ *
+ * Totals go up a tree of parts, whose top is one part or a pair, and come down again. Each level is
+ * a channel, so any transport serves, and no part has more than a few messages. */
+#ifndef LIBHALO_REDUCE_RELAY_H
+#define LIBHALO_REDUCE_RELAY_H
+
+#include "context/feeders.h"
+#include "reduce/reduction.h"
+#include "transport/channel.h"
+
+typedef struct {
+    const halo_reduction *reduction;
+    halo_op op; /* HALO_OP_SUM, HALO_OP_MIN or HALO_OP_MAX */
+} hl_relayed;
+
+typedef struct {
+    hl_kernel fold, merge;
+    cl_mem totals;
+} hl_relay_part;
+
+typedef struct {
+    halo_context *context;
+    HL_LIST(hl_relayed) reductions; /* fill this before hl_relay_init */
+    hl_channel *legs;
+    uint32_t leg_count, first_down;
+    hl_relay_part *parts;
+    uint64_t balance; /* as in hl_agreement */
+} hl_relay;
+
+/* How many channel numbers a relay takes. */
+uint32_t hl_relay_legs(const halo_context *context);
+
+/* It involves no other process. Free the relay even if this fails. */
+halo_status hl_relay_init(hl_relay *relay, halo_context *context, uint64_t first_number);
+void hl_relay_free(hl_relay *relay);
+
+/* All processes must give the same `occasion`. */
+halo_status hl_relay_run(const hl_relay *relay, hl_feeder feeder, uint64_t occasion);
+
+#endif

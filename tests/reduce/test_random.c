@@ -1,0 +1,25 @@
+#include "steps.h"
+
+#include <stdlib.h>
+
+static const char *const styles[] = {"shells", "slabs", "shells", "whole"};
+
+/* Three parts need a tree, and sixteen a pair above it. */
+static void random_steps_match_the_model(void **state)
+{
+    (void)state;
+    static const uint32_t part_counts[] = {1, 2, 3, 4, 2, 1, 4, 2, 3, 2, 16};
+    const char *asked = getenv("HALO_TEST_LOOPS");
+    const uint64_t loops = asked != NULL ? strtoull(asked, NULL, 10) : 16;
+    for (uint64_t number = 0; number < loops; number++) {
+        assert_int_equal(setenv("HALO_SCHEDULE", styles[number % COUNT_OF(styles)], 1), 0);
+        check_random_step(shared_context(part_counts[number % COUNT_OF(part_counts)]),
+                          100000 * test_seed() + number);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(random_steps_match_the_model)};
+    return cmocka_run_group_tests(tests, NULL, release_shared_contexts);
+}
