@@ -84,6 +84,11 @@ typedef struct halo_field_desc {
      * sides. A fill or a boundary kernel for those edges is refused.
      */
     bool no_physical_ghosts[3];
+    /**
+     * Allocate with no padding and no alignment: a part's cells and ghosts form one plain array,
+     * as a kernel that computes its own index expects.
+     */
+    bool dense;
 } halo_field_desc;
 
 /** What a field holds. */

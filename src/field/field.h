@@ -99,8 +99,8 @@ halo_status hl_layout_init(hl_layout *layout, const halo_field *field, uint32_t 
                            const uint64_t *ghost_count);
 
 /* Chooses strides, and tells how large a buffer they need. */
-halo_status hl_layout_choose(hl_layout *layout, const halo_field *field, bool interleaved,
-                             uint64_t *bytes);
+halo_status hl_layout_choose(hl_layout *layout, const halo_field *field,
+                             const halo_field_desc *desc, uint64_t *bytes);
 
 /* Takes the caller's strides, after checking them against the buffer. */
 halo_status hl_layout_adopt(hl_layout *layout, const halo_field *field, const hl_part *part,

@@ -39,9 +39,10 @@ halo_status hl_layout_init(hl_layout *layout, const halo_field *field, uint32_t 
     return HALO_OK;
 }
 
-halo_status hl_layout_choose(hl_layout *layout, const halo_field *field, bool interleaved,
-                             uint64_t *bytes)
+halo_status hl_layout_choose(hl_layout *layout, const halo_field *field,
+                             const halo_field_desc *desc, uint64_t *bytes)
 {
+    const bool interleaved = desc->interleaved;
     /* An empty part gets room for one point, so that every part has a buffer. */
     const hl_box one_point = {.high = {1, 1, 1}};
     const hl_box *stored = hl_box_volume(&layout->stored) > 0 ? &layout->stored : &one_point;
@@ -50,8 +51,8 @@ halo_status hl_layout_choose(hl_layout *layout, const halo_field *field, bool in
     const uint64_t line = hl_multiply((uint64_t)layout->cells.high[0], cell_bytes) >= LONG_ROW
                               ? CACHE_LINE
                               : HL_WIDEST_WORD;
-    int64_t aligned_cells = VECTOR_CELLS;
-    while ((uint64_t)aligned_cells * cell_bytes % line != 0) {
+    int64_t aligned_cells = desc->dense ? 1 : VECTOR_CELLS;
+    while (!desc->dense && (uint64_t)aligned_cells * cell_bytes % line != 0) {
         aligned_cells *= 2;
     }
     /* A row's low ghosts lie in the padding at the end of the row before. */
@@ -60,7 +61,8 @@ halo_status hl_layout_choose(hl_layout *layout, const halo_field *field, bool in
         hl_multiply((uint64_t)hl_round_up(hl_box_size(stored, 0), aligned_cells), cell);
     const uint64_t plane = hl_multiply(row, (uint64_t)hl_box_size(stored, 1));
     const uint64_t array = hl_multiply(plane, (uint64_t)hl_box_size(stored, 2));
-    const uint64_t elements = hl_add(lead, hl_multiply(array, interleaved ? 1 : field->components));
+    const uint64_t elements =
+        hl_add(desc->dense ? 0 : lead, hl_multiply(array, interleaved ? 1 : field->components));
     *bytes = hl_multiply(elements, field->element_size);
     if (*bytes > HL_SIZE_LIMIT) {
         return HL_FAIL(HALO_ERROR_LIMIT,

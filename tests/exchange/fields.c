@@ -15,7 +15,12 @@ static void check_own_layout(const model_field *field, uint32_t part)
     row_starts.low[0] = 0;
     row_starts.high[0] = 1;
     const bool long_rows = (uint64_t)share->owned.high[0] * cell_bytes >= 2048;
-    for (uint64_t rank = 0; rank < range_count(row_starts); rank++) {
+    if (desc->dense && range_count(share->stored) > 0) {
+        assert_int_equal(share->bytes,
+                         range_count(share->stored) * desc->components * desc->element_size);
+        assert_int_equal(byte_offset(field, part, range_point(share->stored, 0), 0), 0);
+    }
+    for (uint64_t rank = 0; !desc->dense && rank < range_count(row_starts); rank++) {
         const uint64_t start = byte_offset(field, part, range_point(row_starts, rank),
                                            desc->interleaved ? 0 : desc->components - 1);
         assert_int_equal(start % (4 * cell_bytes), 0);

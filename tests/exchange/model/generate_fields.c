@@ -154,6 +154,7 @@ halo_field_desc random_field_desc(bool numeric, test_random *random)
     desc.components = random_one_in(random, 2) ? 0 : random_between(random, 1, 4);
     desc.interleaved = random_one_in(random, 2);
     desc.host_visible = random_one_in(random, 6);
+    desc.dense = random_one_in(random, 4);
     const uint32_t widest = random_one_in(random, 5) ? 5 : 2;
     for (int axis = 0; axis < 3; axis++) {
         desc.ghost[axis][0] = random_between(random, 0, widest);
