@@ -53,9 +53,10 @@ static void check_random_loops(halo_context *context, const char *transport, uin
         spec.loop.threads = HALO_THREADS_ON;
         spec.loop.runs_continue = done >= 2;
         rig *test = rig_start(&spec, context);
-        /* The generator does not steer clear of this refusal. */
-        if (halo_loop_run(test->loop, 0) == HALO_OK ||
-            strstr(halo_last_error(), "is thinner than") == NULL) {
+        /* The generator does not steer clear of this refusal, nor of functions for one thread. */
+        const bool refused = halo_loop_run(test->loop, 0) != HALO_OK &&
+                             strstr(halo_last_error(), "is thinner than") != NULL;
+        if (!refused && strstr(rig_loop_info(test).description, "`any_thread`") == NULL) {
             assert_contains(rig_loop_info(test).description, "Fed by: a thread per device");
             assert_ok(rig_run(test, 1));
             assert_ok(rig_run(test, 2));
