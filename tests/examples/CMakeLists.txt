@@ -8,7 +8,7 @@ if(TARGET halo-check)
   list(APPEND environment "CHECK=$<TARGET_FILE:halo-check>")
 endif()
 
-set(names heat heat_arguments output boundary_buffers pictures)
+set(names heat heat_arguments output boundary_buffers pictures tutorial)
 if(TARGET heat_mpi AND MPIEXEC_EXECUTABLE)
   list(APPEND names heat_mpi)
 endif()
@@ -29,8 +29,3 @@ if(PNG_FOUND)
   target_compile_definitions(test_output PRIVATE HAS_PNG)
   target_link_libraries(test_pictures PRIVATE PNG::PNG)
 endif()
-
-# The tutorial compares itself with its single-device version.
-halo_add_checked_test(example_tutorial tutorial 1)
-halo_add_checked_test(example_tutorial.contexts tutorial 2 HALO_CONTEXT_PER_DEVICE=1)
-set_tests_properties(example_tutorial example_tutorial.contexts PROPERTIES LABELS examples)

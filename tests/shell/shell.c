@@ -48,9 +48,19 @@ void expect_no_text(const char *text)
     }
 }
 
-long number_after(const char *label)
+static const char *text_after(const char *label)
 {
     expect_text(label);
     const char *found = strstr(output, label);
-    return found != NULL ? strtol(found + strlen(label), NULL, 10) : 0;
+    return found != NULL ? found + strlen(label) : "";
+}
+
+long number_after(const char *label)
+{
+    return strtol(text_after(label), NULL, 10);
+}
+
+double real_after(const char *label)
+{
+    return strtod(text_after(label), NULL);
 }

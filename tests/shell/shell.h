@@ -17,5 +17,6 @@ __attribute__((format(printf, 2, 3))) void expect_exit(int status, const char *f
 void expect_text(const char *text);
 void expect_no_text(const char *text);
 long number_after(const char *label);
+double real_after(const char *label);
 
 #endif
