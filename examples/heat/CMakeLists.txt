@@ -1,7 +1,7 @@
 add_library(heat_solver STATIC files.c options.c report.c solver.c)
 halo_embed_kernels(heat_solver diffuse.cl)
 target_compile_definitions(heat_solver PRIVATE _XOPEN_SOURCE=700 _FILE_OFFSET_BITS=64)
-target_link_libraries(heat_solver PUBLIC example_picture)
+target_link_libraries(heat_solver PUBLIC example_picture example_saver)
 halo_configure_target(heat_solver)
 
 add_executable(heat heat.c)

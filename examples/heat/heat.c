@@ -13,6 +13,5 @@ int main(int argc, char **argv)
                              .process_count = 1,
                              .create_context = halo_context_create,
                              .sum = sum_alone};
-    heat_main(&alone, argc, argv);
-    return 0;
+    return heat_main(&alone, argc, argv);
 }

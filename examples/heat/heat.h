@@ -2,7 +2,7 @@
 #ifndef HALO_EXAMPLE_HEAT_H
 #define HALO_EXAMPLE_HEAT_H
 
-#include "example.h"
+#include "saver.h"
 
 /* The processes that solve one problem together. Process 0 does the talking. */
 typedef struct heat_team {
@@ -27,6 +27,7 @@ typedef struct heat_options {
     bool periodic[3];
     bool box, no_overlap, replay, stats, print_schedule, help;
     const char *transport, *input, *output, *picture;
+    example_saver_options saving;
 } heat_options;
 
 typedef struct heat_solver {
@@ -37,10 +38,11 @@ typedef struct heat_solver {
     halo_field *u, *next;
     halo_plan *plan;
     halo_loop *loop;
+    example_saver saver;
 } heat_solver;
 
-/* solver.c: the whole program. */
-void heat_main(const heat_team *team, int argc, char **argv);
+/* solver.c: the whole program. Returns its exit status. */
+int heat_main(const heat_team *team, int argc, char **argv);
 
 /* options.c */
 heat_options heat_parse_options(int argc, char **argv);

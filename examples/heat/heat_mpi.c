@@ -70,8 +70,8 @@ int main(int argc, char **argv)
                              .process_count = (uint32_t)rank_count,
                              .create_context = create_context,
                              .sum = sum};
-    heat_main(&ranks, argc, argv);
+    const int status = heat_main(&ranks, argc, argv);
     MPI_Comm_free(&failures);
     MPI_Finalize();
-    return 0;
+    return status;
 }

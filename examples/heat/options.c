@@ -32,9 +32,9 @@ void heat_print_help(const char *program)
          "  --output FILE         the last state\n"
          "  --picture FILE.png    a picture of the last state; in 3D, of the middle plane\n"
          "  --stats               print messages, bytes and transfer times; slows the run\n"
-         "  --print-schedule      print what a step enqueues, and what hides its exchange\n"
-         "\n"
-         "Of any other repeated option, the last counts.\n"
+         "  --print-schedule      print what a step enqueues, and what hides its exchange\n");
+    puts(example_saver_help);
+    puts("Of any other repeated option, the last counts.\n"
          "HALO_DEVICES chooses the devices: gpu, cpu, or indices such as 0,1.");
 }
 
@@ -200,6 +200,7 @@ heat_options heat_parse_options(int argc, char **argv)
 {
     const char *given[FLAG_COUNT] = {NULL};
     const char *periodic[NO_AXIS + 1] = {NULL};
+    const example_saver_options saving = example_saver_parse(&argc, argv);
     read_flags(argc, argv, given, periodic);
     if (given[HELP] != NULL) {
         return (heat_options){.help = true};
@@ -217,7 +218,15 @@ heat_options heat_parse_options(int argc, char **argv)
         .input = given[INPUT],
         .output = given[OUTPUT],
         .picture = given[PICTURE],
+        .saving = saving,
     };
+    if (options.input != NULL && saving.restart != NULL) {
+        example_fail("give --input or --restart, not both");
+    }
+    if (options.output != NULL && saving.checkpoint != NULL &&
+        strcmp(options.output, saving.checkpoint) == 0) {
+        example_fail("--output would replace the checkpoint '%s'", saving.checkpoint);
+    }
     if (options.radius * options.exchange_every > HALO_MAX_GHOST_WIDTH) {
         example_fail("--radius times --exchange-every must be at most %d", HALO_MAX_GHOST_WIDTH);
     }

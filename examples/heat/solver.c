@@ -122,19 +122,19 @@ static uint64_t choose_run_length(const heat_solver *solver, bool draws)
                                    : options->steps;
 }
 
-/* Makes the steps from `done` to `end`, and waits for the whole team. */
-static void run_until(const heat_solver *solver, uint64_t done, uint64_t end)
+/* Makes the steps from `done` to `end`, unless a signal comes, and waits for the whole team. */
+static void run_until(heat_solver *solver, uint64_t done, uint64_t end)
 {
     const uint64_t steps = solver->options.steps;
     const bool draws = solver->team->process == 0 && isatty(STDERR_FILENO);
     const uint64_t most = choose_run_length(solver, draws);
     uint64_t next_update = done;
-    while (done < end) {
+    for (uint64_t count; (count = example_saver_poll(&solver->saver, end)) > 0;) {
         if (draws && done >= next_update) {
             heat_print_progress(done, steps);
             next_update = done + steps / PROGRESS_UPDATES;
         }
-        const uint64_t count = end - done < most ? end - done : most;
+        count = count < most ? count : most;
         CHECK(halo_loop_run(solver->loop, count));
         done += count;
     }
@@ -146,46 +146,62 @@ static void run_until(const heat_solver *solver, uint64_t done, uint64_t end)
 }
 
 /* Some drivers compile during the first steps, so the clock starts after them. */
-static void run(const heat_solver *solver)
+static int run(heat_solver *solver)
 {
     const heat_options *options = &solver->options;
-    const uint64_t untimed = options->steps > options->exchange_every ? options->exchange_every : 0;
+    const uint64_t first = example_saver_start(&solver->saver);
+    if (first > options->steps) {
+        example_fail("'%s' is at step %" PRIu64
+                     ", beyond --steps, which counts from the very start",
+                     options->saving.restart, first);
+    }
+    const uint64_t untimed =
+        options->steps - first > options->exchange_every ? options->exchange_every : 0;
     /* This compiles the step. */
     CHECK(halo_loop_run(solver->loop, 0));
     if (options->print_schedule) {
         print_schedule(solver);
     }
     if (untimed > 0) {
-        run_until(solver, 0, untimed);
+        run_until(solver, first, first + untimed);
     }
     const double start = example_seconds();
-    run_until(solver, untimed, options->steps);
-    heat_report(solver, options->steps - untimed, example_seconds() - start);
+    run_until(solver, first + untimed, options->steps);
+    const double seconds = example_seconds() - start;
+    const int status = example_saver_end(&solver->saver);
+    if (status == 0) {
+        heat_report(solver, options->steps - first - untimed, seconds);
+    }
+    return status;
 }
 
-void heat_main(const heat_team *team, int argc, char **argv)
+int heat_main(const heat_team *team, int argc, char **argv)
 {
     heat_solver solver = {.team = team, .options = heat_parse_options(argc, argv)};
     if (solver.options.help) {
         if (team->process == 0) {
             heat_print_help(team->program);
         }
-        return;
+        return 0;
     }
     heat_check_files(&solver);
     create_context(&solver);
     create_fields(&solver);
     record_step(&solver);
-    heat_load(&solver);
+    if (solver.options.saving.restart == NULL) {
+        heat_load(&solver);
+    }
     if (team->process == 0) {
         example_print_layout(solver.context, solver.grid);
     }
 
-    run(&solver);
-    if (solver.options.output != NULL) {
+    const halo_hdf5_field state = {"u", solver.u};
+    solver.saver = (example_saver){solver.options.saving, solver.loop, &state, .field_count = 1};
+    const int status = run(&solver);
+    if (status == 0 && solver.options.output != NULL) {
         heat_save(&solver);
     }
-    if (solver.options.picture != NULL) {
+    if (status == 0 && solver.options.picture != NULL) {
         heat_draw(&solver);
     }
 
@@ -195,4 +211,5 @@ void heat_main(const heat_team *team, int argc, char **argv)
     halo_field_destroy(solver.u);
     halo_grid_destroy(solver.grid);
     halo_context_destroy(solver.context);
+    return status;
 }

@@ -29,6 +29,11 @@ if(TARGET halo_mpi)
   halo_install_library(halo_mpi halo-mpi "libhalo across MPI ranks; compile with mpicc or mpicxx"
     "halo = ${PROJECT_VERSION}" -lhalo_mpi)
 endif()
+if(TARGET halo_hdf5)
+  set_property(TARGET halo_hdf5 APPEND PROPERTY INSTALL_RPATH "${origin}")
+  halo_install_library(halo_hdf5 halo-hdf5 "libhalo's checkpoints and output; link HDF5 too if static"
+    "halo = ${PROJECT_VERSION}" -lhalo_hdf5)
+endif()
 
 write_basic_package_version_file(halo-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES src/cmake/halo-config.cmake src/cmake/halo-find-mpi.cmake

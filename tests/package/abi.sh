@@ -11,19 +11,24 @@ cd "$(dirname "$0")/../.."
 build=build/abi
 CC=gcc cmake -S . -B $build --log-level=WARNING -DCMAKE_BUILD_TYPE=Debug -DHALO_BUILD_TOOLS=OFF \
     -DHALO_BUILD_EXAMPLES=OFF -DHALO_BUILD_TESTS=OFF -DCMAKE_C_FLAGS="-ffile-prefix-map=$PWD=."
-cmake --build $build --target halo halo_mpi >$build/log || {
+cmake --build $build --target halo halo_mpi halo_hdf5 >$build/log || {
     cat $build/log
     exit 1
 }
 
 status=0
-for library in libhalo libhalo_mpi; do
+for library in libhalo libhalo_mpi libhalo_hdf5; do
     baseline=tests/package/abi/$library.abi
     abidw --headers-dir include/halo --drop-private-types --drop-undefined-syms \
         --exported-interfaces-only --no-corpus-path --no-comp-dir-path --no-show-locs \
         --no-architecture --no-elf-needed --no-parameter-names --type-id-style hash \
         --out-file $build/$library.abi $build/lib/$library.so
-    if ! awk -f tests/package/abi_grew.awk $baseline $build/$library.abi; then
+    if [ ! -e $baseline ] && [ $# -eq 1 ]; then
+        cp $build/$library.abi $baseline
+    elif [ ! -e $baseline ]; then
+        echo "$library has no baseline. To record one, run: $0 --update"
+        status=1
+    elif ! awk -f tests/package/abi_grew.awk $baseline $build/$library.abi; then
         echo "$library breaks programs that were built against its baseline."
         status=1
     elif [ $# -eq 1 ]; then

@@ -1,0 +1,220 @@
+#include "contents.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+uint64_t hl_points_in(const halo_box *box)
+{
+    return box->size[0] * box->size[1] * box->size[2];
+}
+
+halo_box hl_common_box(const halo_box *a, const halo_box *b)
+{
+    halo_box common;
+    for (int axis = 0; axis < 3; axis++) {
+        const int64_t low = a->origin[axis] > b->origin[axis] ? a->origin[axis] : b->origin[axis];
+        const int64_t a_end = a->origin[axis] + (int64_t)a->size[axis];
+        const int64_t b_end = b->origin[axis] + (int64_t)b->size[axis];
+        const int64_t end = a_end < b_end ? a_end : b_end;
+        if (end <= low) {
+            return (halo_box){0};
+        }
+        common.origin[axis] = low;
+        common.size[axis] = (uint64_t)(end - low);
+    }
+    return common;
+}
+
+void hl_halve_box(const halo_box *box, halo_box halves[2])
+{
+    const int axis = box->size[2] > 1 ? 2 : box->size[1] > 1 ? 1 : 0;
+    halves[0] = halves[1] = *box;
+    halves[0].size[axis] /= 2;
+    halves[1].size[axis] -= halves[0].size[axis];
+    halves[1].origin[axis] += (int64_t)halves[0].size[axis];
+}
+
+uint64_t hl_run_bytes(const halo_box *box, const halo_box *region, uint64_t point_bytes)
+{
+    const bool whole_rows = box->size[0] == region->size[0];
+    const bool whole_planes = whole_rows && box->size[1] == region->size[1];
+    return point_bytes * box->size[0] * (whole_rows ? box->size[1] : 1) *
+           (whole_planes ? box->size[2] : 1);
+}
+
+uint64_t hl_run_place(const halo_box *box, const halo_box *region, uint64_t point_bytes,
+                      uint64_t offset)
+{
+    const uint64_t row = offset / point_bytes / box->size[0];
+    const uint64_t x = (uint64_t)(box->origin[0] - region->origin[0]);
+    const uint64_t y = (uint64_t)(box->origin[1] - region->origin[1]) + row % box->size[1];
+    const uint64_t z = (uint64_t)(box->origin[2] - region->origin[2]) + row / box->size[1];
+    return ((z * region->size[1] + y) * region->size[0] + x) * point_bytes;
+}
+
+/* It is odd, so no change to a single word goes unseen. */
+static uint64_t weight_of(uint64_t word)
+{
+    const uint64_t product = (word + 1) * UINT64_C(0x9e3779b97f4a7c15);
+    return (product ^ product >> 32) | 1;
+}
+
+uint64_t hl_checksum(const unsigned char *data, uint64_t bytes, uint64_t place)
+{
+    uint64_t sum = 0;
+    const uint64_t end = place + bytes;
+    while (place < end) {
+        for (; place % 4 == 0 && end - place >= 4; place += 4, data += 4) {
+            const uint32_t word = data[0] | (uint32_t)data[1] << 8 | (uint32_t)data[2] << 16 |
+                                  (uint32_t)data[3] << 24;
+            sum += word * weight_of(place / 4);
+        }
+        if (place < end) {
+            sum += ((uint64_t)*data++ << 8 * (place % 4)) * weight_of(place / 4);
+            place++;
+        }
+    }
+    return sum;
+}
+
+/* The ghosts of a side also cover the corners with the faster axes. */
+static void find_regions(hl_entry *entry)
+{
+    const halo_field_info *info = &entry->info;
+    halo_box *all = &entry->all;
+    *all = (halo_box){.size = {info->size[0], info->size[1], info->size[2]}};
+    entry->regions[HL_POINTS] = *all;
+    for (uint32_t axis = 0; axis < entry->grid.dimensions; axis++) {
+        if (entry->grid.periodic[axis] || info->no_physical_ghosts[axis]) {
+            continue;
+        }
+        halo_box *low = &entry->regions[1 + 2 * axis];
+        halo_box *high = low + 1;
+        *low = *high = *all;
+        low->size[axis] = info->ghost[axis][0];
+        high->size[axis] = info->ghost[axis][1];
+        low->origin[axis] = all->origin[axis] = -(int64_t)low->size[axis];
+        high->origin[axis] = (int64_t)info->size[axis];
+        all->size[axis] += low->size[axis] + high->size[axis];
+    }
+}
+
+static halo_status check_name(const char *list, uint32_t index, const char *name)
+{
+    if (name == NULL || name[0] == '\0') {
+        return HL_H5_FAIL(HALO_ERROR_ARGUMENT, "%s[%u].name is NULL or empty", list, index);
+    }
+    return strlen(name) < HL_NAME_BYTES
+               ? HALO_OK
+               : HL_H5_FAIL(HALO_ERROR_LIMIT, "%s[%u].name is longer than %d bytes", list, index,
+                            HL_NAME_BYTES - 1);
+}
+
+static halo_status describe(hl_entry *entry, const halo_hdf5_field *given, uint32_t index)
+{
+    HL_H5_TRY(check_name("fields", index, given->name));
+    const char *first = given->name + strspn(given->name, "/");
+    if (strncmp(first, "halo", 4) == 0 && (first[4] == '\0' || first[4] == '/')) {
+        return HL_H5_FAIL(HALO_ERROR_ARGUMENT, "fields[%u].name: the group \"halo\" is taken",
+                          index);
+    }
+    if (given->field == NULL) {
+        return HL_H5_FAIL(HALO_ERROR_ARGUMENT, "fields[%u].field is NULL", index);
+    }
+    snprintf(entry->name, sizeof entry->name, "%s", given->name);
+    entry->field = given->field;
+    entry->info.struct_size = sizeof entry->info;
+    entry->grid.struct_size = sizeof entry->grid;
+    HL_H5_TRY(halo_field_get_info(entry->field, &entry->info));
+    HL_H5_TRY(halo_grid_get_info(entry->info.grid, &entry->grid));
+    entry->point_bytes = (uint64_t)entry->info.element_size * entry->info.components;
+    find_regions(entry);
+    const uint64_t *size = entry->all.size;
+    if ((UINT64_C(1) << 53) / entry->point_bytes / size[0] / size[1] / size[2] == 0) {
+        return HL_H5_FAIL(HALO_ERROR_LIMIT, "fields[%u] has more than 2^53 bytes", index);
+    }
+    return HALO_OK;
+}
+
+static halo_status describe_all(hl_contents *contents, const halo_hdf5_field *fields)
+{
+    if (contents->count > HALO_MAX_FIELDS) {
+        return HL_H5_FAIL(HALO_ERROR_LIMIT, "%u fields are beyond the limit HALO_MAX_FIELDS (%d)",
+                          contents->count, HALO_MAX_FIELDS);
+    }
+    HL_H5_TRY(hl_h5_allocated(contents->entries = calloc(contents->count, sizeof(hl_entry))));
+    for (uint32_t i = 0; i < contents->count; i++) {
+        hl_entry *entry = &contents->entries[i];
+        HL_H5_TRY(describe(entry, &fields[i], i));
+        if (entry->info.context != contents->entries[0].info.context) {
+            return HL_H5_FAIL(HALO_ERROR_ARGUMENT, "fields[%u] has another context than fields[0]",
+                              i);
+        }
+        const uint64_t element[] = {entry->info.type, entry->point_bytes};
+        contents->hash = hl_h5_hash(contents->hash, entry->name, strlen(entry->name) + 1);
+        contents->hash = hl_h5_hash(contents->hash, entry->regions, sizeof entry->regions);
+        contents->hash = hl_h5_hash(contents->hash, element, sizeof element);
+    }
+    return HALO_OK;
+}
+
+halo_status hl_contents_init(hl_contents *contents, const halo_hdf5_field *fields, uint32_t count)
+{
+    *contents = (hl_contents){.count = count};
+    if (fields == NULL || count == 0) {
+        return HL_H5_FAIL(HALO_ERROR_ARGUMENT, "fields is NULL or empty");
+    }
+    HL_H5_TRY(hl_team_init(&contents->team, fields[0].field));
+    const halo_status status = describe_all(contents, fields);
+    return hl_team_agree(&contents->team, status, contents->hash);
+}
+
+halo_status hl_check_scalars(const halo_hdf5_scalar *scalars, uint32_t count)
+{
+    if (scalars == NULL && count > 0) {
+        return HL_H5_FAIL(HALO_ERROR_ARGUMENT, "scalars is NULL");
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        const halo_type type = scalars[i].type;
+        HL_H5_TRY(check_name("scalars", i, scalars[i].name));
+        if (strcmp(scalars[i].name, "step") == 0 || strcmp(scalars[i].name, "halo_format") == 0) {
+            return HL_H5_FAIL(HALO_ERROR_ARGUMENT, "scalars[%u].name \"%s\" is taken", i,
+                              scalars[i].name);
+        }
+        if (type != HALO_FLOAT64 && type != HALO_INT64 && type != HALO_UINT64) {
+            return HL_H5_FAIL(HALO_ERROR_ARGUMENT,
+                              "scalars[%u].type must be HALO_FLOAT64, HALO_INT64 or HALO_UINT64",
+                              i);
+        }
+    }
+    return HALO_OK;
+}
+
+void hl_dataset_path(char path[HL_PATH_BYTES], const hl_entry *entry, int dataset)
+{
+    static const char *const names[] = {NULL,     "x_low", "x_high", "y_low",
+                                        "y_high", "z_low", "z_high", [HL_CHECKSUM] = "checksum"};
+    const char *name = entry->name + strspn(entry->name, "/");
+    if (dataset == HL_POINTS) {
+        snprintf(path, HL_PATH_BYTES, "/%s", name);
+    } else {
+        snprintf(path, HL_PATH_BYTES, "/halo/%s/%s", name, names[dataset]);
+    }
+}
+
+halo_box hl_reach_of_part(const hl_contents *contents, const hl_entry *entry, int region,
+                          uint32_t local_part)
+{
+    halo_field_part_info part = {.struct_size = sizeof part};
+    /* This cannot fail for a local part. */
+    (void)halo_field_get_part(entry->field, contents->team.parts.first_part + local_part, &part);
+    if (region != HL_POINTS || hl_points_in(&part.owned) == 0) {
+        return part.stored;
+    }
+    /* Beside a gap, a part may own staggered points just above its box. */
+    for (int axis = 0; axis < 3; axis++) {
+        part.owned.size[axis] += entry->info.staggered[axis];
+    }
+    return part.owned;
+}

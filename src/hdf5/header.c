@@ -1,0 +1,150 @@
+/* HDF5 builds the header in memory, and never sees the file. So the rest of a save is plain writes,
+ * which any thread and any process can make, and a full disk cannot upset HDF5's state.
+ *
+ * HDF5's driver for files in memory holds only the bytes up to the last that was written. Datasets
+ * are given their room without being written, so that is just the header, provided that all of it
+ * comes first. A trial without that room tells how large a block to set aside for it. */
+#include "header.h"
+
+#include "picture.h"
+
+#include <stdlib.h>
+
+enum {
+    /* The real header may be laid out a little differently. */
+    SPARE_BYTES = 256,
+    LARGEST_HEADER = 64 << 20
+};
+
+typedef struct {
+    hl_header *header;
+    size_t block_bytes; /* 0 for the trial */
+} attempt;
+
+static void *resize_image(void *old, size_t size, H5FD_file_image_op_t reason, void *argument)
+{
+    (void)reason;
+    hl_header *header = argument;
+    void *image = size <= LARGEST_HEADER ? realloc(old, size) : NULL;
+    if (image != NULL) {
+        header->bytes = image;
+        header->size = size;
+    }
+    return image;
+}
+
+static herr_t keep_image(void *image, H5FD_file_image_op_t reason, void *argument)
+{
+    (void)image, (void)reason, (void)argument;
+    return 0;
+}
+
+static void *share_argument(void *argument)
+{
+    return argument;
+}
+
+static herr_t keep_argument(void *argument)
+{
+    (void)argument;
+    return 0;
+}
+
+static void create_file(hl_session *session, const attempt *job)
+{
+    H5FD_file_image_callbacks_t callbacks = {.image_realloc = resize_image,
+                                             .image_free = keep_image,
+                                             .udata_copy = share_argument,
+                                             .udata_free = keep_argument,
+                                             .udata = job->header};
+    const hid_t access = hl_hold(session, H5Pcreate(H5P_FILE_ACCESS));
+    hl_h5_check(session, H5Pset_fapl_core(access, 1, false));
+    hl_h5_check(session, H5Pset_file_image_callbacks(access, &callbacks));
+    /* From the format of 1.8 on, HDF5 keeps checksums of its own structures. */
+    hl_h5_check(session, H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V110));
+    hl_h5_check(session, H5Pset_meta_block_size(access, job->block_bytes));
+    hl_h5_check(session, H5Pset_small_data_block_size(access, 0));
+    /* The driver would first read any file of that name, and none can have this one. */
+    session->file =
+        hl_hold(session, H5Fcreate("/dev/null/header", H5F_ACC_TRUNC, H5P_DEFAULT, access));
+}
+
+static void add_scalars(hl_session *session, const hl_header *header)
+{
+    const uint64_t version = HL_FORMAT_VERSION;
+    hl_write_attribute(session, session->file, "halo_format", H5T_NATIVE_UINT64, 0, &version);
+    hl_write_attribute(session, session->file, "step", H5T_NATIVE_UINT64, 0, &header->step);
+    for (uint32_t i = 0; i < header->scalar_count; i++) {
+        const halo_hdf5_scalar *scalar = &header->scalars[i];
+        const size_t held = session->held_count;
+        session->subject = scalar->name;
+        hl_write_attribute(session, session->file, scalar->name,
+                           hl_native_type(session, scalar->type, 0), 0, &scalar->value);
+        hl_close_from(session, held);
+    }
+}
+
+/* Returns the dataset's offset. */
+static uint64_t add_dataset(hl_session *session, const hl_entry *entry, int which, hid_t layout)
+{
+    const size_t held = session->held_count;
+    const bool is_region = which < HL_REGIONS;
+    char path[HL_PATH_BYTES];
+    hl_dataset_path(path, entry, which);
+    const hid_t type = hl_native_type(session, is_region ? entry->info.type : HALO_UINT64,
+                                      entry->info.element_size);
+    const hid_t space = is_region ? hl_space_of(session, entry, &entry->regions[which])
+                                  : hl_hold(session, H5Screate(H5S_SCALAR));
+    const hid_t dataset = hl_create_dataset(session, path, type, space, layout);
+    if (is_region && which != HL_POINTS) {
+        const int64_t *origin = entry->regions[which].origin;
+        const uint32_t axes = entry->grid.dimensions;
+        const int64_t reversed[] = {origin[2], origin[1], origin[0]};
+        hl_write_attribute(session, dataset, "origin", H5T_NATIVE_INT64, axes, reversed + 3 - axes);
+    }
+    const uint64_t offset = H5Dget_offset(dataset);
+    hl_close_from(session, held);
+    return offset;
+}
+
+static void build(hl_session *session, void *argument)
+{
+    const attempt *job = argument;
+    hl_header *header = job->header;
+    const hl_contents *contents = header->contents;
+    create_file(session, job);
+    add_scalars(session, header);
+    /* HDF5 places the picture's description like data, so it must come before any. */
+    if (header->desc->series) {
+        hl_add_picture(session, contents, header->desc);
+    }
+    const hid_t layout = hl_hold(session, H5Pcreate(H5P_DATASET_CREATE));
+    hl_h5_check(session, H5Pset_fill_time(layout, H5D_FILL_TIME_NEVER));
+    hl_h5_check(session, H5Pset_alloc_time(layout, job->block_bytes > 0 ? H5D_ALLOC_TIME_EARLY
+                                                                        : H5D_ALLOC_TIME_LATE));
+    for (uint32_t i = 0; i < contents->count; i++) {
+        const hl_entry *entry = &contents->entries[i];
+        session->subject = entry->name;
+        for (int which = 0; which <= HL_CHECKSUM; which++) {
+            if (which == HL_CHECKSUM || hl_points_in(&entry->regions[which]) > 0) {
+                header->offsets[i][which] = add_dataset(session, entry, which, layout);
+            }
+        }
+    }
+    hsize_t size = 0;
+    hl_h5_check(session, H5Fget_filesize(session->file, &size));
+    header->file_size = size;
+}
+
+halo_status hl_header_build(hl_header *header)
+{
+    HL_H5_TRY(hl_session_run(HALO_ERROR_ARGUMENT, build, &(attempt){header, 0}));
+    attempt real = {header, header->size + header->size / 8 + SPARE_BYTES};
+    free(header->bytes);
+    header->bytes = NULL;
+    HL_H5_TRY(hl_session_run(HALO_ERROR_ARGUMENT, build, &real));
+    if (header->size > header->offsets[0][HL_POINTS]) {
+        return HL_H5_FAIL(HALO_ERROR_UNSUPPORTED, "this HDF5 puts its structures among the data");
+    }
+    return HALO_OK;
+}

@@ -1,0 +1,98 @@
+/* The picture is an image with a point at the centre of each cell. Its arrays are virtual datasets,
+ * which show the fields' own and take no room. They can leave out the last point of a staggered
+ * axis, and have the rank that VTK expects. */
+#include "picture.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+static void describe_image(hl_session *session, const halo_grid_info *grid,
+                           const halo_hdf5_desc *desc)
+{
+    static const char kind[] = "ImageData";
+    static const int64_t version[] = {1, 0};
+    static const double direction[] = {1, 0, 0, 0, 1, 0, 0, 0, 1};
+    int64_t extent[3][2] = {{0}};
+    double origin[3];
+    double spacing[3];
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        if (!(desc->length[axis] >= 0) || !isfinite(desc->length[axis] + desc->origin[axis])) {
+            HL_SESSION_FAIL(session, HALO_ERROR_ARGUMENT,
+                            "origin and length must be finite, and length not negative");
+        }
+        extent[axis][1] = (int64_t)grid->size[axis] - 1;
+        spacing[axis] = desc->length[axis] > 0 ? desc->length[axis] / (double)grid->size[axis] : 1;
+        origin[axis] = desc->origin[axis] + (axis < grid->dimensions ? spacing[axis] / 2 : 0);
+    }
+    const hid_t text = hl_hold(session, H5Tcopy(H5T_C_S1));
+    hl_h5_check(session, H5Tset_size(text, strlen(kind)));
+    hl_h5_check(session, H5Tset_strpad(text, H5T_STR_NULLPAD));
+    const hid_t image = hl_hold(
+        session, H5Gcreate2(session->file, "VTKHDF", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+    hl_write_attribute(session, image, "Type", text, 0, kind);
+    hl_write_attribute(session, image, "Version", H5T_NATIVE_INT64, 2, version);
+    hl_write_attribute(session, image, "WholeExtent", H5T_NATIVE_INT64, 6, extent);
+    hl_write_attribute(session, image, "Origin", H5T_NATIVE_DOUBLE, 3, origin);
+    hl_write_attribute(session, image, "Spacing", H5T_NATIVE_DOUBLE, 3, spacing);
+    hl_write_attribute(session, image, "Direction", H5T_NATIVE_DOUBLE, 9, direction);
+}
+
+/* VTK leaves out y and z if they have one point. */
+static hid_t array_space(hl_session *session, const hl_entry *entry)
+{
+    hsize_t shape[4];
+    int rank = 0;
+    for (int axis = 2; axis >= 0; axis--) {
+        shape[rank] = entry->grid.size[axis];
+        rank += axis == 0 || shape[rank] > 1;
+    }
+    shape[rank] = entry->info.components;
+    return hl_hold(session, H5Screate_simple(rank + (shape[rank] > 1), shape, NULL));
+}
+
+static void add_array(hl_session *session, const hl_entry *entry)
+{
+    char path[HL_PATH_BYTES];
+    char source[HL_PATH_BYTES] = "";
+    char array[HL_PATH_BYTES] = "/VTKHDF/PointData/";
+    hl_dataset_path(path, entry, HL_POINTS);
+    /* An array's name cannot hold a slash, and in a source's, HDF5 takes a lone % for a pattern. */
+    for (size_t i = 1, s = 0, a = strlen(array); path[i] != '\0'; i++) {
+        array[a++] = (char)(path[i] == '/' ? '.' : path[i]);
+        source[s++] = path[i];
+        if (path[i] == '%') {
+            source[s++] = '%';
+        }
+    }
+    const uint64_t *size = entry->grid.size;
+    const halo_box cells = {.size = {size[0], size[1], size[2]}};
+    const hid_t shown = hl_selection(session, entry, &entry->regions[HL_POINTS], &cells);
+    const hid_t space = array_space(session, entry);
+    const hid_t layout = hl_hold(session, H5Pcreate(H5P_DATASET_CREATE));
+    hl_h5_check(session, H5Pset_virtual(layout, space, ".", source, shown));
+    const halo_type type = entry->info.type == HALO_FLOAT16 ? HALO_FLOAT32 : entry->info.type;
+    hl_create_dataset(session, array, hl_native_type(session, type, 0), space, layout);
+}
+
+void hl_add_picture(hl_session *session, const hl_contents *contents, const halo_hdf5_desc *desc)
+{
+    const size_t held = session->held_count;
+    const halo_grid_info *grid = &contents->entries[0].grid;
+    describe_image(session, grid, desc);
+    hl_close_from(session, held);
+    for (uint32_t i = 0; i < contents->count; i++) {
+        const hl_entry *entry = &contents->entries[i];
+        session->subject = entry->name;
+        if (entry->info.type == HALO_OPAQUE ||
+            memcmp(entry->grid.size, grid->size, sizeof grid->size) != 0) {
+            HL_SESSION_FAIL(session, HALO_ERROR_ARGUMENT,
+                            "a series cannot show \"%s\": its fields must be numbers, on grids of "
+                            "one size",
+                            entry->name);
+            return;
+        }
+        add_array(session, entry);
+        hl_close_from(session, held);
+    }
+}

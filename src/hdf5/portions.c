@@ -1,0 +1,168 @@
+#include "portions.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_PASSING_BYTES = 64 << 20
+};
+
+typedef struct {
+    hl_portions *portions;
+    uint64_t limit;
+    uint64_t used[HALO_MAX_LOCAL_PARTS];
+} planner;
+
+static uint64_t bytes_on_part(const hl_contents *contents, const hl_portion *portion, uint32_t part)
+{
+    const hl_entry *entry = &contents->entries[portion->entry];
+    const halo_box reach = hl_reach_of_part(contents, entry, portion->region, part);
+    const halo_box share = hl_common_box(&reach, &portion->box);
+    return hl_points_in(&share) * entry->point_bytes;
+}
+
+static halo_status take_snapshot(const hl_contents *contents, hl_portion *portion,
+                                 uint64_t device_bytes)
+{
+    const halo_snapshot_desc desc = {sizeof desc, &portion->box, device_bytes};
+    portion->info.struct_size = sizeof portion->info;
+    return halo_snapshot_create(&portion->snapshot, contents->entries[portion->entry].field, &desc);
+}
+
+static halo_status append(hl_portions *portions, const hl_portion *portion, bool is_resident)
+{
+    if (portions->count == portions->capacity) {
+        const size_t capacity = 2 * portions->capacity + HL_REGIONS;
+        hl_portion *items = realloc(portions->items, capacity * sizeof *items);
+        HL_H5_TRY(hl_h5_allocated(items));
+        portions->items = items;
+        portions->capacity = capacity;
+    }
+    hl_portion *added = &portions->items[portions->count++];
+    *added = *portion;
+    return is_resident ? take_snapshot(portions->contents, added, 0) : HALO_OK;
+}
+
+/* Halves the portion until it fits into the memory that is left, or is small enough to pass. */
+/* NOLINTNEXTLINE(misc-no-recursion): each call halves the box */
+static halo_status plan_portion(planner *plan, hl_portion portion)
+{
+    const hl_contents *contents = plan->portions->contents;
+    const uint32_t parts = contents->team.parts.local_part_count;
+    uint64_t total = 0;
+    bool fits = true;
+    for (uint32_t part = 0; part < parts; part++) {
+        const uint64_t bytes = bytes_on_part(contents, &portion, part);
+        total += bytes;
+        fits = fits && bytes <= plan->limit - plan->used[part];
+    }
+    for (uint32_t part = 0; fits && part < parts; part++) {
+        plan->used[part] += bytes_on_part(contents, &portion, part);
+    }
+    if (fits || (total <= MOST_PASSING_BYTES && total <= plan->limit) ||
+        hl_points_in(&portion.box) == 1) {
+        return append(plan->portions, &portion, fits);
+    }
+    halo_box halves[2];
+    hl_halve_box(&portion.box, halves);
+    for (int half = 0; half < 2; half++) {
+        portion.box = halves[half];
+        HL_H5_TRY(plan_portion(plan, portion));
+    }
+    return HALO_OK;
+}
+
+halo_status hl_portions_plan(hl_portions *portions, uint64_t memory_bytes)
+{
+    planner plan = {portions, .limit = memory_bytes};
+    for (uint32_t i = 0; i < portions->contents->count; i++) {
+        /* A snapshot of nothing is a hold on the field. */
+        HL_H5_TRY(append(portions, &(hl_portion){.entry = i}, true));
+        for (int region = 0; region < HL_REGIONS; region++) {
+            const halo_box *box = &portions->contents->entries[i].regions[region];
+            if (hl_points_in(box) > 0) {
+                HL_H5_TRY(plan_portion(&plan, (hl_portion){i, region, .box = *box}));
+            }
+        }
+    }
+    return HALO_OK;
+}
+
+void hl_portions_free(hl_portions *portions)
+{
+    for (size_t i = 0; i < portions->count; i++) {
+        halo_snapshot_destroy(portions->items[i].snapshot);
+    }
+    free(portions->items);
+}
+
+halo_status hl_portions_begin(hl_portions *portions)
+{
+    for (size_t i = 0; i < portions->count; i++) {
+        hl_portion *portion = &portions->items[i];
+        if (portion->snapshot != NULL) {
+            HL_H5_TRY(halo_snapshot_begin(portion->snapshot, &portion->info));
+            portion->is_begun = true;
+        }
+    }
+    return HALO_OK;
+}
+
+static halo_status write_pieces(const hl_contents *contents, const hl_portion *portion,
+                                hl_destination *to)
+{
+    const uint64_t point_bytes = contents->entries[portion->entry].point_bytes;
+    const halo_box *region = &contents->entries[portion->entry].regions[portion->region];
+    const uint64_t start = to->offsets[portion->entry][portion->region];
+    for (uint64_t i = 0; i < portion->info.piece_count; i++) {
+        const halo_box *box = &portion->info.pieces[i].box;
+        const unsigned char *values = portion->info.pieces[i].values;
+        const uint64_t run = hl_run_bytes(box, region, point_bytes);
+        for (uint64_t offset = 0; offset < hl_points_in(box) * point_bytes; offset += run) {
+            const uint64_t place = hl_run_place(box, region, point_bytes, offset);
+            to->checksums[portion->entry] += hl_checksum(values + offset, run, place);
+            HL_H5_TRY(hl_draft_write(&to->draft, values + offset, run, start + place));
+        }
+        /* Pages that other pieces have yet to complete would be written twice. */
+        if (box->size[0] == region->size[0]) {
+            hl_draft_hasten(&to->draft);
+        }
+    }
+    return HALO_OK;
+}
+
+static halo_status write_passing(const hl_contents *contents, hl_portion *portion,
+                                 hl_destination *to)
+{
+    HL_H5_TRY(take_snapshot(contents, portion, 1));
+    HL_H5_TRY(halo_snapshot_begin(portion->snapshot, &portion->info));
+    HL_H5_TRY(halo_snapshot_end(portion->snapshot, NULL, NULL));
+    return write_pieces(contents, portion, to);
+}
+
+halo_status hl_portions_write_passing(const hl_portions *portions, hl_destination *to)
+{
+    halo_status status = HALO_OK;
+    for (size_t i = 0; i < portions->count && status == HALO_OK; i++) {
+        hl_portion portion = portions->items[i];
+        if (portion.snapshot == NULL) {
+            status = write_passing(portions->contents, &portion, to);
+            halo_snapshot_destroy(portion.snapshot);
+        }
+    }
+    return status;
+}
+
+halo_status hl_portions_write_resident(hl_portions *portions, hl_destination *to,
+                                       halo_status status)
+{
+    for (size_t i = 0; i < portions->count; i++) {
+        hl_portion *portion = &portions->items[i];
+        if (portion->is_begun) {
+            portion->is_begun = false;
+            const halo_status arrival = halo_snapshot_end(portion->snapshot, NULL, NULL);
+            status = status == HALO_OK ? arrival : status;
+            status = status == HALO_OK ? write_pieces(portions->contents, portion, to) : status;
+        }
+    }
+    return status;
+}
