@@ -85,17 +85,52 @@ static void test_transports_within_a_context(void **state)
     halo_context_destroy(context);
 }
 
+/* The mailbox takes a message at its start, but a bridge may read it until the wait returns. */
+static struct {
+    halo_bridge mailbox;
+    uint64_t balance; /* of the outgoing messages' checksums, at the start less at the end */
+} slow;
+
+static uint64_t checksum(const halo_message *message)
+{
+    uint64_t sum = 0;
+    for (uint64_t i = 0; message->outgoing && i < message->bytes; i++) {
+        sum = 31 * sum + ((const unsigned char *)message->data)[i];
+    }
+    return sum;
+}
+
+static halo_status start_slowly(void *user, halo_message *message)
+{
+    const halo_status status = slow.mailbox.start(user, message);
+    slow.balance += checksum(message);
+    return status;
+}
+
+static halo_status wait_slowly(void *user, halo_message *message)
+{
+    if (message->outgoing) {
+        nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+    }
+    slow.balance -= checksum(message);
+    return slow.mailbox.wait(user, message);
+}
+
 static void test_transports_between_contexts(void **state)
 {
     (void)state;
     mail_client client;
     mailbox *box = mailbox_new(1);
     mailbox_join(box, 0, &client);
+    slow.mailbox = client.bridge;
+    client.bridge.start = start_slowly;
+    client.bridge.wait = wait_slowly;
     halo_context *context = separate_parts((halo_context_desc){.bridge = &client.bridge}, 1);
     check_random_loops(context, "staged", 10);
     check_random_loops(context, "mapped", 11);
     check_random_loops(context, "bridge", 12);
     halo_context_destroy(context);
+    assert_int_equal(slow.balance, 0);
     /* This includes that every callback came on this thread. */
     assert_contract_kept(&client, 1);
     mailbox_free(box);
