@@ -96,17 +96,32 @@ static halo_status build_part(hl_user_kernel *kernel, hl_part *part, const halo_
     return HALO_OK;
 }
 
+/* Other sources are spared the time to compile tally.cl, and clashes of its names with their -D. A
+ * kernel without reductions may share its source with one that has some. */
+static bool needs_tallies(const hl_user_kernel *kernel, const char *source)
+{
+    static const char *const types[] = {"halo_sum", "halo_min", "halo_max", "halo_result"};
+    bool needs = false;
+    for (size_t t = 0; t < HL_COUNT(types); t++) {
+        needs = needs || strstr(source, types[t]) != NULL;
+    }
+    HL_EACH (const hl_argument, argument, kernel->arguments) {
+        needs = needs || argument->reduction != NULL;
+    }
+    return needs;
+}
+
 halo_status hl_build_kernel(hl_user_kernel *kernel, const halo_kernel_desc *desc)
 {
     hl_text *source = &kernel->source;
     halo_context *context = kernel->grid->context;
     const int64_t *size = kernel->grid->partition.size;
     const bool fits_int = hl_max(size[0], hl_max(size[1], size[2])) <= INT32_MAX / 2;
-    HL_TRY(hl_text_append(source,
-                          "#define HALO_CELLS_PER_ITEM %" PRId64
-                          "\n#define HALO_COORDINATE_ %s\n%s%s#line 1\n%s",
-                          kernel->cells_per_item, fits_int ? "int" : "long", prelude_cl,
-                          hl_tally_source(), desc->source));
+    HL_TRY(hl_text_append(
+        source,
+        "#define HALO_CELLS_PER_ITEM %" PRId64 "\n#define HALO_COORDINATE_ %s\n%s%s#line 1\n%s",
+        kernel->cells_per_item, fits_int ? "int" : "long", prelude_cl,
+        needs_tallies(kernel, desc->source) ? hl_tally_source() : "", desc->source));
     HL_TRY(HL_NEW(kernel->bound_until, context->local_count));
     HL_TRY(HL_NEW(kernel->options, context->local_count));
     HL_TRY(HL_NEW(kernel->parts, context->local_count));

@@ -257,6 +257,16 @@ static void reductions_leave_the_exchange_hidden(void **state)
     expect_schedule("shells", 2, "rim      \"stir_and_give\"");
 }
 
+static void other_kernels_may_define_any_macro(void **state)
+{
+    (void)state;
+    const rig self = open_line(shared_context(1));
+    const halo_kernel_desc kernel = {sizeof kernel, "kernel void idle(halo_launch launch) {}",
+                                     "idle", .options = "-Dwidth=4 -Dvalue=1 -Df32=float"};
+    assert_ok(halo_loop_add_kernel(self.loop, &kernel));
+    close_rig(&self);
+}
+
 static void bad_arguments_are_refused(void **state)
 {
     (void)state;
@@ -339,6 +349,7 @@ int main(void)
         cmocka_unit_test(an_older_result_is_one_get_behind),
         cmocka_unit_test(a_run_stops_its_lag_after_the_limit),
         cmocka_unit_test(reductions_leave_the_exchange_hidden),
+        cmocka_unit_test(other_kernels_may_define_any_macro),
         cmocka_unit_test(bad_arguments_are_refused),
         cmocka_unit_test(bad_stops_are_refused),
     };
