@@ -9,7 +9,7 @@ enum {
     CPU_GROUPS = 64,
     GROUP_SIZE = 256,
     WIDEST_TEAM = 32,
-    BATCH_BYTES = 64, /* mirrors reduce.cl */
+    BATCH_BYTES = 32, /* mirrors reduce.cl */
     SHORT_ROW = 8
 };
 enum {
@@ -24,7 +24,7 @@ enum {
 /* Mirrors reduce.cl. */
 typedef struct {
     int64_t extent[HL_DIMENSIONS], offset[2], stride[2][HL_DIMENSIONS];
-    int64_t op, continues;
+    int64_t op, tiles_per_row, tiles, share, continues;
 } job;
 
 static bool is_signed(hl_request request)
@@ -181,16 +181,16 @@ static halo_status launch_job(hl_pass *pass, hl_kernel *kernel, job *work, int64
     const bool on_cpu = hl_is_cpu(&pass->part->device);
     const int64_t items =
         on_cpu ? 1 : hl_floor_power_of_two(hl_min(GROUP_SIZE, (int64_t)kernel->largest_group));
-    const int64_t wanted =
-        hl_max(hl_ceil_divide(work->extent[0], batch), hl_min(work->extent[0], SHORT_ROW));
+    const int64_t wanted = hl_ceil_divide(work->extent[0], batch);
     const int64_t width = hl_min(hl_min(items, WIDEST_TEAM), hl_ceil_power_of_two(wanted));
-    const int64_t tiles = hl_ceil_divide(work->extent[0], width * batch) * work->extent[1] *
-                          work->extent[2] * work->extent[3];
+    work->tiles_per_row = hl_ceil_divide(work->extent[0], width * batch);
+    work->tiles = work->tiles_per_row * work->extent[1] * work->extent[2] * work->extent[3];
     work->continues = pass->groups > 0;
     const int64_t most = work->continues ? (int64_t)pass->groups
                          : on_cpu        ? CPU_GROUPS
                                          : MOST_GROUPS;
-    const size_t groups = (size_t)hl_min(hl_ceil_divide(tiles, items / width), most);
+    const size_t groups = (size_t)hl_min(hl_ceil_divide(work->tiles, items / width), most);
+    work->share = hl_ceil_divide(work->tiles, (int64_t)groups * (items / width));
     const hl_range range = {{groups * (size_t)width, (size_t)(items / width), 1},
                             {(size_t)width, (size_t)(items / width), 1}};
     pass->groups = work->continues ? pass->groups : groups;

@@ -7,20 +7,29 @@ enum {
     MAX,
     DOT,
     MAX_ABS,
-    /* A GPU reaches its bandwidth only if each work-item has many loads under way. */
-    BATCH = 64 / sizeof(VALUE)
+    /* A GPU reaches its bandwidth only if each work-item loads much at once. */
+    VECTORS = 2,
+    BATCH = VECTORS * 16 / sizeof(VALUE)
 };
+
+typedef union {
+    uint4 vectors[VECTORS];
+    VALUE values[BATCH];
+} batch;
+
+typedef struct {
+    long x, y, z, w;
+} position;
 
 /* Extents and strides run from the fastest dimension to the slowest. pass.c mirrors this. */
 typedef struct {
     long extent[4], offset[2], stride[2][4];
     long op;
-    long continues; /* the totals hold those of an earlier box */
+    long tiles_per_row, tiles, share; /* of the tiles, for each team */
+    long continues;                   /* the totals hold those of an earlier box */
 } job;
 
-/* Runs over the work-item's values of a tile. */
-#define EACH_VALUE(k)                                                                              \
-    _Pragma("unroll") for (int k = 0; k < BATCH; k++) if (k * (int)get_local_size(0) < left)
+#define EACH_VALUE(k) _Pragma("unroll") for (int k = 0; k < BATCH; k++)
 
 #if EXACT
 #pragma OPENCL FP_CONTRACT OFF
@@ -55,11 +64,12 @@ static inline void add(subtotal *sum, double value)
             sum->terms[t] = before + value;
             const double taken = sum->terms[t] - before;
             value = (before - (sum->terms[t] - taken)) + (value - taken);
+            if (value == 0) {
+                return;
+            }
         }
     }
-    if (value != 0) {
-        spill(sum->tally, sum->slot, value);
-    }
+    spill(sum->tally, sum->slot, value);
 }
 #endif
 
@@ -119,11 +129,11 @@ static inline void add_product(subtotal *sum, const TOTAL a, const TOTAL b, cons
     *sum = combine(*sum, is_dot ? (TOTAL)((SUMMED)a * (SUMMED)b) : a, SUM);
 }
 
-static inline TOTAL extreme(const VALUE values[BATCH], const int left, const int op)
+static inline TOTAL extreme(const batch taken, const int op)
 {
-    VALUE best = values[0];
+    VALUE best = taken.values[0];
     EACH_VALUE (k) {
-        best = BEATS(values[k], best, op) ? values[k] : best;
+        best = BEATS(taken.values[k], best, op) ? taken.values[k] : best;
     }
     return best;
 }
@@ -134,78 +144,86 @@ static inline TOTAL magnitude(const TOTAL value)
 }
 #endif
 
-static inline void load(VALUE values[BATCH], global const VALUE *field, const long offset,
-                        const long stride[4], const long at[4], const int left)
+/* Past the row's end, it gives values that change nothing. */
+static inline batch load(global const VALUE *field, const job j, const int which, const position at)
 {
-    field += offset + at[0] * stride[0] + at[1] * stride[1] + at[2] * stride[2] + at[3] * stride[3];
-    EACH_VALUE (k) {
-        values[k] = field[k * (long)get_local_size(0) * stride[0]];
+    field += j.offset[which] + at.x * j.stride[which][0] + at.y * j.stride[which][1] +
+             at.z * j.stride[which][2] + at.w * j.stride[which][3];
+    batch taken;
+    if (at.x + BATCH <= j.extent[0] && j.stride[which][0] == 1 && (size_t)field % 16 == 0) {
+#pragma unroll
+        for (int v = 0; v < VECTORS; v++) {
+            taken.vectors[v] = ((global const uint4 *)field)[v];
+        }
+        return taken;
     }
+    const int left = min(j.extent[0] - at.x, (long)BATCH);
+    const VALUE filler = j.op == SUM || j.op == DOT ? 0 : *field;
+    EACH_VALUE (k) {
+        taken.values[k] = k < left ? *field : filler;
+        field += j.stride[which][0];
+    }
+    return taken;
 }
 
-/* Takes in a work-item's values of one tile, of which the first is `at`. */
-static inline void take_tile(subtotal *total, global const VALUE *a, global const VALUE *b,
-                             const job *j, const long at[4], const int left)
+static inline void take_batch(subtotal *total, global const VALUE *a, global const VALUE *b,
+                              const job j, const position at)
 {
-    VALUE values[BATCH];
-    load(values, a, j->offset[0], j->stride[0], at, left);
-    if (j->op == DOT) {
-        VALUE others[BATCH];
-        load(others, b, j->offset[1], j->stride[1], at, left);
+    const batch taken = load(a, j, 0, at);
+    if (j.op == DOT) {
+        const batch other = load(b, j, 1, at);
         EACH_VALUE (k) {
-            add_product(total, values[k], others[k], true);
+            add_product(total, taken.values[k], other.values[k], true);
         }
-    } else if (j->op == SUM) {
+    } else if (j.op == SUM) {
         EACH_VALUE (k) {
-            add_product(total, values[k], 1, false);
+            add_product(total, taken.values[k], 1, false);
         }
     }
 #if !EXACT
-    else if (j->op == MIN) {
-        *total = combine(*total, extreme(values, left, MIN), MIN);
-    } else if (j->op == MAX) {
-        *total = combine(*total, extreme(values, left, MAX), MAX);
+    else if (j.op == MIN) {
+        *total = combine(*total, extreme(taken, MIN), MIN);
+    } else if (j.op == MAX) {
+        *total = combine(*total, extreme(taken, MAX), MAX);
     } else {
-        *total = combine(*total, magnitude(extreme(values, left, MIN)), MAX_ABS);
-        *total = combine(*total, magnitude(extreme(values, left, MAX)), MAX_ABS);
+        *total = combine(*total, magnitude(extreme(taken, MIN)), MAX_ABS);
+        *total = combine(*total, magnitude(extreme(taken, MAX)), MAX_ABS);
     }
 #endif
 }
 
-/* Each row of work-items takes a run of tiles, which are pieces of the field's rows. The result is
- * a total per work-group, always formed in the same order; or if EXACT, it goes to a tally. */
+/* A *team* is a row of work-items, and a *tile* the piece of a row that it takes at once. The
+ * result is a total per work-group, always formed in the same order; or if EXACT, it goes to a
+ * tally. */
 kernel void reduce(global const VALUE *a, global const VALUE *b, global TOTAL *totals,
                    local TOTAL *shared, const job j, const TOTAL identity)
 {
     /* Groups lie along x or along z: see hl_kernel_launch. */
     const long group = get_group_id(0) + get_group_id(2);
-    const long teams = get_num_groups(0) * get_num_groups(2) * get_local_size(1);
     const int lane = get_local_id(0);
-    const long tile_size = BATCH * get_local_size(0);
-    const long tiles_per_row = (j.extent[0] + tile_size - 1) / tile_size;
-    const long tiles = tiles_per_row * j.extent[1] * j.extent[2] * j.extent[3];
-    const long share = (tiles + teams - 1) / teams;
-    const long first = share * (group * (long)get_local_size(1) + (long)get_local_id(1));
-    const long row = first / tiles_per_row;
-    long at[4] = {first % tiles_per_row * tile_size + lane, row % j.extent[1],
-                  row / j.extent[1] % j.extent[2], row / j.extent[1] / j.extent[2]};
+    const int tile_size = BATCH * get_local_size(0);
+    const long first = j.share * (group * (long)get_local_size(1) + (long)get_local_id(1));
+    const long row = first / j.tiles_per_row;
+    const long plane = row / j.extent[1];
+    position at = {first % j.tiles_per_row * tile_size + lane * BATCH, row % j.extent[1],
+                   plane % j.extent[2], plane / j.extent[2]};
 #if EXACT
     subtotal total = {(global ulong *)totals, halo_slot_()};
 #else
     subtotal total = identity;
 #endif
-    for (long count = min(share, tiles - first); count > 0; count--) {
-        if (at[0] < j.extent[0]) {
-            take_tile(&total, a, b, &j, at, (int)min(j.extent[0] - at[0], tile_size));
+    for (long count = min(j.share, j.tiles - first); count > 0; count--) {
+        if (at.x < j.extent[0]) {
+            take_batch(&total, a, b, j, at);
         }
-        at[0] += tile_size;
-        if (at[0] - lane >= j.extent[0]) {
-            at[0] = lane;
-            if (++at[1] == j.extent[1]) {
-                at[1] = 0;
-                if (++at[2] == j.extent[2]) {
-                    at[2] = 0;
-                    at[3]++;
+        at.x += tile_size;
+        if (at.x - lane * BATCH >= j.extent[0]) {
+            at.x = lane * BATCH;
+            if (++at.y == j.extent[1]) {
+                at.y = 0;
+                if (++at.z == j.extent[2]) {
+                    at.z = 0;
+                    at.w++;
                 }
             }
         }

@@ -14,7 +14,7 @@ typedef int64_t i64;
 /* The first three mirror tally.cl. */
 enum {
     CPU_SLOTS = 64,
-    GPU_SLOTS = 1024,
+    GPU_SLOTS = 4096,
     RESULT_WORDS = 16,
     GROUP_SIZE = 256
 };

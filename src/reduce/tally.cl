@@ -1,4 +1,4 @@
-/* Contributing to a tally. It precedes every loop kernel, and tally.h mirrors its layout.
+/* Contributing to a tally. It precedes the loop kernels that need it; tally.c mirrors its layout.
  *
  * Contributions are integers that gather by atomic operations, so their order cannot matter. A sum
  * is a fixed-point number wide enough for any double: row r counts units of 2^(32 r - 1074), and
@@ -18,7 +18,8 @@ enum {
     HALO_FLOAT_KEY_ROW_ = 1,
     HALO_INFINITY_ROW_ = 66, /* counts +infinity, and the next -infinity; a NaN counts as both */
     HALO_ROWS_ = 68,
-    HALO_SLOTS_ = HALO_CPU_ ? 64 : 1024,
+    HALO_SLOTS_ = HALO_CPU_ ? 64 : 4096,
+    HALO_KEY_SLOTS_ = HALO_CPU_ ? 64 : 1024, /* an extreme needs fewer atomics */
     HALO_RESULT_WORDS_ = 16,
     HALO_FLOAT_PLACE_ = 1074 - 149 /* of the least float, among a sum's bits */
 };
@@ -133,7 +134,8 @@ static inline uint halo_float_key_(const uint bits)
 /* Most values lose to what the slot holds already. Reading it late only costs an atomic more. */
 static inline void halo_raise_float_(global ulong *tally, const uint bits)
 {
-    global uint *word = (global uint *)halo_word_(tally, halo_slot_(), HALO_FLOAT_KEY_ROW_);
+    global uint *word =
+        (global uint *)halo_word_(tally, halo_slot_() % HALO_KEY_SLOTS_, HALO_FLOAT_KEY_ROW_);
     if (halo_float_key_(bits) > *word) {
         atomic_max(word, halo_float_key_(bits));
     }
@@ -142,7 +144,7 @@ static inline void halo_raise_float_(global ulong *tally, const uint bits)
 #ifdef HALO_WIDE_ATOMICS_
 static inline void halo_raise_double_(global ulong *tally, const ulong bits)
 {
-    global ulong *word = halo_word_(tally, halo_slot_(), HALO_DOUBLE_KEY_ROW_);
+    global ulong *word = halo_word_(tally, halo_slot_() % HALO_KEY_SLOTS_, HALO_DOUBLE_KEY_ROW_);
     if (halo_double_key_(bits) > *word) {
         atom_max(word, halo_double_key_(bits));
     }

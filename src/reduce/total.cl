@@ -56,14 +56,17 @@ kernel void fold(PARAMETERS)
     const uint op = job.ops[which];
     ulong low = 0;
     ulong high = 0;
-    for (uint slot = item; slot < HALO_SLOTS_; slot += items) {
-        global ulong *word = halo_word_(PICK(tally, which), slot, row);
-        const ulong held = op == SUM || row <= HALO_FLOAT_KEY_ROW_ ? *word : 0;
-        if (held != 0) {
-            *word = 0;
-        }
+    const uint slots = op == SUM ? HALO_SLOTS_ : row <= HALO_FLOAT_KEY_ROW_ ? HALO_KEY_SLOTS_ : 0;
+    bool any_held = false;
+#pragma unroll 4
+    for (uint slot = item; slot < slots; slot += items) {
+        const ulong held = *halo_word_(PICK(tally, which), slot, row);
+        any_held |= held != 0;
         low = combine(low, op == SUM ? (uint)held : held, op);
         high += op == SUM ? (long)held >> 32 : 0;
+    }
+    for (uint slot = item; any_held && slot < slots; slot += items) {
+        *halo_word_(PICK(tally, which), slot, row) = 0;
     }
     shared[item] = low;
     shared[items + item] = high;
