@@ -152,7 +152,8 @@ void baseline_destroy(Baseline *baseline);
 /* measure.c. A row that fails, or computes a wrong result, is reported and marked. */
 void measure(Domain *domain, Row *rows, size_t row_count, const Options *options);
 
-/* snapshots.c. Returns how many results were wrong. */
+/* reductions.c and snapshots.c. Each returns how many results were wrong. */
+size_t bench_reductions(const Machine *machine, const uint64_t size[3], const Options *options);
 size_t bench_snapshots(const Machine *machine, const uint64_t size[3], const Options *options);
 
 /* report.c */

@@ -93,6 +93,7 @@ static const struct {
     size_t (*run)(const Machine *machine, const uint64_t size[3], const Options *options);
 } suites[] = {
     {"exchanges", bench_exchanges},
+    {"reductions", bench_reductions},
     {"snapshots", bench_snapshots},
 };
 

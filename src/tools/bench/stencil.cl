@@ -5,13 +5,14 @@
     (0.125f * ((west) + (east) + (south) + (north) + (below) + (above) + 2.0f * (centre)))
 #define LOAD4(pointer) (*(global const float4 *)(pointer))
 
-/* Updates cells `first` to `first + count` of four aligned ones. All four are loaded, which the
- * rows' padding allows, so that a partial work-item does not hold up its neighbours. */
-static inline void relax(global const float *restrict u, global float *restrict next, const long y,
-                         const long z, const int first, const int count)
+/* Updates cells `first` to `first + count` of four aligned ones, and returns the four. All four are
+ * loaded, which the rows' padding allows, so that a partial work-item does not hold up its
+ * neighbours. */
+static inline float4 relax(global const float *restrict u, global float *restrict next,
+                           const long y, const long z, const int first, const int count)
 {
     if (count <= 0) {
-        return;
+        return 0;
     }
     const float4 centre = LOAD4(u);
     const float4 west = (float4)(u[-1], centre.s012);
@@ -20,7 +21,7 @@ static inline void relax(global const float *restrict u, global float *restrict 
         RELAX(centre, west, east, LOAD4(u - y), LOAD4(u + y), LOAD4(u - z), LOAD4(u + z));
     if (count == 4) {
         *(global float4 *)next = relaxed;
-        return;
+        return relaxed;
     }
     const float cells[4] = {relaxed.s0, relaxed.s1, relaxed.s2, relaxed.s3};
 #pragma unroll
@@ -29,6 +30,7 @@ static inline void relax(global const float *restrict u, global float *restrict 
             next[i] = cells[i];
         }
     }
+    return relaxed;
 }
 
 #ifdef LOOP_ENTRY
