@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 static void (*failure_handler)(const char *message);
 
@@ -114,6 +115,20 @@ double example_seconds(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+void example_show_progress(double share)
+{
+    static const char bar[] = "########################################";
+    const int width = (int)sizeof bar - 1;
+    if (!isatty(STDERR_FILENO)) {
+        return;
+    }
+    if (share < 1) {
+        fprintf(stderr, "\r[%-*.*s] %3d%%", width, (int)(share * width), bar, (int)(share * 100));
+    } else {
+        fprintf(stderr, "\r%*s\r", width + 7, "");
+    }
 }
 
 static void print_part(const halo_context *context, uint32_t part)

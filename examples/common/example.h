@@ -33,6 +33,9 @@ uint32_t example_parse_triple(const char *option, const char *text, uint64_t hig
 /* Seconds on a clock that only runs forwards. */
 double example_seconds(void);
 
+/* Draws a bar on the standard error, if that is a terminal. A share of 1 wipes it. */
+void example_show_progress(double share);
+
 /* Prints the grid's size and split, and the devices of this process's parts. */
 void example_print_layout(const halo_context *context, const halo_grid *grid);
 

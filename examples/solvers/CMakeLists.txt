@@ -1,8 +1,8 @@
 add_library(solver_common STATIC solver.c)
 halo_configure_target(solver_common)
-target_link_libraries(solver_common PUBLIC example_common)
+target_link_libraries(solver_common PUBLIC example_picture example_ranks)
 
-foreach(solver lbm fdtd poisson mesh)
+foreach(solver euler poisson lbm fdtd retrofit mesh)
   add_executable(${solver} ${solver}.c)
   halo_configure_target(${solver})
   halo_embed_kernels(${solver} ${solver}.cl)

@@ -136,9 +136,7 @@ int main(int argc, char **argv)
         {"--periods", "oscillations to run for", .count = &periods, .low = 1, .high = 1000000}};
     const solver_setup setup = solver_parse(argc, argv, "fdtd: a cavity's resonance, on Yee's grid",
                                             options, COUNT_OF(options));
-    const halo_context_desc devices = {.struct_size = sizeof devices, .part_count = setup.parts};
-    halo_context *context;
-    CHECK(halo_context_create(&context, &devices));
+    halo_context *context = solver_context(&setup);
 
     cavity box = {.size = {size + size / 2, size + size / 4, size}};
     box.grid = solver_grid(context, &setup,

@@ -191,9 +191,7 @@ int main(int argc, char **argv)
         example_fail("--storage needs float or half, not '%s'", storage);
     }
 
-    const halo_context_desc devices = {.struct_size = sizeof devices, .part_count = setup.parts};
-    halo_context *context;
-    CHECK(halo_context_create(&context, &devices));
+    halo_context *context = solver_context(&setup);
     const halo_grid_desc cube = {.size = {size, size, size}, .periodic = {true, true, true}};
     /* A wave much longer than 32 cells changes by less per step than a half can resolve. */
     lattice flow = {.grid = solver_grid(context, &setup, cube),

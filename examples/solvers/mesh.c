@@ -346,9 +346,7 @@ int main(int argc, char **argv)
         {"--steps", "steps to run", .count = &steps, .low = 1, .high = UINT32_MAX}};
     const solver_setup setup = solver_parse(argc, argv, "mesh: diffusion on an unstructured mesh",
                                             options, COUNT_OF(options));
-    const halo_context_desc devices = {.struct_size = sizeof devices, .part_count = setup.parts};
-    halo_context *context;
-    CHECK(halo_context_create(&context, &devices));
+    halo_context *context = solver_context(&setup);
     const mesh m = generate_mesh((uint32_t)size);
     const solver s = set_up(context, &m, &setup);
 

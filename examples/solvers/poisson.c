@@ -1,6 +1,8 @@
-/* Conjugate gradients for Poisson's equation on the unit square. The solver has its own cl_context,
- * queues, buffers, kernels and loop; libhalo fills its ghosts and computes its dot products. */
+/* Conjugate gradients for Poisson's equation on the unit square, with or without a multigrid cycle
+ * as the preconditioner. An iteration is one step of one loop: its dot products stay on the
+ * devices, and the run stops itself at the tolerance. */
 #include "poisson.cl.h"
+#include "ranks.h"
 #include "solver.h"
 
 #include <inttypes.h>
@@ -8,34 +10,30 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#define TOLERANCE 1e-10
+
 enum {
-    GROUP_SIDE = 8
+    LARGEST_GATHERED = 16, /* Levels of up to this many cells a side go to one part. */
+    SWEEPS = 2,
+    COARSEST_SWEEPS = 8,
+    LAG = 2 /* The host learns of convergence this late, and so need not wait for each iteration. */
 };
 
-typedef enum vector {
-    SOLUTION,
-    RESIDUAL,
-    DIRECTION,
-    PRODUCT,
-    VECTORS
-} vector;
+typedef struct solver {
+    halo_context *context;
+    solver_setup setup;
+    bool multigrid;
+    halo_loop *loop;
+} solver;
 
-typedef struct machine {
-    cl_context context;
-    cl_kernel laplace, combine;
-    uint32_t parts;
-    cl_command_queue queues[HALO_MAX_LOCAL_PARTS];
-} machine;
-
-typedef struct problem {
-    const machine *on;
+/* A grid, on which a cycle finds a rough solution `z` for the right side `r`. */
+typedef struct level {
+    halo_grid *grid;
     uint64_t size;
-    cl_int2 blocks[HALO_MAX_LOCAL_PARTS];
-    cl_mem buffers[VECTORS][HALO_MAX_LOCAL_PARTS];
-    halo_field *fields[VECTORS];
-    halo_plan *plan;
-    halo_reduction *reduction;
-} problem;
+    bool gathered;
+    halo_field *r, *z, *spare;
+    halo_plan *plan; /* It serves any of the level's fields. */
+} level;
 
 /* The manufactured solution is 0 at x = 0 and 1, and level at y = 0 and 1. */
 static double exact(double x, double y)
@@ -54,252 +52,220 @@ static double at_cell(double (*function)(double, double), uint64_t cell, uint64_
     return function(((double)x + 0.5) / (double)size, ((double)y + 0.5) / (double)size);
 }
 
-/* Asks the library which device it would give each part, so that HALO_DEVICES counts here too.
- * A solver with a choice of its own needs none of this. Returns the number of parts. */
-static uint32_t choose_devices(uint32_t parts, cl_device_id *devices)
+static halo_field *create_vector(halo_grid *grid)
 {
-    const halo_context_desc wanted = {.struct_size = sizeof wanted, .part_count = parts};
-    halo_context_info info = {.struct_size = sizeof info};
-    halo_context *context;
-    CHECK(halo_context_create(&context, &wanted));
-    CHECK(halo_context_get_info(context, &info));
-    for (uint32_t part = 0; part < info.part_count; part++) {
-        halo_part_info chosen = {.struct_size = sizeof chosen};
-        CHECK(halo_context_get_part(context, part, &chosen));
-        devices[part] = chosen.device;
-    }
-    halo_context_destroy(context);
-    return info.part_count;
+    const halo_field_desc desc = {sizeof desc, HALO_FLOAT64, .ghost = {{1, 1}, {1, 1}}};
+    halo_field *field;
+    CHECK(halo_field_create(&field, grid, &desc));
+    return field;
 }
 
-static cl_platform_id platform_of(cl_device_id device)
+/* Takes over the grid. */
+static level create_level(const solver *s, halo_grid *grid, uint64_t size, bool gathered)
 {
-    cl_platform_id platform;
-    CHECK_CL(clGetDeviceInfo(device, CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL));
-    return platform;
-}
-
-/* Parts may share a device, which the context then lists once. */
-static cl_context create_context(const cl_device_id *devices, uint32_t parts)
-{
-    cl_device_id distinct[HALO_MAX_LOCAL_PARTS];
-    cl_uint count = 0;
-    for (uint32_t part = 0; part < parts; part++) {
-        if (platform_of(devices[part]) != platform_of(devices[0])) {
-            example_fail("poisson has one cl_context, so HALO_DEVICES must keep to one platform");
-        }
-        cl_uint place = 0;
-        while (place < count && distinct[place] != devices[part]) {
-            place++;
-        }
-        distinct[place] = devices[part];
-        count += place == count;
-    }
-    cl_int error;
-    cl_context context = clCreateContext(NULL, count, distinct, NULL, NULL, &error);
-    example_check_cl(error, "clCreateContext");
-    return context;
-}
-
-static void open_machine(machine *on, uint32_t parts)
-{
-    cl_device_id devices[HALO_MAX_LOCAL_PARTS];
-    on->parts = choose_devices(parts, devices);
-    on->context = create_context(devices, on->parts);
-    cl_int error;
-    for (uint32_t part = 0; part < on->parts; part++) {
-        on->queues[part] = clCreateCommandQueue(on->context, devices[part], 0, &error);
-        example_check_cl(error, "clCreateCommandQueue");
-    }
-    const char *text = poisson_cl;
-    cl_program program = clCreateProgramWithSource(on->context, 1, &text, NULL, &error);
-    example_check_cl(error, "clCreateProgramWithSource");
-    CHECK_CL(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
-    on->laplace = clCreateKernel(program, "laplace", &error);
-    example_check_cl(error, "clCreateKernel");
-    on->combine = clCreateKernel(program, "combine", &error);
-    example_check_cl(error, "clCreateKernel");
-    clReleaseProgram(program);
-}
-
-static void close_machine(const machine *on)
-{
-    for (uint32_t part = 0; part < on->parts; part++) {
-        CHECK_CL(clFinish(on->queues[part]));
-        clReleaseCommandQueue(on->queues[part]);
-    }
-    clReleaseKernel(on->laplace);
-    clReleaseKernel(on->combine);
-    clReleaseContext(on->context);
-}
-
-/* Allocates a vector as the kernels want it, and tells the library where its values lie. */
-static void create_vector(problem *p, halo_grid *grid, vector v)
-{
-    halo_storage storage[HALO_MAX_LOCAL_PARTS];
-    for (uint32_t part = 0; part < p->on->parts; part++) {
-        halo_block_info block = {.struct_size = sizeof block};
-        CHECK(halo_grid_get_block(grid, part, &block));
-        p->blocks[part] = (cl_int2){{(cl_int)block.cells.size[0], (cl_int)block.cells.size[1]}};
-        const uint64_t row = block.cells.size[0] + 2, rows = block.cells.size[1] + 2;
-        cl_int error;
-        cl_mem buffer = clCreateBuffer(p->on->context, CL_MEM_READ_WRITE,
-                                       row * rows * sizeof(float), NULL, &error);
-        example_check_cl(error, "clCreateBuffer");
-        p->buffers[v][part] = buffer;
-        storage[part] = (halo_storage){.buffer = buffer, .offset = row + 1, .stride = {1, row}};
-    }
-    const halo_field_desc desc = {.struct_size = sizeof desc,
-                                  .type = HALO_FLOAT32,
-                                  .ghost = {{1, 1}, {1, 1}},
-                                  .storage = storage};
-    CHECK(halo_field_create(&p->fields[v], grid, &desc));
-}
-
-static void set_up(problem *p, halo_context *context, const solver_setup *setup)
-{
-    halo_grid *grid = solver_grid(context, setup, (halo_grid_desc){.size = {p->size, p->size}});
-    for (vector v = 0; v < VECTORS; v++) {
-        create_vector(p, grid, v);
-    }
-    halo_grid_destroy(grid); /* The fields keep it alive. */
-
+    level made = {grid, size, gathered, .r = create_vector(grid)};
+    made.z = create_vector(grid);
+    made.spare = create_vector(grid);
     const halo_plan_fill walls[] = {{.sides = HALO_X_LOW | HALO_X_HIGH, .kind = HALO_FILL_ODD},
                                     {.sides = HALO_Y_LOW | HALO_Y_HIGH, .kind = HALO_FILL_EVEN}};
-    const halo_plan_desc desc = {.struct_size = sizeof desc,
-                                 .transport = setup->transport,
-                                 .fills = walls,
-                                 .fill_count = COUNT_OF(walls)};
-    CHECK(halo_plan_create(&p->plan, &p->fields[DIRECTION], 1, &desc));
-    CHECK(halo_reduction_create(&p->reduction, context));
+    const halo_plan_desc desc = {sizeof desc, s->setup.transport, .fills = walls,
+                                 .fill_count = COUNT_OF(walls), .corners = s->multigrid};
+    CHECK(halo_plan_create(&made.plan, &made.z, 1, &desc));
+    return made;
+}
 
-    const uint64_t cells = p->size * p->size;
-    float *values = example_allocate(cells, sizeof *values);
-    CHECK(halo_field_write(p->fields[SOLUTION], NULL, values));
-    for (uint64_t i = 0; i < cells; i++) {
-        values[i] = (float)(at_cell(source, i, p->size) / (double)cells);
+/* The loop keeps what it was given, so a level can go once its stages are recorded. */
+static void destroy_level(const level *done)
+{
+    halo_plan_destroy(done->plan);
+    halo_field_destroy(done->r);
+    halo_field_destroy(done->z);
+    halo_field_destroy(done->spare);
+    halo_grid_destroy(done->grid);
+}
+
+static void add_kernel(const solver *s, const char *name, const halo_arg *args, uint32_t count)
+{
+    const halo_kernel_desc desc = {sizeof desc, poisson_cl, name, args, count, .radius = 1};
+    CHECK(halo_loop_add_kernel(s->loop, &desc));
+}
+
+#define ADD_KERNEL(s, name, ...)                                                                   \
+    add_kernel(s, name, (halo_arg[]){__VA_ARGS__}, COUNT_OF(((halo_arg[]){__VA_ARGS__})))
+
+static void add_exchange(const solver *s, const level *on, halo_field *field)
+{
+    CHECK(halo_loop_add_exchange(s->loop, on->plan, &field));
+}
+
+static void add_redistribution(const solver *s, halo_field *from, halo_field *to)
+{
+    const halo_plan_desc desc = {sizeof desc, s->setup.transport, .redistribute = true};
+    halo_plan *plan;
+    CHECK(halo_plan_create(&plan, (halo_field *[]){from, to}, 2, &desc));
+    CHECK(halo_loop_add_exchange(s->loop, plan, NULL));
+    halo_plan_destroy(plan);
+}
+
+static void add_sweeps(const solver *s, const level *on, int count)
+{
+    for (int i = 0; i < count; i++) {
+        add_exchange(s, on, on->z);
+        ADD_KERNEL(s, "sweep", READ(on->z), READ_CELL(on->r), WRITE(on->spare));
+        CHECK(halo_loop_add_swap(s->loop, on->z, on->spare));
     }
-    CHECK(halo_field_write(p->fields[RESIDUAL], NULL, values));
-    CHECK(halo_field_write(p->fields[DIRECTION], NULL, values));
-    free(values);
 }
 
-static void tear_down(const problem *p)
+/* The same cells, all on part 0. */
+static level gather_level(const solver *s, const level *spread)
 {
-    halo_reduction_destroy(p->reduction);
-    halo_plan_destroy(p->plan);
-    for (vector v = 0; v < VECTORS; v++) {
-        halo_field_destroy(p->fields[v]);
-        for (uint32_t part = 0; part < p->on->parts; part++) {
-            clReleaseMemObject(p->buffers[v][part]);
-        }
+    halo_context_info info = {.struct_size = sizeof info};
+    CHECK(halo_context_get_info(s->context, &info));
+    halo_box *blocks = example_allocate(info.part_count, sizeof *blocks);
+    blocks[0] = (halo_box){.size = {spread->size, spread->size}};
+    const halo_grid_desc desc = {sizeof desc, {spread->size, spread->size}, .blocks = blocks};
+    halo_grid *grid;
+    CHECK(halo_grid_create(&grid, s->context, &desc));
+    free(blocks);
+    return create_level(s, grid, spread->size, true);
+}
+
+/* Records a V-cycle, from this level down to the first of an odd size, and back. */
+static void add_cycle(const solver *s, const level *on) /* NOLINT(misc-no-recursion) */
+{
+    if (on->size <= LARGEST_GATHERED && !on->gathered) {
+        const level whole = gather_level(s, on);
+        add_redistribution(s, on->r, whole.r);
+        add_cycle(s, &whole);
+        add_redistribution(s, whole.z, on->z);
+        destroy_level(&whole);
+        return;
     }
-}
-
-static void launch(const problem *p, cl_kernel kernel, vector out, vector in)
-{
-    for (uint32_t part = 0; part < p->on->parts; part++) {
-        const size_t group[2] = {GROUP_SIDE, GROUP_SIDE};
-        size_t items[2];
-        for (int axis = 0; axis < 2; axis++) {
-            items[axis] =
-                ((size_t)p->blocks[part].s[axis] + GROUP_SIDE - 1) / GROUP_SIDE * GROUP_SIDE;
-        }
-        SET_ARG(kernel, 0, p->blocks[part]);
-        SET_ARG(kernel, 1, p->buffers[out][part]);
-        SET_ARG(kernel, 2, p->buffers[in][part]);
-        CHECK_CL(clEnqueueNDRangeKernel(p->on->queues[part], kernel, 2, NULL, items, group, 0, NULL,
-                                        NULL));
+    ADD_KERNEL(s, "first_sweep", READ_CELL(on->r), WRITE(on->z));
+    if (on->size % 2 != 0 || on->size == 2) {
+        add_sweeps(s, on, COARSEST_SWEEPS - 1);
+        return;
     }
+    halo_grid *grid;
+    CHECK(halo_grid_coarsen(&grid, on->grid, (uint32_t[3]){2, 2}));
+    const level coarse = create_level(s, grid, on->size / 2, on->gathered);
+    add_sweeps(s, on, SWEEPS - 1);
+    add_exchange(s, on, on->z);
+    ADD_KERNEL(s, "defect", READ(on->z), READ_CELL(on->r), WRITE(on->spare));
+    add_exchange(s, on, on->spare);
+    ADD_KERNEL(s, "restriction", READ(on->spare), WRITE(coarse.r));
+    add_cycle(s, &coarse);
+    add_exchange(s, &coarse, coarse.z);
+    ADD_KERNEL(s, "prolongation", READ(coarse.z), UPDATE(on->z));
+    add_sweeps(s, on, SWEEPS);
+    destroy_level(&coarse);
 }
 
-static void laplace(const problem *p, cl_int rim)
+/* Records an iteration. `rr` is the residual's squared norm. */
+static void add_iteration(const solver *s, const level *top, halo_field *x, halo_reduction *rr)
 {
-    SET_ARG(p->on->laplace, 3, rim);
-    launch(p, p->on->laplace, PRODUCT, DIRECTION);
+    halo_field *p = create_vector(top->grid), *ap = top->spare, *r = top->r;
+    halo_field *z = s->multigrid ? top->z : r;
+    halo_reduction *pap = solver_reduction(s->context), *last_rz = solver_reduction(s->context);
+    halo_reduction *rz = s->multigrid ? solver_reduction(s->context) : rr;
+    if (s->multigrid) {
+        add_cycle(s, top);
+        ADD_KERNEL(s, "project", READ_CELL(r), READ_CELL(z), SUM(rz));
+    }
+    ADD_KERNEL(s, "turn", UPDATE(p), READ_CELL(z), RESULT(rz), RESULT(last_rz));
+    add_exchange(s, top, p);
+    ADD_KERNEL(s, "apply", READ(p), WRITE(ap), SUM(pap));
+    ADD_KERNEL(s, "descend", UPDATE(x), UPDATE(r), READ_CELL(p), READ_CELL(ap), RESULT(rz),
+               RESULT(pap), SUM(rr), MAX(last_rz));
+    halo_reduction_destroy(s->multigrid ? rz : NULL);
+    halo_reduction_destroy(last_rz);
+    halo_reduction_destroy(pap);
+    halo_field_destroy(p);
 }
 
-/* out = a * out + b * in */
-static void combine(const problem *p, float a, vector out, float b, vector in)
+static double squared_norm(halo_field *field)
 {
-    SET_ARG(p->on->combine, 3, a);
-    SET_ARG(p->on->combine, 4, b);
-    launch(p, p->on->combine, out, in);
+    halo_scalar norm;
+    CHECK(halo_field_reduce(field, HALO_OP_EXACT_DOT, field, 0, &norm));
+    return norm.f64;
 }
 
-/* Takes the residual's squared norm, and returns it as it is one iteration later. */
-static double iterate(const problem *p, double norm)
+/* Returns the number of iterations. */
+static uint64_t iterate(solver *s, const level *top, halo_field *x)
 {
-    halo_field *residual = p->fields[RESIDUAL];
-    CHECK(halo_plan_begin(p->plan, NULL, NULL, NULL));
-    laplace(p, false); /* Within the rim, while the ghosts travel. */
-    CHECK(halo_plan_end(p->plan, NULL, NULL));
-    laplace(p, true);
+    const halo_loop_desc desc = {sizeof desc, .strict = true};
+    CHECK(halo_loop_create(&s->loop, top->grid, &desc));
+    halo_reduction *rr = solver_reduction(s->context);
+    add_iteration(s, top, x, rr);
 
-    halo_scalar curvature, next_norm;
-    CHECK(halo_field_reduce(p->fields[DIRECTION], HALO_OP_DOT, p->fields[PRODUCT], 0, &curvature));
-    const float stride = (float)(norm / curvature.f64);
-    combine(p, 1, RESIDUAL, -stride, PRODUCT);
-    CHECK(halo_reduction_begin(p->reduction, residual, HALO_OP_DOT, residual, 0, NULL));
-    combine(p, 1, SOLUTION, stride, DIRECTION); /* While the partial sums travel. */
-    CHECK(halo_reduction_end(p->reduction, &next_norm));
-    combine(p, (float)(next_norm.f64 / norm), DIRECTION, 1, RESIDUAL);
-    return next_norm.f64;
+    const double first = squared_norm(top->r);
+    const halo_stop stop = {sizeof stop, rr, TOLERANCE * TOLERANCE * first, .lag = LAG};
+    bool converged;
+    CHECK(halo_reduction_set(rr, first));
+    CHECK(halo_loop_run_until(s->loop, 20 * top->size, &stop, &converged));
+    if (!converged) {
+        example_fail("conjugate gradients do not converge");
+    }
+    halo_loop_info info = {.struct_size = sizeof info};
+    CHECK(halo_loop_get_info(s->loop, &info));
+    halo_reduction_destroy(rr);
+    halo_loop_destroy(s->loop);
+    return info.steps - LAG;
 }
 
 /* Returns the root mean square of the solution's error. */
-static double solve(const problem *p)
+static double solve(solver *s, uint64_t size)
 {
-    halo_scalar first;
-    CHECK(halo_field_reduce(p->fields[RESIDUAL], HALO_OP_DOT, p->fields[RESIDUAL], 0, &first));
-    uint64_t iterations = 0;
-    for (double norm = first.f64; !(norm <= 1e-10 * first.f64); norm = iterate(p, norm)) {
-        if (++iterations > 10 * p->size) {
-            example_fail("conjugate gradients do not converge");
-        }
+    /* The cuts must nest on all levels down to the one that is gathered. */
+    uint32_t granule = 1;
+    while (s->multigrid && size / granule > LARGEST_GATHERED && size / granule % 2 == 0) {
+        granule *= 2;
     }
-    uint64_t cells;
-    float *values = solver_gather(p->fields[SOLUTION], &cells);
-    double sum = 0;
+    const halo_grid_desc desc = {.size = {size, size}, .granule = {granule, granule}};
+    const level top = create_level(s, solver_grid(s->context, &s->setup, desc), size, false);
+    halo_field *x = create_vector(top.grid);
+    const uint64_t cells = size * size;
+    double *values = example_allocate(cells, sizeof *values);
     for (uint64_t i = 0; i < cells; i++) {
-        sum += pow(values[i] - at_cell(exact, i, p->size), 2);
+        values[i] = at_cell(source, i, size) / (double)cells;
     }
+    CHECK(halo_field_write(top.r, NULL, values));
+
+    const uint64_t iterations = iterate(s, &top, x);
+
+    /* Each rank reads and writes its own cells alone. */
+    CHECK(halo_field_read(x, NULL, values));
+    for (uint64_t i = 0; i < cells; i++) {
+        values[i] -= at_cell(exact, i, size);
+    }
+    CHECK(halo_field_write(top.spare, NULL, values));
+    const double error = sqrt(squared_norm(top.spare) / (double)cells);
+    printf("size %" PRIu64 ": %" PRIu64 " iterations, error %.4g\n", size, iterations, error);
+    solver_print_checksum(&x, 1);
     free(values);
-    const double error = sqrt(sum / (double)cells);
-    printf("%" PRIu64 " iterations, error at size %" PRIu64 ": %.0fe-9\n", iterations, p->size,
-           1e9 * error);
+    halo_field_destroy(x);
+    destroy_level(&top);
     return error;
 }
 
 int main(int argc, char **argv)
 {
+    solver s = {0};
     uint64_t size = 32;
     const solver_option options[] = {{"--size", "cells per side of the coarser of two grids",
-                                      .count = &size, .low = 6, .high = 128}};
-    const solver_setup setup =
-        solver_parse(argc, argv, "poisson: conjugate gradients on the solver's own OpenCL objects",
+                                      .count = &size, .low = 6, .high = 4096},
+                                     {"--multigrid",
+                                      "precondition with a V-cycle; the size should halve often",
+                                      .flag = &s.multigrid}};
+    example_join_ranks();
+    s.setup =
+        solver_parse(argc, argv, "poisson: conjugate gradients in one loop, alone or under mpiexec",
                      options, COUNT_OF(options));
-    machine on;
-    open_machine(&on, setup.parts);
-    const halo_context_desc desc = {
-        .struct_size = sizeof desc, .queues = on.queues, .part_count = on.parts};
-    halo_context *context;
-    CHECK(halo_context_create(&context, &desc));
+    s.context = solver_context(&s.setup);
+    const double coarser = solve(&s, size);
+    const double order = log2(coarser / solve(&s, 2 * size));
+    halo_context_destroy(s.context);
 
-    double errors[2];
-    for (int level = 0; level < 2; level++) {
-        problem p = {.on = &on, .size = size << level};
-        set_up(&p, context, &setup);
-        errors[level] = solve(&p);
-        if (level == 1) {
-            solver_print_checksum(&p.fields[SOLUTION], 1);
-        }
-        tear_down(&p);
-    }
-    halo_context_destroy(context);
-    close_machine(&on);
-
-    const double order = log2(errors[0] / errors[1]);
     printf("order of convergence %.4f\n", order);
     if (!(fabs(order - 2) <= 0.1)) {
         example_fail("the error does not fall with the square of the cells' size");

@@ -1,6 +1,9 @@
 #include "solver.h"
 
+#include "ranks.h"
+
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +12,7 @@ static void print_options(const solver_option *options, uint32_t count)
 {
     for (const solver_option *option = options; option < options + count; option++) {
         printf("  %-18s%s", option->name, option->help);
-        if (option->count != NULL && *option->count > 0) {
+        if (option->count != NULL && *option->count > 0 && *option->count < UINT64_MAX) {
             printf(" (default %" PRIu64 ")", *option->count);
         }
         printf("\n");
@@ -36,6 +39,12 @@ static void set_option(const solver_option *option, const char *text)
         *option->count = example_parse_count(option->name, text, option->low, option->high);
     } else if (option->triple != NULL) {
         example_parse_triple(option->name, text, option->high, option->triple);
+    } else if (option->real != NULL) {
+        char *end;
+        *option->real = strtod(text, &end);
+        if (end == text || *end != '\0' || !isfinite(*option->real) || *option->real < 0) {
+            example_fail("%s needs a number of 0 or more, not '%s'", option->name, text);
+        }
     } else {
         *option->text = text;
     }
@@ -48,8 +57,8 @@ solver_setup solver_parse(int argc, char **argv, const char *summary, const solv
     uint64_t parts = 0;
     uint64_t split[3] = {0};
     const solver_option common[] = {
-        {"--parts", "number of parts (default: one per device)", .count = &parts, .low = 1,
-         .high = HALO_MAX_LOCAL_PARTS},
+        {"--parts", "number of parts per process (default: one per device)", .count = &parts,
+         .low = 1, .high = HALO_MAX_LOCAL_PARTS},
         {"--split", "parts per axis, as A, AxB or AxBxC", .triple = split,
          .high = HALO_MAX_LOCAL_PARTS},
         {"--transport", "auto, migrate, staged, mapped or copy", .text = &setup.transport}};
@@ -74,11 +83,30 @@ solver_setup solver_parse(int argc, char **argv, const char *summary, const solv
     for (int axis = 0; axis < 3 && split[0] > 0; axis++) {
         setup.split[axis] = split[axis] > 0 ? (uint32_t)split[axis] : 1;
     }
-    setup.parts = parts > 0 ? (uint32_t)parts : setup.split[0] * setup.split[1] * setup.split[2];
+    /* The first ranks take a spare block each. */
+    const uint32_t blocks = setup.split[0] * setup.split[1] * setup.split[2];
+    const uint32_t ranks = example_rank_count();
+    if (blocks > 0 && blocks < ranks) {
+        example_fail("--split makes fewer parts than there are ranks");
+    }
+    setup.parts = parts > 0 ? (uint32_t)parts : blocks / ranks + (example_rank() < blocks % ranks);
     if (setup.parts > HALO_MAX_LOCAL_PARTS) {
         example_fail("--split makes more than %d parts", HALO_MAX_LOCAL_PARTS);
     }
     return setup;
+}
+
+halo_context *solver_context(const solver_setup *setup)
+{
+    const halo_context_desc desc = {sizeof desc, .part_count = setup->parts};
+    return example_create_context(&desc);
+}
+
+halo_reduction *solver_reduction(halo_context *context)
+{
+    halo_reduction *reduction;
+    CHECK(halo_reduction_create(&reduction, context));
+    return reduction;
 }
 
 halo_grid *solver_grid(halo_context *context, const solver_setup *setup, halo_grid_desc desc)
@@ -102,7 +130,7 @@ void *solver_gather(halo_field *field, uint64_t *count)
     CHECK(halo_field_get_info(field, &info));
     *count = info.size[0] * info.size[1] * info.size[2] * info.components;
     void *values = example_allocate(*count, info.element_size);
-    CHECK(halo_field_read(field, NULL, values));
+    example_gather(field, values);
     return values;
 }
 

@@ -1,4 +1,4 @@
-/* The command line and the checksum that the four solvers share. */
+/* The command line and the checksum that the solvers share. */
 #ifndef HALO_EXAMPLE_SOLVER_H
 #define HALO_EXAMPLE_SOLVER_H
 
@@ -13,11 +13,22 @@
 /* A loop kernel's argument: a variable, by value. */
 #define VALUE_ARG(variable) ((halo_arg){.value = &(variable), .size = sizeof(variable)})
 
-/* An option sets one of `count`, `triple`, `text` and `flag`, which hold its default. */
+/* The other kinds of argument, for a field or a reduction. */
+#define READ(field) ((halo_arg){HALO_ARG_READ, field, NULL, 0})
+#define READ_CELL(field) ((halo_arg){HALO_ARG_READ_CELL, field, NULL, 0})
+#define WRITE(field) ((halo_arg){HALO_ARG_WRITE, field, NULL, 0})
+#define UPDATE(field) ((halo_arg){HALO_ARG_UPDATE, field, NULL, 0})
+#define SUM(reduction) ((halo_arg){HALO_ARG_SUM, NULL, reduction, 0})
+#define MIN(reduction) ((halo_arg){HALO_ARG_MIN, NULL, reduction, 0})
+#define MAX(reduction) ((halo_arg){HALO_ARG_MAX, NULL, reduction, 0})
+#define RESULT(reduction) ((halo_arg){HALO_ARG_RESULT, NULL, reduction, 0})
+
+/* An option sets one of `count`, `triple`, `real`, `text` and `flag`, which hold its default. */
 typedef struct solver_option {
     const char *name, *help;
     uint64_t *count, *triple;
     uint64_t low, high;
+    double *real; /* It takes no negative number. */
     const char **text;
     bool *flag;
 } solver_option;
@@ -32,10 +43,15 @@ typedef struct solver_setup {
 solver_setup solver_parse(int argc, char **argv, const char *summary, const solver_option *options,
                           uint32_t count);
 
+/* A context with the parts that `setup` asks for, over all ranks. */
+halo_context *solver_context(const solver_setup *setup);
+
+halo_reduction *solver_reduction(halo_context *context);
+
 /* Creates a grid, cut as `setup` says, and prints its layout. */
 halo_grid *solver_grid(halo_context *context, const solver_setup *setup, halo_grid_desc desc);
 
-/* Gathers a field; `*count` gets its number of elements. Free the result. */
+/* Gathers a field on rank 0; `*count` gets its number of elements. Free the result. */
 void *solver_gather(halo_field *field, uint64_t *count);
 
 /* Prints a hash of the fields' bits, in global order. */

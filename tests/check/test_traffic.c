@@ -160,7 +160,7 @@ static void the_other_examples_move_their_faces(void **state)
                   23L * (2 * 12 * 11 + 2 * 13 * 10 + 12 * 10) * FLOAT);
     /* In each iteration a row goes each way, first on a grid of 8 and then on one of 16. */
     expect_exit(0,
-                "lines=$(" EXAMPLE "poisson --size 8 --split 1x2) && echo \"$lines\" | "
+                "lines=$(" EXAMPLE "retrofit --size 8 --split 1x2) && echo \"$lines\" | "
                 "awk '/iterations/ { print \"iterations on \" $6, $1 }'",
                 "migrate");
     const long cells =

@@ -101,7 +101,7 @@ static void fdtd_agrees(void **state)
 }
 
 /* Dot products round differently for each split, so only one split's runs share their bits. */
-static void poisson_agrees(void **state)
+static void retrofit_agrees(void **state)
 {
     (void)state;
     const char *problem = "--size 7", *label = "error at size 14: ";
@@ -117,14 +117,14 @@ static void poisson_agrees(void **state)
     assert_int_equal(run_with_a_context_per_device(problem, "2x2"), expected);
 }
 
-static void poisson_refuses_bad_splits(void **state)
+static void retrofit_refuses_bad_splits(void **state)
 {
     (void)state;
     expect_refusal("--split 1x1x2", "an axis that this grid lacks");
     expect_refusal("--split 1024x1024", "more than 1024 parts");
 }
 
-static void poisson_follows_halo_devices(void **state)
+static void retrofit_follows_halo_devices(void **state)
 {
     (void)state;
     expect_exit(0, "HALO_DEVICES=0,0,0 \"$SOLVER\" --size 7");
@@ -160,9 +160,9 @@ int main(int argc, char **argv)
         cmocka_unit_test(lbm_sends_only_what_streams_across),
         cmocka_unit_test(lbm_refuses_bad_options),
         cmocka_unit_test(fdtd_agrees),
-        cmocka_unit_test(poisson_agrees),
-        cmocka_unit_test(poisson_refuses_bad_splits),
-        cmocka_unit_test(poisson_follows_halo_devices),
+        cmocka_unit_test(retrofit_agrees),
+        cmocka_unit_test(retrofit_refuses_bad_splits),
+        cmocka_unit_test(retrofit_follows_halo_devices),
         cmocka_unit_test(mesh_agrees),
         cmocka_unit_test(mesh_agrees_with_a_node_per_part),
     };

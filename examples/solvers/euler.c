@@ -1,0 +1,284 @@
+/* Compressible flow in 2D, between reflecting walls. A step is two Runge-Kutta stages, and the
+ * second also finds the next time step, so the host only looks in now and then. */
+#include "euler.cl.h"
+#include "output.h"
+#include "picture.h"
+#include "ranks.h"
+#include "solver.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define GAMMA 1.4
+
+enum {
+    DENSITY,
+    X_MOMENTUM,
+    Y_MOMENTUM,
+    ENERGY,
+    COMPONENTS
+};
+
+enum {
+    STEPS_PER_LOOK = 50
+};
+
+typedef struct gas {
+    double density, u, v, pressure;
+} gas;
+
+/* The box is 1 wide, and its cells are square. */
+typedef struct problem {
+    const char *name;
+    gas (*start)(double x, double y, double height);
+    bool wraps_in_x;
+    uint64_t size[2];
+    double time;
+} problem;
+
+typedef struct flow {
+    uint64_t size[3];
+    double end;
+    halo_field *state, *guess;
+    halo_reduction *dt, *time, *idle;
+    halo_loop *loop;
+} flow;
+
+static gas sod(double x, double y, double height)
+{
+    (void)y, (void)height;
+    return x < 0.5 ? (gas){1, 0, 0, 1} : (gas){0.125, 0, 0, 0.1};
+}
+
+/* A light gas slides over a heavy one, and two ripples disturb the layer between them. */
+static gas kelvin_helmholtz(double x, double y, double height)
+{
+    const double above = y - height / 2, side = tanh(above / 0.003);
+    const double ripples = sin(6 * PI * x) + 0.4 * sin(10 * PI * x + 1);
+    return (gas){1.5 - 0.5 * side, 0.5 * side, 0.02 * ripples * exp(-pow(above / 0.04, 2)), 2.5};
+}
+
+static const problem problems[] = {{"sod", sod, false, {400, 8}, 0.2},
+                                   {"kelvin-helmholtz", kelvin_helmholtz, true, {192, 96}, 0.8}};
+
+static const problem *find_problem(const char *name)
+{
+    for (uint32_t i = 0; i < COUNT_OF(problems); i++) {
+        if (strcmp(problems[i].name, name) == 0) {
+            return &problems[i];
+        }
+    }
+    example_fail("--problem needs sod or kelvin-helmholtz, not '%s'", name);
+}
+
+static void fill(const flow *f, const problem *posed)
+{
+    const double dx = 1 / (double)f->size[0];
+    double(*row)[COMPONENTS] = example_allocate(f->size[0], sizeof *row);
+    for (uint64_t y = 0; y < f->size[1]; y++) {
+        for (uint64_t x = 0; x < f->size[0]; x++) {
+            const gas g = posed->start(((double)x + 0.5) * dx, ((double)y + 0.5) * dx,
+                                       (double)f->size[1] * dx);
+            row[x][DENSITY] = g.density;
+            row[x][X_MOMENTUM] = g.density * g.u;
+            row[x][Y_MOMENTUM] = g.density * g.v;
+            row[x][ENERGY] = g.pressure / (GAMMA - 1) + 0.5 * g.density * (g.u * g.u + g.v * g.v);
+        }
+        CHECK(halo_field_write(f->state, &(halo_box){{0, (int64_t)y}, {f->size[0], 1}}, row));
+    }
+    free(row);
+}
+
+/* A wall mirrors the gas, and reverses its momentum towards the wall. */
+static halo_plan *plan_exchange(halo_field *state, const char *transport)
+{
+    const uint32_t x_walls = HALO_X_LOW | HALO_X_HIGH, y_walls = HALO_Y_LOW | HALO_Y_HIGH;
+    const uint64_t all = (1 << COMPONENTS) - 1, x = 1 << X_MOMENTUM, y = 1 << Y_MOMENTUM;
+    const halo_plan_fill walls[] = {{0, x_walls, HALO_FILL_ODD, .components = x},
+                                    {0, x_walls, HALO_FILL_EVEN, .components = all - x},
+                                    {0, y_walls, HALO_FILL_ODD, .components = y},
+                                    {0, y_walls, HALO_FILL_EVEN, .components = all - y}};
+    const halo_plan_desc desc = {sizeof desc, transport, .fills = walls,
+                                 .fill_count = COUNT_OF(walls)};
+    halo_plan *plan;
+    CHECK(halo_plan_create(&plan, &state, 1, &desc));
+    return plan;
+}
+
+static void add_stage(const flow *f, halo_plan *plan, const char *name, const halo_arg *args,
+                      uint32_t count)
+{
+    const halo_kernel_desc kernel = {sizeof kernel, euler_cl, name, args, count, .radius = 2};
+    CHECK(halo_loop_add_exchange(f->loop, plan, &args[0].field));
+    CHECK(halo_loop_add_kernel(f->loop, &kernel));
+}
+
+static void create_flow(flow *f, halo_context *context, halo_grid *grid, const char *transport)
+{
+    const halo_field_desc cells = {sizeof cells, HALO_FLOAT64, .components = COMPONENTS,
+                                   .ghost = {{2, 2}, {2, 2}}};
+    CHECK(halo_field_create(&f->state, grid, &cells));
+    CHECK(halo_field_create(&f->guess, grid, &cells));
+    f->dt = solver_reduction(context);
+    f->time = solver_reduction(context);
+    f->idle = solver_reduction(context);
+
+    const double dx = 1 / (double)f->size[0];
+    const halo_arg predict[] = {READ(f->state), WRITE(f->guess), VALUE_ARG(dx), RESULT(f->dt)};
+    const halo_arg correct[] = {
+        READ(f->guess), UPDATE(f->state), VALUE_ARG(dx), VALUE_ARG(f->end), RESULT(f->dt),
+        MIN(f->dt),     RESULT(f->time),  MAX(f->time),  RESULT(f->idle),   MAX(f->idle)};
+    const halo_loop_desc options = {sizeof options, .strict = true, .runs_continue = true};
+    halo_plan *plan = plan_exchange(f->state, transport);
+    CHECK(halo_loop_create(&f->loop, grid, &options));
+    add_stage(f, plan, "predict", predict, COUNT_OF(predict));
+    add_stage(f, plan, "correct", correct, COUNT_OF(correct));
+    halo_plan_destroy(plan);
+}
+
+static void destroy_flow(const flow *f)
+{
+    halo_loop_destroy(f->loop);
+    halo_reduction_destroy(f->idle);
+    halo_reduction_destroy(f->time);
+    halo_reduction_destroy(f->dt);
+    halo_field_destroy(f->guess);
+    halo_field_destroy(f->state);
+}
+
+static double result_of(halo_reduction *reduction)
+{
+    double result;
+    CHECK(halo_reduction_get(reduction, false, &result));
+    return result;
+}
+
+static uint64_t steps_made(const flow *f)
+{
+    halo_loop_info info = {.struct_size = sizeof info};
+    CHECK(halo_loop_get_info(f->loop, &info));
+    return info.steps;
+}
+
+static double total_mass(const flow *f)
+{
+    halo_scalar sum;
+    CHECK(halo_field_reduce(f->state, HALO_OP_EXACT_SUM, NULL, 1 << DENSITY, &sum));
+    return sum.f64 / (double)(f->size[0] * f->size[0]);
+}
+
+/* Makes up to `most` whole steps, and returns whether the next would pass the end. */
+static bool make_steps(const flow *f, uint64_t most)
+{
+    const halo_stop first_idle_step = {sizeof first_idle_step, f->idle, 1, .rises = true, .lag = 2};
+    bool arrived;
+    CHECK(halo_loop_run_until(f->loop, most, &first_idle_step, &arrived));
+    if (arrived) {
+        CHECK(halo_loop_set_steps(f->loop, steps_made(f) - (uint64_t)result_of(f->idle)));
+        if (isnan(result_of(f->dt))) {
+            example_fail("a pressure or a density fell below zero in step %" PRIu64, steps_made(f));
+        }
+    }
+    return arrived;
+}
+
+/* Returns the time that it reaches. */
+static double run(const flow *f, uint64_t last_step)
+{
+    /* A step of length 0 changes nothing, and finds the first time step. */
+    CHECK(halo_loop_run(f->loop, 1));
+    CHECK(halo_loop_set_steps(f->loop, 0));
+    bool arrived = false;
+    while (!arrived && steps_made(f) < last_step) {
+        const uint64_t left = last_step - steps_made(f);
+        double time;
+        arrived = make_steps(f, left < STEPS_PER_LOOK ? left : STEPS_PER_LOOK);
+        CHECK(halo_reduction_get(f->time, true, &time));
+        if (example_rank() == 0) {
+            example_show_progress(fmax(time / f->end, (double)steps_made(f) / (double)last_step));
+        }
+    }
+    example_show_progress(1);
+    if (!arrived) {
+        return result_of(f->time);
+    }
+    /* A shorter step lands on the end. */
+    CHECK(halo_reduction_set(f->dt, f->end - result_of(f->time)));
+    CHECK(halo_loop_run(f->loop, 1));
+    return f->end;
+}
+
+static void write_density(const flow *f, const char *output, const char *picture)
+{
+    const uint64_t cells = example_rank() == 0 ? f->size[0] * f->size[1] : 0;
+    double *values = example_allocate(cells, COMPONENTS * sizeof *values);
+    float *shades = example_allocate(cells, sizeof *shades);
+    example_gather(f->state, values);
+    for (uint64_t i = 0; i < cells; i++) {
+        values[i] = values[COMPONENTS * i + DENSITY];
+        shades[i] = (float)values[i];
+    }
+    if (output != NULL && example_rank() == 0) {
+        example_begin_output(output);
+        example_write_output(values, cells * sizeof *values, 0);
+        example_end_output();
+    }
+    if (picture != NULL && example_rank() == 0) {
+        example_write_picture(picture, shades, f->size[0], f->size[1], EXAMPLE_FIRE);
+    }
+    free(shades);
+    free(values);
+}
+
+int main(int argc, char **argv)
+{
+    flow f = {.end = -1};
+    const char *name = "sod", *output = NULL, *picture = NULL;
+    uint64_t last_step = UINT64_MAX;
+    const solver_option options[] = {
+        {"--problem", "sod (default) or kelvin-helmholtz", .text = &name},
+        {"--size", "cells, as NXxNY (default 400x8, or 192x96)", .triple = f.size, .high = 65536},
+        {"--time", "when to stop (default 0.2, or 0.8)", .real = &f.end},
+        {"--steps", "stop sooner, after this many steps", .count = &last_step, .high = UINT64_MAX},
+        {"--output", "file for the density, as raw doubles with x fastest", .text = &output},
+        {"--picture", "PNG file for the density", .text = &picture}};
+    example_join_ranks();
+    const solver_setup setup =
+        solver_parse(argc, argv, "euler: compressible flow in 2D, alone or under mpiexec", options,
+                     COUNT_OF(options));
+    const problem *posed = find_problem(name);
+    f.end = f.end < 0 ? posed->time : f.end;
+    if (f.size[0] == 0) {
+        memcpy(f.size, posed->size, sizeof posed->size);
+    } else if (f.size[1] == 0 || f.size[2] != 0) {
+        example_fail("--size needs two numbers, as in 400x8");
+    }
+    for (int i = 0; i < 2 && example_rank() == 0; i++) {
+        const char *path = i == 0 ? output : picture;
+        if (path != NULL) {
+            example_check_output(path);
+        }
+    }
+
+    halo_context *context = solver_context(&setup);
+    halo_grid *grid = solver_grid(
+        context, &setup,
+        (halo_grid_desc){.size = {f.size[0], f.size[1]}, .periodic = {posed->wraps_in_x}});
+    create_flow(&f, context, grid, setup.transport);
+    fill(&f, posed);
+    const double first_mass = total_mass(&f);
+    const double time = run(&f, last_step);
+    const double mass = total_mass(&f);
+    printf("time %.9g after %" PRIu64 " steps\n", time, steps_made(&f));
+    printf("total mass %.17g, a change of %.1e\n", mass, mass / first_mass - 1);
+    if (output != NULL || picture != NULL) {
+        write_density(&f, output, picture);
+    }
+    destroy_flow(&f);
+    halo_grid_destroy(grid);
+    halo_context_destroy(context);
+    return 0;
+}
