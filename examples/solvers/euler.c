@@ -274,6 +274,7 @@ int main(int argc, char **argv)
     const double mass = total_mass(&f);
     printf("time %.9g after %" PRIu64 " steps\n", time, steps_made(&f));
     printf("total mass %.17g, a change of %.1e\n", mass, mass / first_mass - 1);
+    solver_print_checksum(&f.state, 1);
     if (output != NULL || picture != NULL) {
         write_density(&f, output, picture);
     }

@@ -1,9 +1,12 @@
 /* Each solver checks itself against physics. These tests add that its result depends neither on
  * the split, nor on the transport, nor on the order in which commands happen to run. */
 #include "shell.h"
+#include "shock_tube.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const char *const transports[] = {"migrate", "staged", "mapped", "copy", "auto"};
 enum {
@@ -134,6 +137,114 @@ static void retrofit_follows_halo_devices(void **state)
     expect_text("HALO_DEVICES names device 999");
 }
 
+static void need_doubles(void)
+{
+    expect_exit(0, "if \"$(dirname \"$SOLVER\")/halo-info\" --json | grep -q 'default\": "
+                   "true.*doubles\": false'; "
+                   "then echo 'scenario skipped: a device lacks doubles'; fi");
+}
+
+/* MPI's test environment names the launcher. */
+static void expect_one_result_on_ranks(const char *problem)
+{
+    if (getenv("MPIEXEC") == NULL) {
+        print_message("there is no MPI: skipped several ranks\n");
+        return;
+    }
+    const long expected = run(problem, "--parts 1");
+    expect_exit(0, "\"$MPIEXEC\" -n 2 \"$SOLVER\" %s --parts 1", problem);
+    assert_int_equal(number_after("checksum "), expected);
+    expect_exit(0, "\"$MPIEXEC\" -n 3 \"$SOLVER\" %s --split 2x2", problem);
+    assert_int_equal(number_after("checksum "), expected);
+}
+
+static const char *const plane_splits[TRANSPORTS] = {"2x2", "3x1", "1x3", "2x3", "1x2"};
+
+static void poisson_agrees(void **state)
+{
+    (void)state;
+    need_doubles();
+    expect_one_result("--size 7", plane_splits);
+    expect_one_result("--size 18 --multigrid", plane_splits);
+    expect_one_result_on_ranks("--size 18 --multigrid");
+}
+
+static void poisson_iterates_no_longer_on_finer_grids(void **state)
+{
+    (void)state;
+    need_doubles();
+    run("--size 32", "--parts 2");
+    assert_true(number_after("size 64: ") > 3 * number_after("size 32: ") / 2);
+    const double error = real_after("iterations, error ");
+    run("--size 32 --multigrid", "--parts 2");
+    assert_true(fabs(real_after("iterations, error ") / error - 1) < 1e-3);
+    const long iterations = number_after("size 32: ");
+    assert_in_range(iterations, 1, 12);
+    run("--size 128 --multigrid", "--parts 2");
+    assert_in_range(number_after("size 256: "), 1, iterations);
+}
+
+/* Runs the tube with two rows of cells, which must be equal, and reads the first. */
+static void run_tube(double *density, int cells, double time)
+{
+    expect_exit(0, "\"$SOLVER\" --problem sod --size %dx2 --time %g --split 2x1 --output tube.raw",
+                cells, time);
+    assert_true(fabs(real_after("total mass ") * cells / 2 - 0.5625) < 1e-14);
+    double rows[2 * 400 + 1];
+    FILE *file = fopen("tube.raw", "rb");
+    assert_non_null(file);
+    assert_int_equal(fread(rows, sizeof *rows, sizeof rows / sizeof *rows, file), 2 * cells);
+    fclose(file);
+    assert_memory_equal(rows, rows + cells, (size_t)cells * sizeof *rows);
+    memcpy(density, rows, (size_t)cells * sizeof *rows);
+}
+
+static double tube_error(int cells)
+{
+    double density[400], error = 0;
+    run_tube(density, cells, 0.2);
+    for (int i = 0; i < cells; i++) {
+        error += fabs(density[i] - shock_tube_density((i + 0.5) / cells, 0.2)) / cells;
+    }
+    return error;
+}
+
+static void euler_matches_the_exact_shock_tube(void **state)
+{
+    (void)state;
+    need_doubles();
+    /* The textbook's values, as a check of the reference itself. */
+    assert_true(fabs(shock_tube_density(0.6, 0.2) - 0.42632) < 1e-5);
+    assert_true(fabs(shock_tube_density(0.8, 0.2) - 0.26557) < 1e-5);
+    /* Without slopes, the error at 400 cells is above 0.006. */
+    const double error = tube_error(400);
+    assert_true(error < 0.0016);
+    assert_true(tube_error(100) > 3 * error);
+    double density[200];
+    run_tube(density, 200, 0.37);
+    assert_true(fabs(density[191] / shock_tube_density_at_wall() - 1) < 0.01);
+}
+
+static void euler_agrees(void **state)
+{
+    (void)state;
+    need_doubles();
+    const char *problem = "--problem kelvin-helmholtz --size 25x13 --time 0.1";
+    expect_one_result(problem, plane_splits);
+    expect_one_result_on_ranks(problem);
+    assert_true(fabs(real_after("a change of ")) < 1e-15);
+}
+
+static void euler_refuses_bad_options(void **state)
+{
+    (void)state;
+    expect_refusal("--problem sad", "--problem needs sod or kelvin-helmholtz");
+    expect_refusal("--size 400", "--size needs two numbers");
+    expect_refusal("--time -1", "--time needs a number");
+    expect_refusal("--time 0,2", "--time needs a number");
+    expect_refusal("--output nowhere/tube.raw", "nowhere/tube.raw");
+}
+
 static void mesh_agrees(void **state)
 {
     (void)state;
@@ -163,6 +274,11 @@ int main(int argc, char **argv)
         cmocka_unit_test(retrofit_agrees),
         cmocka_unit_test(retrofit_refuses_bad_splits),
         cmocka_unit_test(retrofit_follows_halo_devices),
+        cmocka_unit_test(poisson_agrees),
+        cmocka_unit_test(poisson_iterates_no_longer_on_finer_grids),
+        cmocka_unit_test(euler_matches_the_exact_shock_tube),
+        cmocka_unit_test(euler_agrees),
+        cmocka_unit_test(euler_refuses_bad_options),
         cmocka_unit_test(mesh_agrees),
         cmocka_unit_test(mesh_agrees_with_a_node_per_part),
     };
