@@ -4,6 +4,7 @@
 #include "output.h"
 #include "picture.h"
 #include "ranks.h"
+#include "saver.h"
 #include "solver.h"
 
 #include <inttypes.h>
@@ -45,6 +46,7 @@ typedef struct flow {
     halo_field *state, *guess;
     halo_reduction *dt, *time, *idle;
     halo_loop *loop;
+    halo_hdf5_scalar saved_time;
 } flow;
 
 static gas sod(double x, double y, double height)
@@ -185,34 +187,50 @@ static bool make_steps(const flow *f, uint64_t most)
     return arrived;
 }
 
-/* Returns the time that it reaches. */
-static double run(const flow *f, uint64_t last_step)
+static void note_time(void *user)
 {
+    flow *f = user;
+    f->saved_time.value.f64 = result_of(f->time);
+}
+
+/* Runs from the saver's start to the end, or to a signal, and returns the exit status. */
+static int run(const flow *f, example_saver *saver, uint64_t last_step)
+{
+    if (f->saved_time.value.f64 > f->end || saver->first_step > last_step) {
+        example_fail("'%s' is beyond --time or --steps, which count from the very start",
+                     saver->options.restart);
+    }
     /* A step of length 0 changes nothing, and finds the first time step. */
+    CHECK(halo_reduction_set(f->time, f->saved_time.value.f64));
     CHECK(halo_loop_run(f->loop, 1));
-    CHECK(halo_loop_set_steps(f->loop, 0));
+    CHECK(halo_loop_set_steps(f->loop, saver->first_step));
+
     bool arrived = false;
-    while (!arrived && steps_made(f) < last_step) {
-        const uint64_t left = last_step - steps_made(f);
+    for (uint64_t count; !arrived && (count = example_saver_poll(saver, last_step)) > 0;) {
+        arrived = make_steps(f, count < STEPS_PER_LOOK ? count : STEPS_PER_LOOK);
         double time;
-        arrived = make_steps(f, left < STEPS_PER_LOOK ? left : STEPS_PER_LOOK);
         CHECK(halo_reduction_get(f->time, true, &time));
         if (example_rank() == 0) {
             example_show_progress(fmax(time / f->end, (double)steps_made(f) / (double)last_step));
         }
     }
     example_show_progress(1);
-    if (!arrived) {
-        return result_of(f->time);
+
+    /* A shorter step lands on the end. It follows the last checkpoint, so that a restart with a
+     * later end takes the very steps of an unbroken run. */
+    const int status = example_saver_end(saver);
+    if (status == 0 && arrived && steps_made(f) < last_step) {
+        CHECK(halo_reduction_set(f->dt, f->end - result_of(f->time)));
+        CHECK(halo_loop_run(f->loop, 1));
     }
-    /* A shorter step lands on the end. */
-    CHECK(halo_reduction_set(f->dt, f->end - result_of(f->time)));
-    CHECK(halo_loop_run(f->loop, 1));
-    return f->end;
+    return status;
 }
 
 static void write_density(const flow *f, const char *output, const char *picture)
 {
+    if (output == NULL && picture == NULL) {
+        return;
+    }
     const uint64_t cells = example_rank() == 0 ? f->size[0] * f->size[1] : 0;
     double *values = example_allocate(cells, COMPONENTS * sizeof *values);
     float *shades = example_allocate(cells, sizeof *shades);
@@ -235,7 +253,7 @@ static void write_density(const flow *f, const char *output, const char *picture
 
 int main(int argc, char **argv)
 {
-    flow f = {.end = -1};
+    flow f = {.end = -1, .saved_time = {"time", .type = HALO_FLOAT64}};
     const char *name = "sod", *output = NULL, *picture = NULL;
     uint64_t last_step = UINT64_MAX;
     const solver_option options[] = {
@@ -246,9 +264,12 @@ int main(int argc, char **argv)
         {"--output", "file for the density, as raw doubles with x fastest", .text = &output},
         {"--picture", "PNG file for the density", .text = &picture}};
     example_join_ranks();
-    const solver_setup setup =
-        solver_parse(argc, argv, "euler: compressible flow in 2D, alone or under mpiexec", options,
-                     COUNT_OF(options));
+    const example_saver_options saving = example_saver_parse(&argc, argv);
+    char summary[1024];
+    snprintf(summary, sizeof summary,
+             "euler: compressible flow in 2D, alone or under mpiexec\n\n%s\nOther options:",
+             example_saver_help);
+    const solver_setup setup = solver_parse(argc, argv, summary, options, COUNT_OF(options));
     const problem *posed = find_problem(name);
     f.end = f.end < 0 ? posed->time : f.end;
     if (f.size[0] == 0) {
@@ -268,18 +289,31 @@ int main(int argc, char **argv)
         context, &setup,
         (halo_grid_desc){.size = {f.size[0], f.size[1]}, .periodic = {posed->wraps_in_x}});
     create_flow(&f, context, grid, setup.transport);
-    fill(&f, posed);
+    if (saving.restart == NULL) {
+        fill(&f, posed);
+    }
+    const halo_hdf5_field saved = {"state", f.state};
+    example_saver saver = {saving,
+                           f.loop,
+                           &saved,
+                           1,
+                           &f.saved_time,
+                           1,
+                           note_time,
+                           &f,
+                           .length = {1, (double)f.size[1] / (double)f.size[0]}};
+    example_saver_start(&saver);
     const double first_mass = total_mass(&f);
-    const double time = run(&f, last_step);
-    const double mass = total_mass(&f);
-    printf("time %.9g after %" PRIu64 " steps\n", time, steps_made(&f));
-    printf("total mass %.17g, a change of %.1e\n", mass, mass / first_mass - 1);
-    solver_print_checksum(&f.state, 1);
-    if (output != NULL || picture != NULL) {
+    const int status = run(&f, &saver, last_step);
+    if (status == 0) {
+        const double mass = total_mass(&f);
+        printf("time %.9g after %" PRIu64 " steps\n", result_of(f.time), steps_made(&f));
+        printf("total mass %.17g, a change of %.1e\n", mass, mass / first_mass - 1);
+        solver_print_checksum(&f.state, 1);
         write_density(&f, output, picture);
     }
     destroy_flow(&f);
     halo_grid_destroy(grid);
     halo_context_destroy(context);
-    return 0;
+    return status;
 }

@@ -64,7 +64,7 @@ solver_setup solver_parse(int argc, char **argv, const char *summary, const solv
         {"--transport", "auto, migrate, staged, mapped or copy", .text = &setup.transport}};
     for (int i = 1; i < argc; i++) {
         if (strcmp(argv[i], "--help") == 0) {
-            printf("%s\n\n", summary);
+            printf("%s\n", summary);
             print_options(options, count);
             print_options(common, COUNT_OF(common));
             exit(EXIT_SUCCESS);

@@ -235,6 +235,25 @@ static void euler_agrees(void **state)
     assert_true(fabs(real_after("a change of ")) < 1e-15);
 }
 
+static void euler_restarts_on_another_split(void **state)
+{
+    (void)state;
+    need_doubles();
+    expect_exit(0, "if \"$SOLVER\" --help --restart x 2>&1 | grep 'needs HDF5'; "
+                   "then echo 'scenario skipped: there is no HDF5'; fi");
+    const char *problem = "--problem kelvin-helmholtz --size 25x13 --time 0.2";
+    const long expected = run(problem, "--parts 1");
+    const long steps = number_after(" after ");
+    run(problem, "--split 2x1 --steps 7 --checkpoint euler.h5 --checkpoint-every 3");
+    run(problem, "--split 1x3 --time 0.13 --restart euler.h5 --checkpoint euler.h5 --series frame "
+                 "--series-every 10");
+    expect_text("time 0.13 ");
+    expect_exit(0, "test -s frame_000010.hdf && rm frame*");
+    assert_int_equal(run(problem, "--split 2x2 --restart euler.h5"), expected);
+    assert_int_equal(number_after(" after "), steps);
+    expect_refusal("--size 25x13 --time 0.1 --restart euler.h5", "is beyond --time");
+}
+
 static void euler_refuses_bad_options(void **state)
 {
     (void)state;
@@ -278,6 +297,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(poisson_iterates_no_longer_on_finer_grids),
         cmocka_unit_test(euler_matches_the_exact_shock_tube),
         cmocka_unit_test(euler_agrees),
+        cmocka_unit_test(euler_restarts_on_another_split),
         cmocka_unit_test(euler_refuses_bad_options),
         cmocka_unit_test(mesh_agrees),
         cmocka_unit_test(mesh_agrees_with_a_node_per_part),

@@ -32,7 +32,8 @@ find_rows(1 parts 4 transport mapped exchange_every 2 x_shell 4)
 
 # A solver's habits. With two parts, the source lies in the shell.
 run(0 ${checked} "${BENCH}" ${quick} --json --size 12 --parts 1,2 --methods libhalo
-  --transport staged --exchange-every 1,2 --pattern short,source)
+  --transport staged --exchange-every 1,2 --pattern short,source,unmodified)
+find_rows(4 pattern unmodified)
 find_rows(4 pattern short)
 find_rows(4 pattern source)
 

@@ -26,6 +26,7 @@ typedef enum {
     LONG_RUN,
     SHORT_RUNS,
     POINT_SOURCE,
+    UNMODIFIED_KERNEL,
     PATTERN_COUNT
 } Pattern;
 
@@ -101,6 +102,7 @@ typedef struct {
     halo_field *fields[2];
     halo_plan *plan;
     halo_loop *loop;
+    cl_kernel *plain_kernels; /* per part, for UNMODIFIED_KERNEL */
 
     bool failed;
     uint64_t batch_steps;
@@ -139,6 +141,7 @@ uint32_t *reference_digest(const Domain *domain, uint64_t steps, bool with_sourc
 
 /* plain.c and library.c. A run enqueues steps, and gives the host's busy seconds per step. */
 const char *stencil_source(void);
+void launch_stencil(cl_command_queue queue, cl_kernel stencil, const uint64_t size[3]);
 double plain_run(Domain *domain, const Row *row, uint64_t steps);
 halo_status library_create(const Domain *domain, Row *row, const Options *options);
 halo_status library_run(Row *row, uint64_t steps, double *host_seconds);

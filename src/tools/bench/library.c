@@ -28,8 +28,10 @@ static void follow_fields(Row *row)
 static halo_status create_fields(const Domain *domain, Row *row)
 {
     const uint32_t k = row->exchange_every;
+    /* The plain kernel's rim is whole work-items of four cells. */
+    const uint32_t x = row->pattern == UNMODIFIED_KERNEL ? (k + 2) / 4 * 4 + 1 : k;
     const halo_field_desc desc = {
-        .struct_size = sizeof desc, .type = HALO_FLOAT32, .ghost = {{k, k}, {k, k}, {k, k}}};
+        .struct_size = sizeof desc, .type = HALO_FLOAT32, .ghost = {{x, x}, {k, k}, {k, k}}};
     halo_status status = HALO_OK;
     for (int which = 0; which < 2 && status == HALO_OK; which++) {
         status = halo_field_create(&row->fields[which], domain->grid, &desc);
@@ -45,7 +47,42 @@ static halo_status create_fields(const Domain *domain, Row *row)
     return status;
 }
 
-static halo_status record_step(const Domain *domain, const Row *row)
+/* The plain kernel takes the box for a block of its own. */
+static halo_status launch_plain_kernel(void *user, const halo_call *call)
+{
+    cl_kernel kernel = ((const Row *)user)->plain_kernels[call->part];
+    const halo_storage *storage = call->storage;
+    uint64_t offset = storage->offset;
+    for (int axis = 0; axis < 3; axis++) {
+        offset += (uint64_t)call->cells.origin[axis] * storage->stride[axis];
+    }
+    const cl_long4 layout = to_long4(storage->stride, offset);
+    const cl_long4 size = to_long4(call->cells.size, 0);
+    SET_ARGS(kernel, ARG(storage[0].buffer), ARG(storage[1].buffer), ARG(layout), ARG(size));
+    launch_stencil(call->queue, kernel, call->cells.size);
+    return HALO_OK;
+}
+
+static halo_kernel_desc as_function(const halo_kernel_desc *kernel, Row *row)
+{
+    const Machine *machine = row->own.machine;
+    row->plain_kernels = allocate(machine->part_count, sizeof(cl_kernel));
+    for (uint32_t part = 0; part < machine->part_count; part++) {
+        row->plain_kernels[part] = create_kernel(machine->context, part, kernel->source, "stencil");
+    }
+    return (halo_kernel_desc){sizeof *kernel,
+                              NULL,
+                              kernel->name,
+                              kernel->args,
+                              kernel->arg_count,
+                              .radius = 1,
+                              .function = launch_plain_kernel,
+                              .user = row,
+                              .any_thread = true,
+                              .granule = {4}};
+}
+
+static halo_status record_step(const Domain *domain, Row *row)
 {
     const halo_arg args[] = {{.kind = HALO_ARG_READ, .field = row->fields[0]},
                              {.kind = HALO_ARG_WRITE, .field = row->fields[1]}};
@@ -59,7 +96,9 @@ static halo_status record_step(const Domain *domain, const Row *row)
                                      .cells_per_item = 4};
     halo_status status = halo_loop_add_exchange(row->loop, row->plan, NULL);
     if (status == HALO_OK) {
-        status = halo_loop_add_kernel(row->loop, &kernel);
+        const halo_kernel_desc stencil =
+            row->pattern == UNMODIFIED_KERNEL ? as_function(&kernel, row) : kernel;
+        status = halo_loop_add_kernel(row->loop, &stencil);
     }
     if (status == HALO_OK && row->pattern == POINT_SOURCE) {
         const halo_box point = source_box(domain);
@@ -125,6 +164,11 @@ halo_status library_run(Row *row, uint64_t steps, double *host_seconds)
 
 void library_destroy(Row *row)
 {
+    for (uint32_t part = 0; row->plain_kernels != NULL && part < row->own.machine->part_count;
+         part++) {
+        CL(clReleaseKernel, row->plain_kernels[part]);
+    }
+    free(row->plain_kernels);
     free(row->own.blocks);
     halo_loop_destroy(row->loop);
     halo_plan_destroy(row->plan);

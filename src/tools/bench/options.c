@@ -9,7 +9,7 @@ enum {
 const char *const method_names[METHOD_COUNT] = {"copy", "compute",      "blocking",
                                                 "rect", "migrate-host", "libhalo"};
 
-const char *const pattern_names[PATTERN_COUNT] = {"long", "short", "source"};
+const char *const pattern_names[PATTERN_COUNT] = {"long", "short", "source", "unmodified"};
 
 static const char help[] =
     "Usage: halo-bench [OPTION]...\n"
@@ -27,7 +27,8 @@ static const char help[] =
     "  --exchange-every K   steps per exchange (default: 1, and more for small blocks)\n"
     "  --x-shell CELLS      thickness of the shells normal to x (default 0: the library's choice)\n"
     "  --pattern NAME       long: one run of many steps (default); short: runs of one step, which\n"
-    "                       continue each other; source: long, with a point source\n"
+    "                       continue each other; source: long, with a point source; unmodified:\n"
+    "                       long, with the plain kernel launched by a function\n"
     "\n"
     "  --suite NAME         exchanges (default), reductions or snapshots\n"
     "  --replay             replay kernels from command buffers, where the device can\n"

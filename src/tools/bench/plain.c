@@ -6,9 +6,8 @@ enum {
     HOST_SAMPLE_STEPS = 32
 };
 
-static void launch_stencil(const Block *block, uint64_t current)
+void launch_stencil(cl_command_queue queue, cl_kernel stencil, const uint64_t size[3])
 {
-    const uint64_t *size = block->cells.size;
     const uint64_t items[3] = {(size[0] + 3) / 4, size[1], size[2]};
     size_t group[3] = {32, 4, 2};
     /* Short rows would leave most of a group idle. */
@@ -16,7 +15,7 @@ static void launch_stencil(const Block *block, uint64_t current)
         group[0] /= 2;
         group[1] *= 2;
     }
-    launch(block->part.queue, block->stencil[current], items, group);
+    launch(queue, stencil, items, group);
 }
 
 /* Returns the seconds spent in blocking calls. */
@@ -35,7 +34,7 @@ static double enqueue_step(Domain *domain, const Row *row, uint64_t step)
             launch_copy(block->part.queue, block->copy, block->buffers[current], block->result,
                         size[0] * size[1] * size[2]);
         } else {
-            launch_stencil(block, current);
+            launch_stencil(block->part.queue, block->stencil[current], block->cells.size);
         }
         /* A driver that submits only on a flush would otherwise idle while the host enqueues. */
         if (step % HOST_SAMPLE_STEPS == 0) {
