@@ -13,6 +13,13 @@ halo_add_exchange_test(reduce_random test_reduce_random)
 halo_add_test(NAME reduce_random.threads COMMAND test_reduce_random LABELS threads
   ENVIRONMENT HALO_THREADS=1 HALO_TRANSPORT=staged HALO_CONTEXT_PER_DEVICE=1)
 
+# The figures are those of the same iteration in single precision on a host.
+if(TARGET steady)
+  halo_add_test(NAME example_steady COMMAND steady LABELS examples)
+  set_tests_properties(example_steady PROPERTIES PASS_REGULAR_EXPRESSION
+    "step 372: change 0.000954, heat 679.508018")
+endif()
+
 if(COMMAND halo_add_mpi_test)
   halo_add_test_program(test_reduce_mpi test_mpi.c)
   target_link_libraries(test_reduce_mpi PRIVATE test_reduce halo::mpi)

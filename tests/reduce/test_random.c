@@ -18,8 +18,19 @@ static void random_steps_match_the_model(void **state)
     }
 }
 
+static void totals_cross_a_tree_of_two_levels(void **state)
+{
+    (void)state;
+    halo_context *context = NULL;
+    const halo_context_desc desc = test_context_desc(18);
+    assert_ok(halo_context_create(&context, &desc));
+    check_random_step(context, test_seed());
+    halo_context_destroy(context);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(random_steps_match_the_model)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(random_steps_match_the_model),
+                                       cmocka_unit_test(totals_cross_a_tree_of_two_levels)};
     return cmocka_run_group_tests(tests, NULL, release_shared_contexts);
 }

@@ -189,6 +189,31 @@ static void an_older_result_is_one_get_behind(void **state)
     close_rig(&self);
 }
 
+/* A wait for the devices would never return. */
+static void the_host_does_not_wait(void **state)
+{
+    (void)state;
+    const rig self = open_line(shared_context(4));
+    const halo_part_info part = part_of(self.context, 3);
+    if (part.context != part_of(self.context, 0).context) {
+        close_rig(&self);
+        skip_because("the host waits between cl_contexts");
+    }
+    count_in(&self, 0);
+    assert_ok(halo_loop_run(self.loop, 0));
+    cl_int code = CL_SUCCESS;
+    cl_event gate = clCreateUserEvent(part.context, &code);
+    assert_cl(code);
+    assert_cl(clEnqueueBarrierWithWaitList(part.queue, 1, &gate, NULL));
+    assert_ok(halo_reduction_set(self.reductions[0], 7));
+    assert_ok(halo_loop_run(self.loop, 3));
+    assert_same(result_of(&self, 0, true), 7);
+    assert_cl(clSetUserEventStatus(gate, CL_COMPLETE));
+    assert_cl(clReleaseEvent(gate));
+    assert_same(result_of(&self, 0, true), 10);
+    close_rig(&self);
+}
+
 static void expect_stop(const rig *self, uint64_t most, halo_stop stop, uint64_t steps, bool met)
 {
     const uint64_t before = info_of(self).steps;
@@ -347,6 +372,7 @@ int main(void)
         cmocka_unit_test(special_values_come_through),
         cmocka_unit_test(many_reductions_travel_together),
         cmocka_unit_test(an_older_result_is_one_get_behind),
+        cmocka_unit_test(the_host_does_not_wait),
         cmocka_unit_test(a_run_stops_its_lag_after_the_limit),
         cmocka_unit_test(reductions_leave_the_exchange_hidden),
         cmocka_unit_test(other_kernels_may_define_any_macro),

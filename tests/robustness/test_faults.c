@@ -3,6 +3,7 @@
 #include "shim.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* A CPU device, since other contexts and queues take far longer to make. */
@@ -131,6 +132,28 @@ static halo_status reduce(rig *test, extras *more)
     return HALO_OK;
 }
 
+/* The last read of the result is left to the destroy. */
+static halo_status reduce_in_a_loop(rig *test, extras *more)
+{
+    static const char source[] =
+        "kernel void count(halo_launch launch, halo_result last, halo_max next)\n"
+        "{ halo_contribute(next, last->f32 + 1); }";
+    double count = 0;
+    RIG_TRY(test, halo_reduction_create(&more->reduction, test->context));
+    const halo_arg args[] = {{HALO_ARG_RESULT, .value = more->reduction},
+                             {HALO_ARG_MAX, .value = more->reduction}};
+    const halo_kernel_desc kernel = {sizeof kernel, source, "count", args, .arg_count = 2};
+    const halo_stop stop = {sizeof stop, more->reduction, 6, true, 2};
+    RIG_TRY(test, halo_reduction_set(more->reduction, 5));
+    RIG_TRY(test, halo_loop_create(&test->loop, test->grid, &test->host.spec.loop));
+    RIG_TRY(test, halo_loop_add_kernel(test->loop, &kernel));
+    RIG_TRY(test, halo_loop_run_until(test->loop, 9, &stop, NULL));
+    RIG_TRY(test, halo_reduction_get(more->reduction, false, &count));
+    more->wrong += count != 8;
+    RIG_TRY(test, halo_reduction_get(more->reduction, true, &count));
+    return HALO_OK;
+}
+
 /* The last snapshot is left to the destroy. */
 static halo_status take_snapshots(rig *test, extras *more)
 {
@@ -222,6 +245,17 @@ static void test_reductions_and_reverse_plans(void **state)
     inject_every_fault(&calls);
     calls.body = accumulate_by_index;
     inject_every_fault(&calls);
+}
+
+static void test_reductions_in_a_loop(void **state)
+{
+    (void)state;
+    sequence calls = on_two_parts(NULL, reduce_in_a_loop);
+    calls.spec.field_count = 0;
+    calls.spec.loop.struct_size = sizeof calls.spec.loop;
+    assert_int_equal(setenv("HALO_TRANSPORT", "copy", 1), 0);
+    inject_every_fault(&calls);
+    assert_int_equal(unsetenv("HALO_TRANSPORT"), 0);
 }
 
 static void test_snapshots(void **state)
@@ -342,6 +376,7 @@ int main(int count, char **arguments)
         FAULT_TEST(test_plans_with_fills),
         FAULT_TEST(test_a_context_per_device),
         FAULT_TEST(test_reductions_and_reverse_plans),
+        FAULT_TEST(test_reductions_in_a_loop),
         FAULT_TEST(test_snapshots),
         FAULT_TEST(test_a_loop_with_deep_halos_and_replay),
         FAULT_TEST(test_a_traced_loop),
