@@ -180,7 +180,8 @@ static halo_status check_function(const hl_user_kernel *kernel, const halo_kerne
                    "args[%u] of a function is no field or buffer; pass values through `user`, and "
                    "take the step from the halo_call",
                    a);
-        HL_REQUIRE(!hl_is_written(argument) || !hl_partition_has_gaps(&kernel->grid->partition) ||
+        HL_REQUIRE(argument->field == NULL || !hl_is_written(argument) ||
+                       !hl_partition_has_gaps(&kernel->grid->partition) ||
                        hl_staggering(argument->field->staggered) ==
                            hl_staggering(kernel->first_written->staggered),
                    "args[%u] is staggered unlike the function's first written field, and beside a "

@@ -3,7 +3,7 @@
 
 static bool is_same_operand(const hl_binding *a, const hl_binding *b)
 {
-    if (a->field != NULL || b->field != NULL) {
+    if (a->field != NULL || b->field != NULL || a->own == NULL || b->own == NULL) {
         return a->field == b->field;
     }
     return a->own->reduction != NULL && a->own->reduction == b->own->reduction;
@@ -20,8 +20,8 @@ static halo_status add_use(hl_schedule *schedule, hl_stage *stage, hl_binding wa
     }
     if (use.operand == schedule->bindings.count) {
         hl_operand operand = {.is_field = field != NULL,
-                              .is_table = field == NULL && wanted.own->kind == HALO_ARG_TABLE,
-                              .is_reduction = field == NULL && wanted.own->reduction != NULL};
+                              .is_table = wanted.own != NULL && wanted.own->kind == HALO_ARG_TABLE,
+                              .is_reduction = wanted.own != NULL && wanted.own->reduction != NULL};
         if (field != NULL) {
             operand.partition = &field->grid->partition;
             schedule->step.has_other_grids =

@@ -11,7 +11,7 @@ typedef HL_LIST(halo_link) link_list;
 /* The parts at level n are the multiples of this. */
 static uint64_t spacing(uint32_t level)
 {
-    return level == 0 ? 1 : BRANCHES * spacing(level - 1);
+    return UINT64_C(1) << level * hl_log2(BRANCHES);
 }
 
 static uint32_t top_level(const halo_context *context)
