@@ -255,6 +255,11 @@ typedef struct halo_loop_info {
      * run, even one of 0 steps, and lasts until the step changes.
      */
     const char *description;
+    /**
+     * If the last halo_loop_run_until() stored true in `stopped`: `steps` as it stood when the
+     * limit was met. It tells how much of the lag that run left, had it too few steps. Else 0.
+     */
+    uint64_t met_at;
 } halo_loop_info;
 
 /** Creates an empty loop; `desc` may be NULL. */

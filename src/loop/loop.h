@@ -66,6 +66,7 @@ struct halo_loop {
     bool has_new_buffers;  /* of the user's own, since the last run */
     hl_loop_part *parts;
     uint64_t steps;
+    uint64_t met_at;
 };
 
 static inline hl_record *hl_record_of(const halo_loop *loop, const hl_stage *stage)

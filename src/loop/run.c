@@ -100,8 +100,11 @@ halo_status halo_loop_run_until(halo_loop *loop, uint64_t steps, const halo_stop
                               .hash = status == HALO_OK ? hl_hash(hl_hash_stop(&ours), steps) : 0};
     HL_TRY(hl_agree(context, status, &agreement));
     HL_TRY(run(loop, steps, &ours));
-    return stopped != NULL
-               ? hl_note_outcome(context,
-                                 hl_conclude_watch(loop, &ours, loop->steps - first_step, stopped))
-               : HALO_OK;
+    loop->met_at = 0;
+    if (stopped != NULL) {
+        HL_TRY(hl_note_outcome(context,
+                               hl_conclude_watch(loop, &ours, loop->steps - first_step, stopped)));
+        loop->met_at = *stopped ? first_step + loop->parts[0].looked_at : 0;
+    }
+    return HALO_OK;
 }

@@ -262,10 +262,12 @@ static void run_until(trial *test, uint32_t r, uint64_t steps)
         const double result = test->tallies[r].f64;
         if (!met && (stop.rises ? result >= stop.limit : result <= stop.limit)) {
             met = true;
+            assert_int_equal(info_of(test).met_at, before + done);
             steps = done + stop.lag < steps ? done + stop.lag : steps;
         }
     }
     assert_int_equal(stopped, met);
+    assert_true(met || info_of(test).met_at == 0);
     assert_int_equal(info_of(test).steps, before + steps);
 }
 
