@@ -21,7 +21,7 @@ extern "C" {
 
 /**
  * Scatters `values` to the points of `box` that this process owns. Runs after the work enqueued so
- * far, and blocks until it is done. Reads and writes keep up to 16 MiB per part on the device, and
+ * far, and blocks until it is done. Reads and writes keep up to 8 MiB per part on the device, and
  * up to 64 MiB of pinned memory, until the context ends.
  */
 HALO_API halo_status halo_field_write(halo_field *field, const halo_box *box, const void *values);
@@ -43,7 +43,7 @@ typedef struct halo_snapshot_desc {
     uint64_t device_bytes;
 } halo_snapshot_desc;
 
-/** Some of a snapshot's values: at most 16 MiB, or else one point. */
+/** Some of a snapshot's values: at most 8 MiB, or else one point. */
 typedef struct halo_piece {
     halo_box box;       /**< Its points, in global indices. No two pieces overlap. */
     const void *values; /**< Their array in pinned memory, from the end until the next begin. */

@@ -8,7 +8,6 @@
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
-#include <time.h>
 
 halo_status hl_thread_start(hl_thread *thread, void *(*function)(void *), void *argument)
 {
@@ -30,18 +29,6 @@ halo_status hl_thread_start(hl_thread *thread, void *(*function)(void *), void *
 void hl_thread_join(hl_thread thread)
 {
     pthread_join(thread, NULL);
-}
-
-void hl_sleep_until(int64_t time)
-{
-    const int64_t nap = 250000;
-    for (int64_t left = 0; (left = time - hl_nanoseconds()) > 0;) {
-        if (left > 2 * nap) {
-            nanosleep(&(struct timespec){.tv_nsec = nap}, NULL);
-        } else {
-            sched_yield();
-        }
-    }
 }
 
 void hl_mutex_init(hl_mutex *mutex)

@@ -13,9 +13,6 @@ typedef pthread_t hl_thread;
 halo_status hl_thread_start(hl_thread *thread, void *(*function)(void *), void *argument);
 void hl_thread_join(hl_thread thread);
 
-/* Returns within microseconds of that time of hl_nanoseconds, for which it polls at the end. */
-void hl_sleep_until(int64_t time);
-
 typedef pthread_mutex_t hl_mutex;
 
 void hl_mutex_init(hl_mutex *mutex);

@@ -80,12 +80,22 @@ void hl_buffer_abandon_map(hl_queue *queue, cl_mem buffer, unsigned char **memor
     }
 }
 
-halo_status hl_pinned_create(hl_pinned *pinned, hl_part *part, uint64_t bytes)
+static halo_status pin(hl_pinned *pinned, hl_part *part, uint64_t bytes, hl_placement placement)
 {
     pinned->part = part;
-    HL_TRY(allocate(part, bytes, HL_PINNED, &pinned->buffer));
+    HL_TRY(allocate(part, bytes, placement, &pinned->buffer));
     return hl_buffer_map(&part->download, pinned->buffer, CL_MAP_READ | CL_MAP_WRITE, bytes, NULL,
                          &pinned->memory);
+}
+
+halo_status hl_pinned_create(hl_pinned *pinned, hl_part *part, uint64_t bytes)
+{
+    return pin(pinned, part, bytes, HL_PINNED);
+}
+
+halo_status hl_pinned_create_on_host(hl_pinned *pinned, hl_part *part, uint64_t bytes)
+{
+    return pin(pinned, part, bytes, HL_ON_HOST);
 }
 
 void hl_pinned_free(hl_pinned *pinned)

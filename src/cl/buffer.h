@@ -26,6 +26,9 @@ typedef struct {
 
 halo_status hl_pinned_create(hl_pinned *pinned, hl_part *part, uint64_t bytes);
 
+/* The same for large amounts. A driver may mirror other pinned memory on the device. */
+halo_status hl_pinned_create_on_host(hl_pinned *pinned, hl_part *part, uint64_t bytes);
+
 /* The commands that use the memory must be complete. */
 void hl_pinned_free(hl_pinned *pinned);
 

@@ -34,11 +34,6 @@ struct hl_part {
     hl_queue snapshots; /* exists once a snapshot has needed it */
     hl_queue probe;     /* exists only if profiled, to time the arrival of messages */
 
-    /* What snapshots and exchanges need to share the way to the host: see field/pacer.c. */
-    _Atomic uint32_t pacers;        /* those at work */
-    _Atomic uint64_t message_bytes; /* sent meanwhile, and not yet allowed for */
-    _Atomic int64_t bus_free_at;    /* by hl_nanoseconds */
-
     hl_observer observer;
     int64_t waited_nanoseconds; /* how long the host has waited for this part */
     bool muted;                 /* while set, nothing is observed and no wait is counted */

@@ -87,7 +87,7 @@ static halo_status make_room(const transfer *job, size_t index)
     if (!is_direct(job, piece) && room->pinned_bytes[worker] < piece->bytes) {
         hl_pinned_free(&room->pinned[worker]);
         room->pinned_bytes[worker] = 0;
-        HL_TRY(hl_pinned_create(&room->pinned[worker], piece->part, piece->bytes));
+        HL_TRY(hl_pinned_create_on_host(&room->pinned[worker], piece->part, piece->bytes));
         room->pinned_bytes[worker] = piece->bytes;
     }
     return HALO_OK;

@@ -3,7 +3,8 @@
 #include "base/thread.h"
 
 enum {
-    PIECE_BYTES = 16 << 20,
+    /* An exchange may have to wait for one piece of a snapshot: 0.15 to 0.2 ms on PCIe 5. */
+    PIECE_BYTES = 8 << 20,
     FIELD_SLOT = 0,
     SCRATCH_SLOT = 1
 };

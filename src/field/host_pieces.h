@@ -9,7 +9,7 @@
 #include "field/batch.h"
 
 enum {
-    HL_MOST_WORKERS = 4
+    HL_MOST_WORKERS = 8
 };
 
 typedef struct {

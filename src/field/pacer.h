@@ -1,29 +1,33 @@
-/* A thread that reads buffers to the host no faster than the exchanges leave room for. */
+/* A thread that makes a snapshot's reads one after the other, so that exchanges get in between. */
 #ifndef LIBHALO_FIELD_PACER_H
 #define LIBHALO_FIELD_PACER_H
 
 #include "base/thread.h"
-#include "cl/part.h"
+#include "cl/buffer.h"
+#include "context/context.h"
 
-/* What one command reads. */
+/* A scratch buffer's way into pinned memory. */
 typedef struct {
-    cl_mem buffer;
-    size_t offset, bytes;
-    unsigned char *host;
-} hl_slice;
+    cl_mem scratch;
+    uint64_t bytes;
+    hl_pinned pinned;
+    const cl_event *after; /* says that the buffer is filled */
+    cl_event arrived;
+} hl_read;
 
-/* The reads of one part, which go on its queue for snapshots. */
+/* Enqueues it on its part's queue for snapshots. Any thread may call this. */
+halo_status hl_read_enqueue(hl_read *read);
+
+/* The reads of one part, in order. */
 typedef struct {
-    hl_part *part;
-    HL_LIST(hl_slice) slices;
-    cl_event filled;  /* its last buffer is */
-    cl_event arrived; /* its last slice has */
+    hl_read *reads;
+    size_t count;
 } hl_stream;
 
-/* It starts as zeros. */
+/* It starts as zeros, but for the streams. */
 typedef struct {
     HL_LIST(hl_stream) streams;
-    double nanoseconds_per_byte; /* of one part, while all are read */
+    hl_mutex *turn; /* the context's pacers work one at a time */
     hl_thread thread;
     bool has_thread;
     _Atomic bool is_busy;
@@ -31,16 +35,8 @@ typedef struct {
     char message[256];
 } hl_pacer;
 
-/* Add the buffers part by part, in the order in which they will be filled. Then measure. */
-halo_status hl_pacer_add(hl_pacer *pacer, hl_part *part, cl_mem buffer, uint64_t bytes,
-                         unsigned char *host);
-halo_status hl_pacer_measure(hl_pacer *pacer);
-
-/* The slot for the event of the command that fills a buffer, or NULL if none is needed. */
-cl_event *hl_pacer_gate(hl_pacer *pacer, const hl_part *part, cl_mem buffer);
-
-/* Starts the thread, which reads all the buffers once they are filled. Finishing waits for it. */
-halo_status hl_pacer_start(hl_pacer *pacer);
+/* Starts the thread, if there is a stream. Finishing waits until all has arrived. */
+halo_status hl_pacer_start(hl_pacer *pacer, halo_context *context);
 halo_status hl_pacer_finish(hl_pacer *pacer);
 void hl_pacer_free(hl_pacer *pacer);
 

@@ -1,31 +1,31 @@
 /* Snapshots. Each piece is gathered into a scratch buffer on the compute queue, which takes about
  * as long as a step for all of them, and is then read on a queue of its own.
  *
- * A part's first piece is read at once. So are those that get no scratch buffer of their own: they
- * take turns in the first's, and the compute queue waits for each. The rest are left to a pacer. */
+ * Where memory is short, a part's first pieces take turns in one scratch buffer. They are read at
+ * once, and the compute queue waits for each. So is a lone piece, which is not worth a thread. The
+ * others are left to a pacer. */
 #include "base/sized.h"
-#include "cl/buffer.h"
 #include "context/processes.h"
 #include "field/host_pieces.h"
 #include "field/pacer.h"
 
 enum {
-    DEFAULT_SHARE_OF_DEVICE = 8
+    DEFAULT_SHARE_OF_DEVICE = 8,
+    PIECES_PER_EVENT = 8 /* an event costs a GPU about as much as gathering a piece */
 };
 
-/* What a piece needs for its journey. */
 typedef struct {
     hl_batch kernel;
-    cl_mem scratch; /* NULL if it uses that of the piece before */
-    hl_pinned pinned;
+    cl_mem own_scratch; /* NULL if it uses that of the piece before */
+    cl_event gathered;  /* only some have one; the others wait for the next that does */
     bool is_paced;
-    cl_event arrived; /* unless it is paced */
 } berth;
 
 struct halo_snapshot {
     halo_field *field;
     hl_host_request request;
     berth *berths;      /* per piece */
+    hl_read *reads;     /* per piece */
     halo_piece *pieces; /* as the caller sees them */
     halo_snapshot_info info;
     hl_pacer pacer;
@@ -63,28 +63,42 @@ static halo_status place_scratch(halo_snapshot *snapshot, size_t first, size_t e
     hl_part *part = pieces[first].part;
     berth *berths = snapshot->berths;
     uint64_t used = hl_largest_piece(&snapshot->request, part);
-    if (claim_buffer(part, used, HL_ON_DEVICE, &berths[first].scratch) != HALO_OK) {
-        return claim_buffer(part, used, HL_ON_HOST, &berths[first].scratch);
+    if (claim_buffer(part, used, HL_ON_DEVICE, &berths[first].own_scratch) != HALO_OK) {
+        return claim_buffer(part, used, HL_ON_HOST, &berths[first].own_scratch);
     }
     size_t own = end;
     bool is_full = false;
     while (!is_full && own - 1 > first && used + pieces[own - 1].bytes <= limit) {
         is_full = claim_buffer(part, pieces[own - 1].bytes, HL_ON_DEVICE,
-                               &berths[own - 1].scratch) != HALO_OK;
+                               &berths[own - 1].own_scratch) != HALO_OK;
         used += is_full ? 0 : pieces[--own].bytes;
     }
     /* Leave half of what a full device had to spare, since its driver needs some too. */
     for (const size_t kept = own + (is_full ? (end - own + 1) / 2 : 0); own < kept; own++) {
-        hl_buffer_release(&berths[own].scratch);
+        hl_buffer_release(&berths[own].own_scratch);
         used -= pieces[own].bytes;
     }
     snapshot->info.device_bytes += used;
-    for (size_t i = own; i < end; i++) {
-        berths[i].is_paced = true;
-        HL_TRY(hl_pacer_add(&snapshot->pacer, part, berths[i].scratch, pieces[i].bytes,
-                            berths[i].pinned.memory));
-    }
     return HALO_OK;
+}
+
+static halo_status choose_paced(halo_snapshot *snapshot, size_t first, size_t end)
+{
+    size_t paced = first;
+    for (size_t i = first; i < end; i++) {
+        cl_mem own = snapshot->berths[i].own_scratch;
+        snapshot->reads[i].scratch = own != NULL ? own : snapshot->reads[i - 1].scratch;
+        paced = own == NULL || end == first + 1 ? i + 1 : paced;
+    }
+    for (size_t i = end; i-- > first;) {
+        const bool has_event = i < paced || i + 1 == end || (i - paced) % PIECES_PER_EVENT == 0;
+        snapshot->berths[i].is_paced = i >= paced;
+        snapshot->reads[i].after =
+            has_event ? &snapshot->berths[i].gathered : snapshot->reads[i + 1].after;
+    }
+    return paced < end
+               ? HL_PUSH(snapshot->pacer.streams, (hl_stream){&snapshot->reads[paced], end - paced})
+               : HALO_OK;
 }
 
 static halo_status prepare_part(halo_snapshot *snapshot, size_t first, size_t end, uint64_t limit)
@@ -96,14 +110,15 @@ static halo_status prepare_part(halo_snapshot *snapshot, size_t first, size_t en
         HL_TRY(hl_queue_init(&part->snapshots, part, HL_DOWNLOAD, NULL, false));
     }
     for (size_t i = first; i < end; i++) {
-        berth *next = &snapshot->berths[i];
-        HL_TRY(hl_piece_prepare(&snapshot->request, &pieces[i], &next->kernel));
-        HL_TRY(hl_pinned_create(&next->pinned, part, pieces[i].bytes));
-        snapshot->pieces[i] =
-            (halo_piece){hl_box_export(&pieces[i].box), .values = next->pinned.memory};
-        snapshot->info.host_bytes += pieces[i].bytes;
+        hl_read *read = &snapshot->reads[i];
+        read->bytes = pieces[i].bytes;
+        HL_TRY(hl_piece_prepare(&snapshot->request, &pieces[i], &snapshot->berths[i].kernel));
+        HL_TRY(hl_pinned_create_on_host(&read->pinned, part, read->bytes));
+        snapshot->pieces[i] = (halo_piece){hl_box_export(&pieces[i].box), read->pinned.memory};
+        snapshot->info.host_bytes += read->bytes;
     }
-    return place_scratch(snapshot, first, end, limit > 0 ? limit : default_limit(&part->device));
+    HL_TRY(place_scratch(snapshot, first, end, limit > 0 ? limit : default_limit(&part->device)));
+    return choose_paced(snapshot, first, end);
 }
 
 static halo_status prepare(halo_snapshot *snapshot, const halo_snapshot_desc *desc)
@@ -116,6 +131,7 @@ static halo_status prepare(halo_snapshot *snapshot, const halo_snapshot_desc *de
     const size_t count = snapshot->request.pieces.count;
     HL_TRY(HL_NEW(snapshot->pieces, count));
     HL_TRY(HL_NEW(snapshot->berths, count));
+    HL_TRY(HL_NEW(snapshot->reads, count));
     snapshot->info = (halo_snapshot_info){.pieces = snapshot->pieces, .piece_count = count};
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && pieces[end].part == pieces[first].part) {
@@ -123,7 +139,7 @@ static halo_status prepare(halo_snapshot *snapshot, const halo_snapshot_desc *de
         }
         HL_TRY(prepare_part(snapshot, first, end, desc->device_bytes));
     }
-    return hl_pacer_measure(&snapshot->pacer);
+    return HALO_OK;
 }
 
 halo_status halo_snapshot_create(halo_snapshot **snapshot, halo_field *field,
@@ -151,15 +167,17 @@ void halo_snapshot_destroy(halo_snapshot *snapshot)
     }
     hl_pacer_free(&snapshot->pacer);
     for (size_t i = 0; i < snapshot->info.piece_count; i++) {
-        berth *next = &snapshot->berths[i];
+        hl_read *read = &snapshot->reads[i];
         if (snapshot->begun) {
-            hl_queue_settle(&next->pinned.part->snapshots);
+            hl_queue_settle(&read->pinned.part->snapshots);
         }
-        hl_event_release(&next->arrived);
-        hl_batch_free(&next->kernel);
-        hl_buffer_release(&next->scratch);
-        hl_pinned_free(&next->pinned);
+        hl_event_release(&snapshot->berths[i].gathered);
+        hl_event_release(&read->arrived);
+        hl_pinned_free(&read->pinned);
+        hl_batch_free(&snapshot->berths[i].kernel);
+        hl_buffer_release(&snapshot->berths[i].own_scratch);
     }
+    free(snapshot->reads);
     free(snapshot->berths);
     free(snapshot->pieces);
     free(snapshot->request.pieces.items);
@@ -167,37 +185,21 @@ void halo_snapshot_destroy(halo_snapshot *snapshot)
     free(snapshot);
 }
 
-static halo_status send_piece(halo_snapshot *snapshot, size_t index, cl_mem scratch,
-                              cl_event *gathered)
-{
-    const hl_host_piece *piece = &snapshot->request.pieces.items[index];
-    hl_part *part = piece->part;
-    berth *next = &snapshot->berths[index];
-    if (next->is_paced) {
-        return hl_piece_launch(&snapshot->request, &next->kernel, scratch,
-                               hl_pacer_gate(&snapshot->pacer, part, scratch));
-    }
-    HL_TRY(next->scratch == NULL ? hl_queue_wait_for(&part->compute, next[-1].arrived) : HALO_OK);
-    HL_TRY(hl_piece_launch(&snapshot->request, &next->kernel, scratch, gathered));
-    HL_TRY(hl_queue_wait_for(&part->snapshots, *gathered));
-    hl_command command;
-    return HL_ENQUEUE(command, &part->snapshots, &next->arrived, (hl_label){0}, clEnqueueReadBuffer,
-                      scratch, CL_FALSE, 0, (size_t)piece->bytes, next->pinned.memory);
-}
-
 static halo_status send_pieces(halo_snapshot *snapshot, halo_context *context)
 {
-    cl_mem scratch = NULL;
-    cl_event gathered = NULL;
-    halo_status status = hl_enter_parts(context, NULL);
-    for (size_t i = 0; i < snapshot->info.piece_count && status == HALO_OK; i++) {
-        scratch = snapshot->berths[i].scratch != NULL ? snapshot->berths[i].scratch : scratch;
-        status = send_piece(snapshot, i, scratch, &gathered);
+    HL_TRY(hl_enter_parts(context, NULL));
+    for (size_t i = 0; i < snapshot->info.piece_count; i++) {
+        berth *next = &snapshot->berths[i];
+        hl_read *read = &snapshot->reads[i];
+        if (next->own_scratch == NULL) {
+            HL_TRY(hl_queue_wait_for(&read->pinned.part->compute, read[-1].arrived));
+        }
+        HL_TRY(hl_piece_launch(&snapshot->request, &next->kernel, read->scratch,
+                               read->after == &next->gathered ? &next->gathered : NULL));
+        HL_TRY(next->is_paced ? HALO_OK : hl_read_enqueue(read));
     }
-    hl_event_release(&gathered);
-    HL_TRY(status);
     HL_TRY(hl_leave_parts(context, NULL));
-    return hl_pacer_start(&snapshot->pacer);
+    return hl_pacer_start(&snapshot->pacer, context);
 }
 
 halo_status halo_snapshot_begin(halo_snapshot *snapshot, halo_snapshot_info *info)
@@ -215,14 +217,14 @@ halo_status halo_snapshot_begin(halo_snapshot *snapshot, halo_snapshot_info *inf
 /* A failure counts as an arrival: the wait that follows reports it. */
 static bool has_arrived(const halo_snapshot *snapshot)
 {
-    cl_int state = CL_COMPLETE;
-    for (size_t i = 0; i < snapshot->info.piece_count && state <= CL_COMPLETE; i++) {
+    cl_int state = snapshot->pacer.is_busy ? CL_RUNNING : CL_COMPLETE;
+    for (size_t i = 0; i < snapshot->info.piece_count && state == CL_COMPLETE; i++) {
         if (!snapshot->berths[i].is_paced) {
-            clGetEventInfo(snapshot->berths[i].arrived, CL_EVENT_COMMAND_EXECUTION_STATUS,
+            clGetEventInfo(snapshot->reads[i].arrived, CL_EVENT_COMMAND_EXECUTION_STATUS,
                            sizeof state, &state, NULL);
         }
     }
-    return state <= CL_COMPLETE && !snapshot->pacer.is_busy;
+    return state <= CL_COMPLETE;
 }
 
 typedef struct {
@@ -237,7 +239,7 @@ static void copy_share(void *argument, uint32_t worker)
     const uint32_t workers = hl_worker_count(request);
     for (size_t i = worker; i < request->pieces.count; i += workers) {
         hl_piece_copy(request, &request->pieces.items[i], job->values,
-                      job->snapshot->berths[i].pinned.memory);
+                      job->snapshot->reads[i].pinned.memory);
     }
 }
 
@@ -256,10 +258,8 @@ halo_status halo_snapshot_end(halo_snapshot *snapshot, void *values, bool *done)
     }
     HL_TRY(hl_pacer_finish(&snapshot->pacer));
     for (size_t i = 0; i < snapshot->info.piece_count; i++) {
-        const berth *next = &snapshot->berths[i];
-        if (!next->is_paced) {
-            HL_TRY(HL_CALL(&next->pinned.part->device, clWaitForEvents, 1, &next->arrived));
-        }
+        const hl_read *read = &snapshot->reads[i];
+        HL_TRY(HL_CALL(&read->pinned.part->device, clWaitForEvents, 1, &read->arrived));
     }
     if (values != NULL) {
         hl_run_workers(&snapshot->request, copy_share, &(copy_job){snapshot, values});

@@ -125,16 +125,6 @@ static halo_status enqueue_step(run *state)
                                : HALO_OK;
 }
 
-/* While a snapshot is paced, steps are enqueued just ahead of the devices: see field/pacer.c. */
-static bool is_at_checkpoint(const run *state)
-{
-    int64_t steps = CHECKPOINT_STEPS;
-    HL_EACH_PART (part, state->feeder) {
-        steps = part->pacers > 0 ? 1 : steps;
-    }
-    return state->steps % (uint64_t)hl_round_up(steps, state->loop->options.exchange_every) == 0;
-}
-
 /* Left alone, the host would queue up hundreds of megabytes of commands. */
 static halo_status pass_checkpoint(const run *state)
 {
@@ -176,13 +166,15 @@ static halo_status close_run(const run *state)
 
 static halo_status enqueue_run(run *state)
 {
+    const uint64_t interval =
+        (uint64_t)hl_round_up(CHECKPOINT_STEPS, state->loop->options.exchange_every);
     HL_EACH_PART (part, state->feeder) {
         HL_TRY(hl_queue_enter(&part->compute, NULL));
     }
     HL_TRY(state->schedule->resumable ? HALO_OK : open_run(state));
     while (state->steps - state->first_step != state->length) {
         HL_TRY(enqueue_step(state));
-        HL_TRY(is_at_checkpoint(state) ? pass_checkpoint(state) : HALO_OK);
+        HL_TRY(state->steps % interval == 0 ? pass_checkpoint(state) : HALO_OK);
     }
     return close_run(state);
 }

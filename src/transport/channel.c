@@ -224,9 +224,6 @@ halo_status hl_channel_send(hl_channel *channel, hl_feeder feeder)
     }
     HL_EACH_PART (part, feeder) {
         channel->used[part->local] = channel->linked[part->local];
-        for (size_t i = 0; part->pacers > 0 && i < channel->link_count; i++) {
-            part->message_bytes += channel->links[i].source == part ? channel->links[i].bytes : 0;
-        }
         if (channel->linked[part->local] && channel->ready[part->local] == NULL) {
             HL_TRY(hl_queue_mark(&part->compute, &channel->ready[part->local]));
         }

@@ -199,7 +199,7 @@ static void boxes_are_scattered_and_gathered(void **state)
 enum {
     MEBIBYTE = 1 << 20,
     SIDE = 1024,
-    PLANES = 20, /* of 4 MiB, so each of two parts has three pieces */
+    PLANES = 16, /* of 4 MiB, so each of two parts has four pieces */
     CELLS = SIDE * SIDE * PLANES
 };
 
@@ -237,14 +237,14 @@ static void large_fields_move_in_pieces_within_their_memory(void **state)
         assert_ok(halo_field_read(field->field, NULL, values));
         assert_true(memcmp(values, indices, CELLS * sizeof *values) == 0);
 
-        /* Room for two of a part's three pieces, and then for all. */
+        /* Room for some of a part's pieces, and then for more than all. */
         const uint64_t limit = across == 1 ? 25 * MEBIBYTE : 40 * MEBIBYTE;
         const halo_snapshot_desc desc = {sizeof desc, .device_bytes = limit};
         halo_snapshot_info info = {.struct_size = sizeof info};
         halo_snapshot *snapshot = NULL;
         assert_ok(halo_snapshot_create(&snapshot, field->field, &desc));
         assert_ok(halo_snapshot_begin(snapshot, &info));
-        assert_int_equal(info.device_bytes, across == 1 ? 48 * MEBIBYTE : 80 * MEBIBYTE);
+        assert_int_equal(info.device_bytes, across == 1 ? 48 * MEBIBYTE : 64 * MEBIBYTE);
         memset(values, 0, CELLS * sizeof *values);
         assert_ok(halo_field_write(field->field, NULL, values));
         assert_ok(halo_snapshot_end(snapshot, values, NULL));
