@@ -91,6 +91,9 @@ add_subdirectory(context)
 add_subdirectory(transport)
 add_subdirectory(exchange)
 add_subdirectory(reduce)
+if(TARGET halo_hdf5)
+  add_subdirectory(hdf5)
+endif()
 
 get_directory_property(folders DIRECTORY ../src DEFINITION folders)
 add_test(NAME layers COMMAND "${CMAKE_COMMAND}" "-DNM=${CMAKE_NM}" "-DFOLDERS=${folders}"

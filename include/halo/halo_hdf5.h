@@ -47,7 +47,7 @@ typedef struct halo_hdf5_desc {
      */
     bool series;
     double origin[3]; /**< For a series: where the grid's low corner lies. */
-    double length[3]; /**< For a series: the grid's extent. Default: its cells. */
+    double length[3]; /**< For a series: its extent. Default: cubes of side 1. */
     /**
      * The most memory per local part, on its device and again on the host, in which values await
      * their writing. Default: 1 GiB. A save writes what exceeds it before it returns.

@@ -1,11 +1,16 @@
 /* The picture is an image with a point at the centre of each cell. Its arrays are virtual datasets,
  * which show the fields' own and take no room. They can leave out the last point of a staggered
- * axis, and have the rank that VTK expects. */
+ * axis, and repeat a grid's only layer along y or z: VTK 9.1 crashes on a flat image. */
 #include "picture.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+
+static bool is_flat(const halo_grid_info *grid, int axis)
+{
+    return axis > 0 && grid->size[axis] == 1;
+}
 
 static void describe_image(hl_session *session, const halo_grid_info *grid,
                            const halo_hdf5_desc *desc)
@@ -16,14 +21,16 @@ static void describe_image(hl_session *session, const halo_grid_info *grid,
     int64_t extent[3][2] = {{0}};
     double origin[3];
     double spacing[3];
-    for (uint32_t axis = 0; axis < 3; axis++) {
+    for (int axis = 0; axis < 3; axis++) {
         if (!(desc->length[axis] >= 0) || !isfinite(desc->length[axis] + desc->origin[axis])) {
             HL_SESSION_FAIL(session, HALO_ERROR_ARGUMENT,
                             "origin and length must be finite, and length not negative");
         }
-        extent[axis][1] = (int64_t)grid->size[axis] - 1;
-        spacing[axis] = desc->length[axis] > 0 ? desc->length[axis] / (double)grid->size[axis] : 1;
-        origin[axis] = desc->origin[axis] + (axis < grid->dimensions ? spacing[axis] / 2 : 0);
+        extent[axis][1] = (int64_t)grid->size[axis] - !is_flat(grid, axis);
+        spacing[axis] = desc->length[axis] > 0 ? desc->length[axis] / (double)grid->size[axis]
+                        : axis > 0             ? spacing[0]
+                                               : 1;
+        origin[axis] = desc->origin[axis] + (is_flat(grid, axis) ? 0 : spacing[axis] / 2);
     }
     const hid_t text = hl_hold(session, H5Tcopy(H5T_C_S1));
     hl_h5_check(session, H5Tset_size(text, strlen(kind)));
@@ -38,17 +45,25 @@ static void describe_image(hl_session *session, const halo_grid_info *grid,
     hl_write_attribute(session, image, "Direction", H5T_NATIVE_DOUBLE, 9, direction);
 }
 
-/* VTK leaves out y and z if they have one point. */
-static hid_t array_space(hl_session *session, const hl_entry *entry)
+/* Makes an array show the field's cells, and returns its dataspace. */
+static hid_t map_cells(hl_session *session, const hl_entry *entry, const char *source, hid_t layout)
 {
-    hsize_t shape[4];
-    int rank = 0;
-    for (int axis = 2; axis >= 0; axis--) {
-        shape[rank] = entry->grid.size[axis];
-        rank += axis == 0 || shape[rank] > 1;
+    const uint64_t *size = entry->grid.size;
+    const halo_box cells = {.size = {size[0], size[1], size[2]}};
+    const hid_t shown = hl_selection(session, entry, &entry->regions[HL_POINTS], &cells);
+    const hsize_t count[] = {size[2], size[1], size[0], entry->info.components};
+    const hsize_t shape[] = {count[0] + is_flat(&entry->grid, 2),
+                             count[1] + is_flat(&entry->grid, 1), count[2], count[3]};
+    const hid_t space = hl_hold(session, H5Screate_simple(3 + (count[3] > 1), shape, NULL));
+    for (hsize_t z = 0; z + count[0] <= shape[0]; z++) {
+        for (hsize_t y = 0; y + count[1] <= shape[1]; y++) {
+            const hsize_t start[] = {z, y, 0, 0};
+            hl_h5_check(session,
+                        H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, count, NULL));
+            hl_h5_check(session, H5Pset_virtual(layout, space, ".", source, shown));
+        }
     }
-    shape[rank] = entry->info.components;
-    return hl_hold(session, H5Screate_simple(rank + (shape[rank] > 1), shape, NULL));
+    return space;
 }
 
 static void add_array(hl_session *session, const hl_entry *entry)
@@ -65,12 +80,8 @@ static void add_array(hl_session *session, const hl_entry *entry)
             source[s++] = '%';
         }
     }
-    const uint64_t *size = entry->grid.size;
-    const halo_box cells = {.size = {size[0], size[1], size[2]}};
-    const hid_t shown = hl_selection(session, entry, &entry->regions[HL_POINTS], &cells);
-    const hid_t space = array_space(session, entry);
     const hid_t layout = hl_hold(session, H5Pcreate(H5P_DATASET_CREATE));
-    hl_h5_check(session, H5Pset_virtual(layout, space, ".", source, shown));
+    const hid_t space = map_cells(session, entry, source, layout);
     const halo_type type = entry->info.type == HALO_FLOAT16 ? HALO_FLOAT32 : entry->info.type;
     hl_create_dataset(session, array, hl_native_type(session, type, 0), space, layout);
 }

@@ -1,0 +1,127 @@
+"""However a run of heat ends, a restart gives the bits of an unbroken one."""
+
+import filecmp
+import os
+import random
+import signal
+import subprocess
+import time
+import unittest
+
+from support import InFolder, need
+
+h5py = need("h5py")
+HEAT = os.environ["HEAT"]
+PROBLEM = "--size 40x30x20 --transport staged"
+ENDLESS = f"{PROBLEM} --steps 1000000000 --checkpoint state.h5"
+
+
+def saved_step():
+    with h5py.File("state.h5") as file:
+        return int(file.attrs["step"])
+
+
+def on_ranks(count):
+    return [os.environ["MPIEXEC"], "-n", str(count), os.environ["HEAT_MPI"]]
+
+
+class Checkpoints(InFolder):
+    def start(self, program, flags, first_file):
+        """Returns once the run has written that file."""
+        run = subprocess.Popen(
+            [*program, *flags.split()], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        )
+        self.addCleanup(run.stderr.close)
+        self.addCleanup(run.wait)
+        self.addCleanup(run.terminate)
+        while not os.path.exists(first_file):
+            self.assertIsNone(run.poll())
+            time.sleep(0.002)
+        return run
+
+    def check_restart(self, program=(HEAT,), flags="--split 2x2 --exchange-every 3"):
+        common = f"{PROBLEM} --steps {saved_step() + 7}"
+        self.heat(f"{common} --parts 1 --output unbroken")
+        self.call(*program, *f"{common} {flags} --restart state.h5 --output resumed".split())
+        self.assertTrue(filecmp.cmp("unbroken", "resumed", shallow=False))
+
+    def test_the_end_of_a_run(self):
+        self.heat(f"{PROBLEM} --steps 10 --parts 3 --checkpoint=state.h5 --checkpoint-every 4")
+        self.assertEqual(saved_step(), 10)
+        self.check_restart(flags="--split 2x1x2 --checkpoint state.h5")
+        self.assertEqual(saved_step(), 17)
+
+    def test_signals(self):
+        for number in [signal.SIGINT, signal.SIGTERM]:
+            flags = f"{ENDLESS} --series {number.name} --output unfinished"
+            run = self.start([HEAT], flags, f"{number.name}.hdf.series")
+            run.send_signal(number)
+            self.assertEqual(run.wait(60), 128 + number)
+            self.assertIn(f"{number.name} after step {saved_step()};", run.stderr.read())
+            self.assertFalse(os.path.exists("unfinished"))
+        self.check_restart()
+
+    def test_kills(self):
+        pauses = random.Random(1)
+        for attempt in range(4):
+            restart = "--restart state.h5" if attempt > 0 else ""
+            run = self.start([HEAT], f"{ENDLESS} --checkpoint-every 2 {restart}", "state.h5")
+            step = saved_step()
+            while saved_step() == step:
+                self.assertIsNone(run.poll())
+                time.sleep(0.002)
+            time.sleep(pauses.uniform(0, 0.02))
+            run.kill()
+            run.wait()
+            self.assertEqual(saved_step() % 2, 0)
+        self.check_restart(flags="--parts 3 --checkpoint state.h5")
+        self.assertEqual(sorted(os.listdir()), ["resumed", "state.h5", "unbroken"])
+
+    def test_a_full_disk(self):
+        os.mkdir("small")
+        alone = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+        mount = "mount -t tmpfs -o size=200k none small"
+        try:
+            subprocess.run([*alone, mount], check=True, capture_output=True)
+        except (OSError, subprocess.CalledProcessError):
+            self.skipTest("this user cannot mount a small disk")
+        run = f'"$HEAT" {PROBLEM} --steps 9 --checkpoint small/state.h5 --checkpoint-every 3'
+        text = self.call(*alone, f"{mount} && ! {run} && cp small/* .")
+        self.assertIn("cannot write 'small/state.h5': No space left on device", text)
+        self.assertEqual((sorted(os.listdir()), saved_step()), (["small", "state.h5"], 3))
+        self.check_restart()
+
+    def test_mistakes_are_refused_before_the_run(self):
+        for flags, cause in [
+            ("--checkpoint-every 2", "--checkpoint-every needs --checkpoint"),
+            ("--series s --series-every 0", "--series-every needs a whole number"),
+            ("--checkpoint absent/c", "cannot write 'absent/c'"),
+            ("--series absent/s", "cannot write 'absent/s.hdf.series'"),
+            ("--checkpoint c --output c", "would replace the checkpoint"),
+            ("--restart c --input c", "not both"),
+            ("--restart", "--restart needs a value"),
+        ]:
+            text = self.heat(f"{PROBLEM} --steps 1 {flags}", status=1)
+            self.assertIn(cause, text)
+            self.assertNotIn("cells, split", text)
+
+    @unittest.skipUnless("HEAT_MPI" in os.environ, "heat_mpi is not built")
+    def test_a_signal_to_one_rank_and_its_death(self):
+        for number in [signal.SIGTERM, signal.SIGKILL]:
+            launcher, program = os.environ["MPIEXEC"], os.environ["HEAT_MPI"]
+            noted = ["sh", "-c", 'echo $$ >pid && exec "$@"', "sh", program]
+            flags = f"{ENDLESS} --split 1x3 --checkpoint-every 5"
+            ranks = [launcher, "-n", "2", program, *flags.split(), ":", "-n", "1", *noted]
+            run = self.start(ranks, flags, "state.h5")
+            with open("pid") as file:
+                os.kill(int(file.read()), number)
+            self.assertNotEqual(run.wait(60), 0)
+            if number == signal.SIGTERM:
+                self.assertIn(f"SIGTERM after step {saved_step()};", run.stderr.read())
+                self.check_restart(on_ranks(2), "--split 2x1x2")
+            else:
+                self.check_restart()
+            os.remove("state.h5")
+
+
+unittest.main()
