@@ -213,9 +213,9 @@ static void launch(const problem *p, cl_kernel kernel, vector out, vector in)
     }
 }
 
-static void laplace(const problem *p, cl_int rim)
+static void laplace(const problem *p, cl_int shell)
 {
-    SET_ARG(p->on->laplace, 3, rim);
+    SET_ARG(p->on->laplace, 3, shell);
     launch(p, p->on->laplace, PRODUCT, DIRECTION);
 }
 
@@ -232,7 +232,7 @@ static double iterate(const problem *p, double norm)
 {
     halo_field *residual = p->fields[RESIDUAL];
     CHECK(halo_plan_begin(p->plan, NULL, NULL, NULL));
-    laplace(p, false); /* Within the rim, while the ghosts travel. */
+    laplace(p, false); /* The interior, while the ghosts travel. */
     CHECK(halo_plan_end(p->plan, NULL, NULL));
     laplace(p, true);
 

@@ -7,12 +7,12 @@ static bool locate(const int2 size, int2 *cell, int *index)
     return all(*cell < size);
 }
 
-/* out = -laplacian(in) * h^2, either on the block's rim, which reads ghosts, or within it. */
-kernel void laplace(const int2 size, global float *out, global const float *in, const int rim)
+/* out = -laplacian(in) * h^2, either on the block's shell, which reads ghosts, or within it. */
+kernel void laplace(const int2 size, global float *out, global const float *in, const int shell)
 {
     int2 cell;
     int i;
-    if (locate(size, &cell, &i) && any(cell == 0 || cell == size - 1) == rim) {
+    if (locate(size, &cell, &i) && any(cell == 0 || cell == size - 1) == shell) {
         const int row = size.x + 2;
         const float c = in[i];
         out[i] = (c - in[i - 1]) + (c - in[i + 1]) + (c - in[i - row]) + (c - in[i + row]);
