@@ -289,6 +289,10 @@ HALO_API halo_status halo_loop_add_exchange(halo_loop *loop, halo_plan *plan,
 /**
  * Appends a swap of the buffers of two fields that are alike, ghosts and all. Nothing is copied.
  * A handle thus names the current data after any number of steps.
+ *
+ * A `cl_mem` that you hold does not. If the fields wrap your own buffers, then **after an odd
+ * number of swaps `a`'s values are in the buffer that you gave to `b`**. After each run, ask
+ * halo_field_get_part() which buffer a field has.
  */
 HALO_API halo_status halo_loop_add_swap(halo_loop *loop, halo_field *a, halo_field *b);
 
