@@ -1,5 +1,5 @@
-/* A command queue with its event bookkeeping. Every command of the library goes through here, so
- * that an event is flushed as soon as it exists, and out-of-order queues behave as in-order ones.
+/* A command queue with its event bookkeeping. The library enqueues through here, so that an event
+ * is flushed as soon as it exists, and out-of-order queues behave as in-order ones.
  *
  * An event *slot* is a `cl_event *` that owns what it holds: storing releases the old event. */
 #ifndef LIBHALO_CL_QUEUE_H
