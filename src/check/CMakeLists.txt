@@ -5,7 +5,7 @@ add_library(halo-check-preload MODULE
   calls/extensions.c calls/kernels.c calls/loader.c calls/queues.c calls/shuffle.c
   calls/transfers.c calls/unwatched.c
   model/clock.c model/findings.c model/hazards.c model/objects.c model/order.c model/region.c
-  model/session.c model/storage.c model/traffic.c)
+  model/session.c model/site.c model/storage.c model/traffic.c)
 target_include_directories(halo-check-preload SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
 target_link_libraries(halo-check-preload PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # It is loaded into shells and launchers too, which have no sanitizer runtime.

@@ -2,11 +2,14 @@ find_package(Threads REQUIRED)
 set(check "${PROJECT_SOURCE_DIR}/src/check")
 
 add_library(check-fake-nvidia SHARED fake_nvidia.c)
+add_library(check-owner SHARED owner.c)
+target_link_libraries(check-owner PRIVATE OpenCL::OpenCL)
 add_executable(check-opens-loader opens_loader.c)
 add_executable(check-scenario scenarios/kernels.c scenarios/memory.c scenarios/order.c
   scenarios/runs.c scenarios/scenario.c scenarios/traffic.c)
 halo_embed_kernels(check-scenario scenarios/kernels.cl)
-target_link_libraries(check-scenario PRIVATE check-fake-nvidia OpenCL::OpenCL Threads::Threads)
+target_link_libraries(check-scenario PRIVATE check-fake-nvidia check-owner OpenCL::OpenCL
+  Threads::Threads)
 
 add_executable(test_check_findings test_findings.c)
 add_executable(test_check_launcher test_launcher.c)
@@ -16,7 +19,7 @@ add_executable(test_check_model test_model.c
   "${check}/model/clock.c" "${check}/model/region.c" "${check}/model/storage.c")
 target_include_directories(test_check_model PRIVATE "${check}")
 
-foreach(target check-fake-nvidia check-opens-loader check-scenario
+foreach(target check-fake-nvidia check-opens-loader check-owner check-scenario
     test_check_findings test_check_launcher test_check_model test_check_traffic)
   halo_configure_target(${target})
   target_compile_definitions(${target} PRIVATE _GNU_SOURCE)

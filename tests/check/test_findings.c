@@ -86,6 +86,23 @@ static void classic_fault_is_explained(void **state)
     expect_text("check-scenario 0x");
 }
 
+static void leaks_of_a_library_name_it_and_its_caller(void **state)
+{
+    (void)state;
+    expect_exit(0, "\"$CHECK\" -- \"$SCENARIO\" library_objects");
+    expect_exit(1, "\"$CHECK\" -- \"$SCENARIO\" library_objects faulty");
+    expect_text("fix: destroy the object of libcheck-owner.so that owns it, or if that library "
+                "handed it to you, call clReleaseEvent;");
+    expect_text("handed it to you, call clReleaseMemObject;");
+    expect_text("fix: call clReleaseMemObject;");
+    expect_text("halo-check: 4 findings (");
+    expect_exit(0, "\"$CHECK\" -- \"$SCENARIO\" library_objects faulty 2>&1 | "
+                   "grep -c 'reached from .*check-scenario 0x' | sed 's/^/callers: /'");
+    assert_int_equal(number_after("callers: "), 2);
+    expect_exit(1, "\"$CHECK\" -- \"$SCENARIO\" event_references faulty");
+    expect_text("fix: call clReleaseEvent;");
+}
+
 static void unwatched_commands_are_listed_and_still_order(void **state)
 {
     (void)state;
@@ -180,6 +197,7 @@ int main(void)
     }
     const struct CMUnitTest runs[] = {
         cmocka_unit_test(classic_fault_is_explained),
+        cmocka_unit_test(leaks_of_a_library_name_it_and_its_caller),
         cmocka_unit_test(unwatched_commands_are_listed_and_still_order),
         cmocka_unit_test(findings_survive_a_crash),
         cmocka_unit_test(stats_count_the_programs_calls_only),

@@ -4,8 +4,10 @@
 cl_mem buffer_created(cl_mem handle, Origin origin, cl_mem_flags flags, size_t size, void *host)
 {
     if (handle != NULL) {
+        const void *program_site = site_in_program(origin.site);
         model_lock();
         Buffer *buffer = buffer_add(handle, origin, NULL, 0, size);
+        buffer->program_site = program_site;
         buffer->read_only = (flags & CL_MEM_READ_ONLY) != 0;
         buffer->host_memory = (flags & CL_MEM_USE_HOST_PTR) != 0 ? host : NULL;
         buffer->has_first_contents = host != NULL;
@@ -34,12 +36,14 @@ cl_mem clCreateSubBuffer(cl_mem whole, cl_mem_flags flags, cl_buffer_create_type
                          const void *info, cl_int *error)
 {
     cl_mem handle = FORWARD(clCreateSubBuffer)(whole, flags, type, info, error);
+    const Origin origin = ORIGIN(clCreateSubBuffer);
+    const void *program_site = site_in_program(origin.site);
     model_lock();
     Buffer *parent = handle != NULL ? buffer_find(whole) : NULL;
     if (parent != NULL && type == CL_BUFFER_CREATE_TYPE_REGION) {
         const cl_buffer_region *region = info;
-        Buffer *buffer =
-            buffer_add(handle, ORIGIN(clCreateSubBuffer), parent, region->origin, region->size);
+        Buffer *buffer = buffer_add(handle, origin, parent, region->origin, region->size);
+        buffer->program_site = program_site;
         buffer->read_only = parent->read_only || (flags & CL_MEM_READ_ONLY) != 0;
     }
     model_unlock();

@@ -1,10 +1,8 @@
 /* The wording of findings and moves. Those that differ only in numbers fold into the first. */
 #include "model.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <link.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -40,14 +38,11 @@ static uint64_t key_add_access(uint64_t key, const Access *access)
     return key_add(key, access->writes ? "writes" : "reads");
 }
 
-/* As a file and an address that addr2line takes. */
-static void say_site(char *text, const Origin *origin)
+static void say_site(char *text, const char *verb, const void *site)
 {
-    Dl_info file;
-    struct link_map *loaded = NULL;
-    if (dladdr1(origin->site, &file, (void **)&loaded, RTLD_DL_LINKMAP) != 0) {
-        say(text, "\n    called from %.300s 0x%" PRIxPTR, file.dli_fname,
-            (uintptr_t)origin->site - 1 - (uintptr_t)loaded->l_addr);
+    const Place place = site_place(site);
+    if (place.file != NULL) {
+        say(text, "\n    %s from %.300s 0x%" PRIxPTR, verb, place.file, place.address);
     }
 }
 
@@ -55,7 +50,8 @@ static void say_buffer(char *text, const Buffer *buffer)
 {
     say(text, "\n  buffer %" PRIu64 ": %zu bytes, made by %s", buffer->origin.number, buffer->size,
         call_name(buffer->origin.call));
-    say_site(text, &buffer->origin);
+    say_site(text, "called", buffer->origin.site);
+    say_site(text, "reached", buffer->program_site);
 }
 
 static void say_command(char *text, const Origin *origin)
@@ -65,7 +61,7 @@ static void say_command(char *text, const Origin *origin)
         say(text, " of kernel '%.200s'", origin->kernel);
     }
     say(text, "\n    on queue %" PRIu64 ", %s", origin->queue, origin->device);
-    say_site(text, origin);
+    say_site(text, "called", origin->site);
 }
 
 static void say_access(char *text, const Access *access)
@@ -143,10 +139,33 @@ void finding_unflushed(const Origin *awaited, const Origin *waiter)
     }
 }
 
+/* Leaks fold only if they get the same advice. */
+static uint64_t key_add_maker(uint64_t key, const Origin *origin)
+{
+    const Place maker = site_place(origin->site);
+    return key_add(key_add_origin(key, origin), maker.in_library ? maker.file : NULL);
+}
+
+/* What a library makes is mostly its own to release, but it may also hand it out. */
+static void say_leak_fix(char *text, const Origin *origin, const char *release, size_t references)
+{
+    const Place maker = site_place(origin->site);
+    if (maker.in_library) {
+        const char *slash = strrchr(maker.file, '/');
+        say(text,
+            "\n  fix: destroy the object of %.100s that owns it, or if that library handed it to "
+            "you, call %s",
+            slash != NULL ? slash + 1 : maker.file, release);
+    } else {
+        say(text, "\n  fix: call %s", release);
+    }
+    say(text, "; references left: %zu", references);
+}
+
 void finding_leaked_event(const Event *event)
 {
     const Origin *origin = &event->command->origin;
-    char *text = open_finding("leaked event", key_add_origin(0, origin));
+    char *text = open_finding("leaked event", key_add_maker(0, origin));
     if (text == NULL) {
         return;
     }
@@ -154,18 +173,18 @@ void finding_leaked_event(const Event *event)
         say_command(text, origin);
     } else {
         say(text, "\n  made by %s", call_name(origin->call));
-        say_site(text, origin);
+        say_site(text, "called", origin->site);
     }
-    say(text, "\n  fix: call clReleaseEvent; references left: %zu", event->object.retained);
+    say_leak_fix(text, origin, "clReleaseEvent", event->object.retained);
 }
 
 void finding_leaked_buffer(const Buffer *buffer)
 {
-    char *text = open_finding("leaked buffer", key_add_origin(0, &buffer->origin));
+    const uint64_t caller = site_place(buffer->program_site).address;
+    char *text = open_finding("leaked buffer", key_add_maker(caller, &buffer->origin));
     if (text != NULL) {
         say_buffer(text, buffer);
-        say(text, "\n  fix: call clReleaseMemObject; references left: %zu",
-            buffer->object.retained);
+        say_leak_fix(text, &buffer->origin, "clReleaseMemObject", buffer->object.retained);
     }
 }
 

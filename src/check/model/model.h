@@ -5,6 +5,7 @@
 #include "clock.h"
 #include "region.h"
 #include "session.h"
+#include "site.h"
 
 /* The call that made a command or a buffer. */
 typedef struct {
@@ -55,7 +56,8 @@ typedef struct Buffer {
     Object object;
     size_t references;
     Origin origin;
-    struct Buffer *parent; /* itself, unless it is a sub-buffer */
+    const void *program_site; /* of the call into the library that made it, or NULL */
+    struct Buffer *parent;    /* itself, unless it is a sub-buffer */
     size_t offset, size;
     bool read_only;
     /* The rest is kept in parents only. */

@@ -1,4 +1,5 @@
 /* Which bytes a command uses, mappings, and lifetimes. */
+#include "../owner.h"
 #include "scenario.h"
 
 #include <string.h>
@@ -146,6 +147,21 @@ static void buffer_references(void)
     }
 }
 
+/* Two objects of a library, made at two places, and a buffer of the program's own. */
+static void library_objects(void)
+{
+    Owner one = {0};
+    Owner another = {0};
+    owner_add_buffer(&one, context);
+    owner_add_buffer(&another, context);
+    owner_add_event(&another, first);
+    if (!faulty) {
+        owner_destroy(&one);
+        owner_destroy(&another);
+    }
+    buffer_references();
+}
+
 static void released_in_flight(void)
 {
     cl_command_queue queue = clCreateCommandQueue(context, devices[0], 0, NULL);
@@ -189,6 +205,7 @@ const Scenario memory_scenarios[] = {{"migration", migration},
                                      {"after_unmap", after_unmap},
                                      {"event_references", event_references},
                                      {"buffer_references", buffer_references},
+                                     {"library_objects", library_objects},
                                      {"released_in_flight", released_in_flight},
                                      {"refused_calls", refused_calls},
                                      {NULL, NULL}};
