@@ -47,6 +47,10 @@ extern "C" {
 HALO_API halo_status halo_mpi_context_create(halo_context **context, MPI_Comm comm,
                                              const halo_context_desc *desc);
 
+/** The same for a communicator's Fortran handle, from `MPI_Comm_c2f` or a language binding. */
+HALO_API halo_status halo_mpi_context_create_f(halo_context **context, MPI_Fint comm,
+                                               const halo_context_desc *desc);
+
 /**
  * Gathers a whole field on one rank, laid out as for halo_field_read(). It is collective, and
  * blocks. It is meant for small cases: in large ones, let each rank read its own blocks with

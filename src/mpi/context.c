@@ -193,3 +193,11 @@ halo_status halo_mpi_context_create(halo_context **context, MPI_Comm comm,
     }
     return status; // NOLINT(clang-analyzer-unix.Malloc): the context's bridge releases it
 }
+
+halo_status halo_mpi_context_create_f(halo_context **context, MPI_Fint comm,
+                                      const halo_context_desc *desc)
+{
+    /* Unless MPI is running, the conversion would abort before the call could be refused. */
+    return halo_mpi_context_create(context,
+                                   hl_mpi_is_running() ? MPI_Comm_f2c(comm) : MPI_COMM_NULL, desc);
+}

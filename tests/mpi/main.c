@@ -23,6 +23,7 @@ static void a_context_needs_mpi_init(void **state)
     (void)state;
     assert_refused(halo_mpi_context_create(&world, MPI_COMM_WORLD, NULL), HALO_ERROR_STATE,
                    "MPI_Init");
+    assert_refused(halo_mpi_context_create_f(&world, 0, NULL), HALO_ERROR_STATE, "MPI_Init");
 }
 
 static void objects_outlive_mpi(void **state)
