@@ -7,6 +7,7 @@ option(HALO_BUILD_TESTS "Build the tests, if CMocka is found" ${PROJECT_IS_TOP_L
 option(HALO_INSTALL "Add the libraries' install rules" ${PROJECT_IS_TOP_LEVEL})
 option(HALO_WITH_MPI "Build libhalo_mpi, if MPI is found" ON)
 option(HALO_WITH_HDF5 "Build libhalo_hdf5, if HDF5 is found" ON)
+option(HALO_WITH_FORTRAN "Build the Fortran module, if there is a compiler" ON)
 option(HALO_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -25,6 +26,10 @@ find_package(OpenCL REQUIRED)
 if(HALO_WITH_MPI)
   include(src/cmake/halo-find-mpi.cmake)
   halo_find_mpi()
+endif()
+# After MPI, so that libhalo_mpi does not link MPI's Fortran libraries.
+if(HALO_WITH_FORTRAN)
+  include(src/cmake/fortran.cmake)
 endif()
 if(HALO_WITH_HDF5)
   find_package(HDF5 1.10.2 QUIET COMPONENTS C)

@@ -19,3 +19,6 @@ halo_configure_target(boundary_buffers)
 
 add_subdirectory(heat)
 add_subdirectory(solvers)
+if(TARGET halo_fortran)
+  add_subdirectory(fortran)
+endif()

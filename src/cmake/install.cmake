@@ -2,17 +2,21 @@
 include(CMakePackageConfigHelpers)
 set(config_folder "${CMAKE_INSTALL_LIBDIR}/cmake/halo")
 
+function(halo_install_pkg_config pc_name pc_description pc_requires pc_libraries include_folder)
+  file(RELATIVE_PATH pc_to_include "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${include_folder}")
+  configure_file(src/cmake/halo.pc.in ${pc_name}.pc @ONLY)
+  install(FILES "${PROJECT_BINARY_DIR}/${pc_name}.pc"
+    DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+endfunction()
+
 # Installs the target NAME, its static twin and its header, and describes them as `pc_name` to CMake
 # and pkg-config.
 function(halo_install_library name pc_name pc_description pc_requires pc_libraries)
   install(TARGETS ${name} ${name}_static EXPORT ${pc_name}-targets)
   install(EXPORT ${pc_name}-targets NAMESPACE halo:: DESTINATION "${config_folder}")
   install(FILES include/halo/${name}.h DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/halo")
-  file(RELATIVE_PATH pc_to_include
-    "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
-  configure_file(src/cmake/halo.pc.in ${pc_name}.pc @ONLY)
-  install(FILES "${PROJECT_BINARY_DIR}/${pc_name}.pc"
-    DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+  halo_install_pkg_config(${pc_name} "${pc_description}" "${pc_requires}" "${pc_libraries}"
+    "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
 endfunction()
 
 # Not `Requires: OpenCL`, since vendors' loaders come without an OpenCL.pc.
@@ -33,6 +37,15 @@ if(TARGET halo_hdf5)
   set_property(TARGET halo_hdf5 APPEND PROPERTY INSTALL_RPATH "${origin}")
   halo_install_library(halo_hdf5 halo-hdf5 "libhalo's checkpoints and output; link HDF5 too if static"
     "halo = ${PROJECT_VERSION}" -lhalo_hdf5)
+endif()
+if(TARGET halo_fortran)
+  set(module_folder "${CMAKE_INSTALL_INCLUDEDIR}/halo/fortran")
+  install(TARGETS halo_fortran EXPORT halo-fortran-targets INCLUDES DESTINATION "${module_folder}")
+  install(EXPORT halo-fortran-targets NAMESPACE halo:: DESTINATION "${config_folder}")
+  install(DIRECTORY "$<TARGET_PROPERTY:halo_fortran,Fortran_MODULE_DIRECTORY>/"
+    DESTINATION "${module_folder}")
+  halo_install_pkg_config(halo-fortran "libhalo's Fortran module" "halo = ${PROJECT_VERSION}"
+    -lhalo_fortran "${CMAKE_INSTALL_FULL_INCLUDEDIR}/halo/fortran")
 endif()
 
 write_basic_package_version_file(halo-config-version.cmake COMPATIBILITY SameMajorVersion)

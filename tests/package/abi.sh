@@ -10,7 +10,8 @@ cd "$(dirname "$0")/../.."
 
 build=build/abi
 CC=gcc cmake -S . -B $build --log-level=WARNING -DCMAKE_BUILD_TYPE=Debug -DHALO_BUILD_TOOLS=OFF \
-    -DHALO_BUILD_EXAMPLES=OFF -DHALO_BUILD_TESTS=OFF -DCMAKE_C_FLAGS="-ffile-prefix-map=$PWD=."
+    -DHALO_BUILD_EXAMPLES=OFF -DHALO_BUILD_TESTS=OFF -DHALO_WITH_FORTRAN=OFF \
+    -DCMAKE_C_FLAGS="-ffile-prefix-map=$PWD=."
 cmake --build $build --target halo halo_mpi halo_hdf5 >$build/log || {
     cat $build/log
     exit 1

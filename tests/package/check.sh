@@ -48,12 +48,13 @@ check_symbols() {
     nm -g --defined-only -j "$libdir"/libhalo*.a | grep -v ':$' | grep . >static.txt
     sed -n 's/^HALO_API [^(]*[ *]\(halo_[a-z_0-9]*\)(.*/\1/p' "$prefix"/include/halo/*.h |
         sort | diff - <(sort shared.txt) || fail "the exported symbols are not the headers' ones"
-    if grep -Ev '^(halo|hl)_' static.txt; then
+    if grep -Ev '^(halo|hl|__halo)_' static.txt; then
         fail "these symbols of the static libraries lack a prefix"
     fi
     # The driver's own locks order the threads, which often hides a race on a global from TSan.
+    # gfortran's tables of types are writable, but never written.
     if objdump -t "$libdir"/libhalo*.a | grep -E ' O \.(data|bss)' |
-        grep -Ev '\.data\.rel\.ro| process_lock$'; then
+        grep -Ev '\.data\.rel\.ro| process_lock$|_MOD___(vtab|def_init)_'; then
         fail "separate contexts would share these variables"
     fi
     if readelf -d "$libdir/libhalo.so" | grep NEEDED |
@@ -95,6 +96,22 @@ check_pkg_config() {
     done
 }
 
+# shellcheck disable=SC2046 # pkg-config prints several words.
+check_fortran() {
+    cp "$root"/{examples/fortran/heat,tests/fortran/{checks,test_hdf5,test_ranks}}.f90 \
+        fortran_consumer
+    cmake -S fortran_consumer -B fortran -DCMAKE_PREFIX_PATH="$prefix"
+    cmake --build fortran
+    ctest --test-dir fortran --output-on-failure --no-tests=error --timeout 120
+    if ldd fortran/heat | grep -E 'mpi|hdf5'; then
+        fail "a Fortran program links libraries that it did not ask for"
+    fi
+    export PKG_CONFIG_PATH=$libdir/pkgconfig
+    gfortran fortran_consumer/{checks,test_hdf5}.f90 -o pc-fortran \
+        $(pkg-config --cflags --libs halo-fortran halo-hdf5)
+    LD_LIBRARY_PATH=$libdir ./pc-fortran
+}
+
 # The repository is made from the working tree, so that uncommitted changes count.
 check_subproject() {
     mkdir source
@@ -125,11 +142,13 @@ check_packages() {
 
 # With OpenCL alone, the libraries, tools and examples are still there to build.
 check_bare() {
-    cmake -S "$root" -B bare -DHALO_WERROR=ON -DCMAKE_BUILD_TYPE=None -DCMOCKA_LIBRARY=OFF \
-        -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON -DCMAKE_DISABLE_FIND_PACKAGE_PNG=ON
+    FC=false cmake -S "$root" -B bare -DHALO_WERROR=ON -DCMAKE_BUILD_TYPE=None \
+        -DCMOCKA_LIBRARY=OFF -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON \
+        -DCMAKE_DISABLE_FIND_PACKAGE_PNG=ON
     cmake --build bare
     bare/bin/heat2d
     cmake --install bare --prefix "$work/bare-prefix"
+    [ ! -e bare-prefix/include/halo/fortran ] || fail "this build should have had no Fortran"
     refused "built without MPI" -DCMAKE_PREFIX_PATH="$work/bare-prefix" -DWITH_MPI=ON
 }
 
@@ -145,7 +164,7 @@ check_growth() {
     done
     diff <(grep -c ' struct_size;' grown/include/halo/*.h) <(grep -c ' grown\[' grown/include/halo/*.h)
     cmake -S grown -B grown/build -DCMAKE_BUILD_TYPE=None -DHALO_BUILD_TOOLS=OFF \
-        -DHALO_BUILD_EXAMPLES=OFF
+        -DHALO_BUILD_EXAMPLES=OFF -DHALO_WITH_FORTRAN=OFF
     cmake --build grown/build --target frozen_{,sizes_,mpi_,mpi_sizes_}client
     ctest --test-dir grown/build --output-on-failure --no-tests=error -R '^frozen'
     for library in libhalo libhalo_mpi; do
@@ -154,13 +173,14 @@ check_growth() {
     done
 }
 
-cp -R "$root/tests/package/consumer" consumer
+cp -R "$root"/tests/package/{consumer,fortran_consumer} .
 cmake --install "$build" --prefix "$work/installed" >/dev/null
 mv installed "$prefix"
 libdir=$(dirname "$(find "$prefix" -name libhalo.so)")
 
 checks=("${@:2}")
-[ $# -gt 1 ] || checks=(symbols relocation find_package pkg_config subproject packages bare growth)
+[ $# -gt 1 ] ||
+    checks=(symbols relocation find_package pkg_config fortran subproject packages bare growth)
 failed=0
 # A failure ends its check alone. In a condition, the check would run without `set -e`.
 set +e

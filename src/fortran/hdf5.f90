@@ -1,0 +1,189 @@
+! halo_hdf5.h.
+module halo_f_hdf5
+  use halo_f_call
+  use halo_f_handles
+  implicit none
+  private
+  public :: halo_hdf5_writer, halo_hdf5_field, halo_hdf5_scalar, halo_hdf5_writer_create
+  public :: halo_hdf5_writer_destroy, halo_hdf5_save, halo_hdf5_finish, halo_hdf5_load
+
+  type, extends(handle) :: halo_hdf5_writer
+  end type
+
+  type :: halo_hdf5_field
+    private
+    character(:), allocatable :: name
+    type(c_ptr) :: field = c_null_ptr
+  end type
+
+  interface halo_hdf5_field
+    module procedure new_field
+  end interface
+
+  ! The value is in `f64` if it was made from a real, and else in `i64`.
+  type :: halo_hdf5_scalar
+    character(:), allocatable, private :: name
+    logical, private :: is_real = .true.
+    real(real64) :: f64 = 0
+    integer(int64) :: i64 = 0
+  end type
+
+  interface halo_hdf5_scalar
+    module procedure real_scalar, integer_scalar
+  end interface
+
+contains
+
+  type(halo_hdf5_field) function new_field(name, field) result(new)
+    character(*), intent(in) :: name
+    type(halo_field), intent(in) :: field
+    new%name = name
+    new%field = field%ptr
+  end function
+
+  type(halo_hdf5_scalar) function real_scalar(name, value) result(new)
+    character(*), intent(in) :: name
+    real(real64), intent(in) :: value
+    new%name = name
+    new%f64 = value
+  end function
+
+  type(halo_hdf5_scalar) function integer_scalar(name, value) result(new)
+    character(*), intent(in) :: name
+    integer(int64), intent(in) :: value
+    new%name = name
+    new%is_real = .false.
+    new%i64 = value
+  end function
+
+  type(c_ptr) function describe_fields(c, fields) result(address)
+    type(c_call), intent(inout) :: c
+    type(halo_hdf5_field), intent(in) :: fields(:)
+    type(c_halo_hdf5_field) :: c_fields(size(fields))
+    integer :: i
+    do i = 1, size(fields)
+      associate (hdf5_field => c_fields(i))
+        if (allocated(fields(i)%name)) hdf5_field%name = c%text(fields(i)%name)
+        hdf5_field%field = fields(i)%field
+      end associate
+    end do
+    address = c%keep(transfer(c_fields, bytes))
+  end function
+
+  subroutine describe_scalars(c, scalars, address, count)
+    type(c_call), intent(inout) :: c
+    type(halo_hdf5_scalar), intent(in), optional :: scalars(:)
+    type(c_ptr), intent(out) :: address
+    integer(c_int32_t), intent(out) :: count
+    type(c_halo_hdf5_scalar), allocatable :: c_scalars(:)
+    integer :: i
+    count = 0
+    if (present(scalars)) count = size(scalars, kind=c_int32_t)
+    allocate (c_scalars(count))
+    do i = 1, count
+      associate (hdf5_scalar => c_scalars(i), given => scalars(i))
+        if (allocated(given%name)) hdf5_scalar%name = c%text(given%name)
+        hdf5_scalar%type = merge(HALO_FLOAT64, HALO_INT64, given%is_real)
+        hdf5_scalar%value = merge(transfer(given%f64, given%i64), given%i64, given%is_real)
+      end associate
+    end do
+    address = c%keep(transfer(c_scalars, bytes))
+  end subroutine
+
+  function reals_per_axis(c, name, numbers) result(padded)
+    type(c_call), intent(inout) :: c
+    character(*), intent(in) :: name
+    real(real64), intent(in), optional :: numbers(:)
+    real(real64) :: padded(3)
+    padded = 0
+    if (.not. present(numbers)) return
+    call c%require(size(numbers) <= 3, name // ' has more than 3 entries')
+    if (c%ok()) padded(:size(numbers)) = numbers
+  end function
+
+  subroutine halo_hdf5_writer_create(writer, fields, series, origin, length, memory_bytes, ierror)
+    type(halo_hdf5_writer), intent(out) :: writer
+    type(halo_hdf5_field), intent(in) :: fields(:)
+    logical, intent(in), optional :: series
+    real(real64), intent(in), optional :: origin(:), length(:)
+    integer(int64), intent(in), optional :: memory_bytes
+    integer, intent(out), optional :: ierror
+    type(c_halo_hdf5_desc) :: hdf5_desc
+    type(c_ptr) :: c_fields
+    type(c_call) :: c
+    hdf5_desc%struct_size = c_sizeof(hdf5_desc)
+    hdf5_desc%series = flag(series)
+    hdf5_desc%origin = reals_per_axis(c, 'origin', origin)
+    hdf5_desc%length = reals_per_axis(c, 'length', length)
+    hdf5_desc%memory_bytes = c%total('memory_bytes', memory_bytes)
+    c_fields = describe_fields(c, fields)
+    if (c%ok()) c%status = c_halo_hdf5_writer_create(writer%ptr, c_fields, &
+                                                     size(fields, kind=c_int32_t), hdf5_desc)
+    call c%finish('halo_hdf5_writer_create', ierror)
+  end subroutine
+
+  subroutine halo_hdf5_writer_destroy(writer)
+    type(halo_hdf5_writer), intent(inout) :: writer
+    call c_halo_hdf5_writer_destroy(writer%ptr)
+    writer = halo_hdf5_writer()
+  end subroutine
+
+  subroutine halo_hdf5_save(writer, path, step, scalars, ierror)
+    type(halo_hdf5_writer), intent(in) :: writer
+    character(*), intent(in) :: path
+    integer(int64), intent(in), optional :: step
+    type(halo_hdf5_scalar), intent(in), optional :: scalars(:)
+    integer, intent(out), optional :: ierror
+    type(c_ptr) :: c_path, c_scalars
+    integer(c_int32_t) :: count
+    integer(int64) :: c_step
+    type(c_call) :: c
+    c_path = c%text(path)
+    c_step = c%total('step', step)
+    call describe_scalars(c, scalars, c_scalars, count)
+    if (c%ok()) c%status = c_halo_hdf5_save(writer%ptr, c_path, c_step, c_scalars, count)
+    call c%finish('halo_hdf5_save', ierror)
+  end subroutine
+
+  subroutine halo_hdf5_finish(writer, done, ierror)
+    type(halo_hdf5_writer), intent(in) :: writer
+    logical, intent(out), optional :: done
+    integer, intent(out), optional :: ierror
+    logical(c_bool), target :: c_done
+    type(c_call) :: c
+    c_done = .false.
+    c%status = c_halo_hdf5_finish(writer%ptr, merge(c_loc(c_done), c_null_ptr, present(done)))
+    if (present(done)) done = c_done
+    call c%finish('halo_hdf5_finish', ierror)
+  end subroutine
+
+  subroutine halo_hdf5_load(path, fields, step, scalars, ierror)
+    character(*), intent(in) :: path
+    type(halo_hdf5_field), intent(in) :: fields(:)
+    integer(int64), intent(out), optional :: step
+    type(halo_hdf5_scalar), intent(inout), optional :: scalars(:)
+    integer, intent(out), optional :: ierror
+    type(c_halo_hdf5_scalar), pointer :: loaded(:)
+    type(c_ptr) :: c_path, c_fields, c_scalars
+    integer(int64), target :: c_step
+    integer(c_int32_t) :: count
+    type(c_call) :: c
+    integer :: i
+    c_step = 0
+    c_path = c%text(path)
+    c_fields = describe_fields(c, fields)
+    call describe_scalars(c, scalars, c_scalars, count)
+    c%status = c_halo_hdf5_load(c_path, c_fields, size(fields, kind=c_int32_t), c_loc(c_step), &
+                                c_scalars, count)
+    if (present(step)) step = c_step
+    call c_f_pointer(c_scalars, loaded, [count])
+    do i = 1, count
+      if (scalars(i)%is_real) then
+        scalars(i)%f64 = transfer(loaded(i)%value, scalars(i)%f64)
+      else
+        scalars(i)%i64 = loaded(i)%value
+      end if
+    end do
+    call c%finish('halo_hdf5_load', ierror)
+  end subroutine
+end module

@@ -1,0 +1,196 @@
+! loop.h.
+module halo_f_loop
+  use halo_f_args
+  use halo_f_axes
+  use halo_f_call
+  use halo_f_function
+  use halo_f_handles
+  use halo_f_plan
+  use halo_f_reduction
+  implicit none
+  private
+  public :: halo_loop, halo_loop_create, halo_loop_destroy, halo_loop_get_info
+  public :: halo_loop_add_kernel, halo_loop_add_exchange, halo_loop_add_swap
+  public :: halo_loop_set_value, halo_loop_set_steps, halo_loop_run, halo_loop_run_until
+
+  type, extends(handle) :: halo_loop
+    type(held_function), pointer, private :: functions => null()
+  end type
+
+contains
+
+  subroutine halo_loop_create(loop, grid, strict, no_overlap, replay, exchange_every, x_shell, &
+                              runs_continue, threads, ierror)
+    type(halo_loop), intent(out) :: loop
+    type(halo_grid), intent(in) :: grid
+    logical, intent(in), optional :: strict, no_overlap, replay, runs_continue
+    integer, intent(in), optional :: exchange_every, x_shell, threads
+    integer, intent(out), optional :: ierror
+    type(c_halo_loop_desc) :: loop_desc
+    type(c_call) :: c
+    loop_desc%struct_size = c_sizeof(loop_desc)
+    loop_desc%strict = flag(strict)
+    loop_desc%no_overlap = flag(no_overlap)
+    loop_desc%replay = flag(replay)
+    loop_desc%exchange_every = c%natural('exchange_every', exchange_every)
+    loop_desc%x_shell = c%natural('x_shell', x_shell)
+    loop_desc%runs_continue = flag(runs_continue)
+    loop_desc%threads = c%natural('threads', threads)
+    if (c%ok()) c%status = c_halo_loop_create(loop%ptr, grid%ptr, loop_desc)
+    loop%local_parts = grid%local_parts
+    call c%finish('halo_loop_create', ierror)
+  end subroutine
+
+  subroutine halo_loop_destroy(loop)
+    type(halo_loop), intent(inout) :: loop
+    call c_halo_loop_destroy(loop%ptr)
+    call release_held(loop%functions)
+    loop = halo_loop()
+  end subroutine
+
+  subroutine halo_loop_get_info(loop, steps, met_at, replays, deep_plan, description, ierror)
+    type(halo_loop), intent(in) :: loop
+    integer(int64), intent(out), optional :: steps, met_at, replays
+    type(halo_plan), intent(out), optional :: deep_plan
+    character(:), allocatable, intent(out), optional :: description
+    integer, intent(out), optional :: ierror
+    type(c_halo_loop_info) :: loop_info
+    loop_info%struct_size = c_sizeof(loop_info)
+    call finish('halo_loop_get_info', c_halo_loop_get_info(loop%ptr, loop_info), ierror)
+    if (present(steps)) steps = loop_info%steps
+    if (present(met_at)) met_at = loop_info%met_at
+    if (present(replays)) replays = loop_info%replays
+    if (present(deep_plan)) deep_plan = halo_plan(loop_info%deep_plan, loop%local_parts)
+    if (present(description)) call get_text(loop_info%description, description)
+  end subroutine
+
+  subroutine halo_loop_add_kernel(loop, source, name, args, radius, options, cells_per_item, &
+                                  work_group, scatters, sides, lower, upper, function, any_thread, &
+                                  uncut, granule, ierror)
+    type(halo_loop), intent(inout) :: loop
+    character(*), intent(in), optional :: source, name, options
+    type(halo_arg), intent(in) :: args(:)
+    integer, intent(in), optional :: radius, cells_per_item, work_group(:), sides
+    integer, intent(in), optional :: lower(:), upper(:), granule(:)
+    logical, intent(in), optional :: scatters, any_thread, uncut(:)
+    class(halo_function), intent(in), optional :: function
+    integer, intent(out), optional :: ierror
+    type(c_halo_kernel_desc) :: kernel_desc
+    type(c_halo_arg) :: c_args(size(args))
+    type(held_function), pointer :: held
+    type(c_call) :: c
+    integer :: i
+    do i = 1, size(args)
+      c_args(i) = describe_arg(c, args(i), loop%local_parts)
+    end do
+    kernel_desc%struct_size = c_sizeof(kernel_desc)
+    kernel_desc%source = c%text(source)
+    kernel_desc%name = c%text(name)
+    kernel_desc%args = c%keep(transfer(c_args, bytes))
+    kernel_desc%arg_count = size(args, kind=c_int32_t)
+    kernel_desc%radius = c%natural('radius', radius)
+    kernel_desc%options = c%text(options)
+    kernel_desc%cells_per_item = c%natural('cells_per_item', cells_per_item)
+    kernel_desc%work_group = per_axis(c, 'work_group', work_group, ANY_AXES)
+    kernel_desc%scatters = flag(scatters)
+    kernel_desc%sides = c%natural('sides', sides)
+    kernel_desc%box = box_address(c, lower, upper)
+    kernel_desc%any_thread = flag(any_thread)
+    kernel_desc%uncut = flags_per_axis(c, 'uncut', uncut, ANY_AXES)
+    kernel_desc%granule = per_axis(c, 'granule', granule, ANY_AXES)
+    if (present(function)) then
+      allocate (held)
+      allocate (held%function, source=function)
+      held%arg_count = size(args)
+      held%next => loop%functions
+      loop%functions => held
+      kernel_desc%function = c_funloc(call_held)
+      kernel_desc%user = c_loc(held)
+    end if
+    if (c%ok()) c%status = c_halo_loop_add_kernel(loop%ptr, kernel_desc)
+    call c%finish('halo_loop_add_kernel', ierror)
+  end subroutine
+
+  subroutine halo_loop_add_exchange(loop, plan, fields, ierror)
+    type(halo_loop), intent(in) :: loop
+    type(halo_plan), intent(in) :: plan
+    type(halo_field), intent(in), optional :: fields(:)
+    integer, intent(out), optional :: ierror
+    type(c_ptr) :: c_fields
+    type(c_call) :: c
+    c_fields = fields_for(c, plan, fields)
+    if (c%ok()) c%status = c_halo_loop_add_exchange(loop%ptr, plan%ptr, c_fields)
+    call c%finish('halo_loop_add_exchange', ierror)
+  end subroutine
+
+  subroutine halo_loop_add_swap(loop, a, b, ierror)
+    type(halo_loop), intent(in) :: loop
+    type(halo_field), intent(in) :: a, b
+    integer, intent(out), optional :: ierror
+    call finish('halo_loop_add_swap', c_halo_loop_add_swap(loop%ptr, a%ptr, b%ptr), ierror)
+  end subroutine
+
+  subroutine halo_loop_set_value(loop, kernel, arg, value, ierror)
+    type(halo_loop), intent(in) :: loop
+    integer, intent(in) :: kernel, arg
+    type(halo_arg), intent(in) :: value
+    integer, intent(out), optional :: ierror
+    integer(c_int32_t) :: c_kernel, c_arg
+    type(c_halo_arg) :: new
+    type(c_call) :: c
+    c_kernel = c%position('kernel', kernel)
+    c_arg = c%position('arg', arg)
+    new = describe_arg(c, value, loop%local_parts)
+    if (c%ok()) c%status = c_halo_loop_set_value(loop%ptr, c_kernel, c_arg, new%value, new%size)
+    call c%finish('halo_loop_set_value', ierror)
+  end subroutine
+
+  subroutine halo_loop_set_steps(loop, steps, ierror)
+    type(halo_loop), intent(in) :: loop
+    integer(int64), intent(in) :: steps
+    integer, intent(out), optional :: ierror
+    integer(int64) :: c_steps
+    type(c_call) :: c
+    c_steps = c%total('steps', steps)
+    if (c%ok()) c%status = c_halo_loop_set_steps(loop%ptr, c_steps)
+    call c%finish('halo_loop_set_steps', ierror)
+  end subroutine
+
+  subroutine halo_loop_run(loop, steps, ierror)
+    type(halo_loop), intent(in) :: loop
+    integer, intent(in) :: steps
+    integer, intent(out), optional :: ierror
+    integer(int64) :: c_steps
+    type(c_call) :: c
+    c_steps = c%total('steps', int(steps, int64))
+    if (c%ok()) c%status = c_halo_loop_run(loop%ptr, c_steps)
+    call c%finish('halo_loop_run', ierror)
+  end subroutine
+
+  subroutine halo_loop_run_until(loop, steps, reduction, limit, rises, lag, stopped, ierror)
+    type(halo_loop), intent(in) :: loop
+    integer, intent(in) :: steps
+    type(halo_reduction), intent(in) :: reduction
+    real(real64), intent(in) :: limit
+    logical, intent(in), optional :: rises
+    integer, intent(in), optional :: lag
+    logical, intent(out), optional :: stopped
+    integer, intent(out), optional :: ierror
+    logical(c_bool), target :: c_stopped
+    integer(int64) :: c_steps
+    type(c_halo_stop) :: stop
+    type(c_ptr) :: place
+    type(c_call) :: c
+    stop%struct_size = c_sizeof(stop)
+    stop%reduction = reduction%ptr
+    stop%limit = limit
+    stop%rises = flag(rises)
+    stop%lag = c%natural('lag', lag)
+    c_steps = c%total('steps', int(steps, int64))
+    c_stopped = .false.
+    place = merge(c_loc(c_stopped), c_null_ptr, present(stopped))
+    if (c%ok()) c%status = c_halo_loop_run_until(loop%ptr, c_steps, stop, place)
+    if (present(stopped)) stopped = c_stopped
+    call c%finish('halo_loop_run_until', ierror)
+  end subroutine
+end module

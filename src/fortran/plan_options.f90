@@ -1,0 +1,121 @@
+! The subsets, fills and copies of plan.h.
+module halo_f_plan_options
+  use halo_f_axes
+  use halo_f_call
+  use halo_f_elements
+  use halo_f_field
+  use halo_f_grid
+  use halo_f_handles
+  implicit none
+  private
+  public :: halo_subset, halo_plan_fill, halo_region, halo_plan_copy
+  public :: describe_subset, describe_fill, describe_copy
+
+  type :: halo_subset
+    integer, allocatable :: depth_low(:), depth_high(:)
+    ! Whether the ghosts on side (dx, dy, dz) receive a component: (component, dx, dy, dz).
+    logical, allocatable :: components(:, :, :, :)
+  end type
+
+  type :: halo_plan_fill
+    private
+    integer :: field, sides, kind
+    integer, allocatable :: components(:)
+    type(element) :: element
+    integer(int8), allocatable :: value(:)
+  end type
+
+  interface halo_plan_fill
+    module procedure new_fill
+  end interface
+
+  type :: halo_region
+    integer :: part
+    integer, allocatable :: lower(:), upper(:), indices(:)
+  end type
+
+  type :: halo_plan_copy
+    type(halo_region) :: from, to
+  end type
+
+contains
+
+  type(halo_plan_fill) function new_fill(field, sides, kind, value, components) result(fill)
+    integer, intent(in) :: field, sides, kind
+    class(*), intent(in), optional :: value
+    integer, intent(in), optional :: components(:)
+    fill%field = field
+    fill%sides = sides
+    fill%kind = kind
+    if (present(components)) fill%components = components
+    if (present(value)) then
+      fill%element = element_of(value)
+      fill%value = transfer(value, bytes, fill%element%bytes)
+    end if
+  end function
+
+  type(c_halo_subset) function describe_subset(c, given, field) result(subset)
+    type(c_call), intent(inout) :: c
+    type(halo_subset), intent(in) :: given
+    type(halo_field), intent(in) :: field
+    type(c_halo_field_info) :: info
+    integer(c_int32_t) :: depth(2, 3)
+    integer(int64) :: masks(3, 3, 3)
+    integer :: axes, i
+    info = info_of(c, field)
+    axes = dimensions_of(c, info%grid)
+    depth = info%ghost
+    if (allocated(given%depth_low)) depth(1, :) = per_axis(c, 'depth_low', given%depth_low, axes)
+    if (allocated(given%depth_high)) depth(2, :) = per_axis(c, 'depth_high', given%depth_high, axes)
+    if (allocated(given%depth_low) .or. allocated(given%depth_high)) then
+      subset%depth = c%keep(transfer(depth, bytes))
+    end if
+    if (.not. allocated(given%components)) return
+    call c%require(all(shape(given%components) == [int(info%components), 3, 3, 3]), &
+                   "a subset's components need the shape (the field's components, 3, 3, 3)")
+    if (.not. c%ok()) return
+    masks = 0
+    associate (first => lbound(given%components, 1))
+      do i = 0, min(size(given%components, 1), 64) - 1
+        where (given%components(first + i, :, :, :)) masks = ibset(masks, i)
+      end do
+    end associate
+    subset%components = c%keep(transfer(masks, bytes))
+  end function
+
+  type(c_halo_plan_fill) function describe_fill(c, given, fields) result(plan_fill)
+    type(c_call), intent(inout) :: c
+    type(halo_plan_fill), intent(in) :: given
+    type(halo_field), intent(in) :: fields(:)
+    type(c_halo_field_info) :: info
+    call c%require(given%field <= size(fields), "a fill's field is not among the plan's")
+    plan_fill%field = c%position("a fill's field", given%field)
+    plan_fill%sides = c%natural("a fill's sides", given%sides)
+    plan_fill%kind = int(given%kind, c_int)
+    plan_fill%components = component_mask(c, given%components)
+    if (.not. (c%ok() .and. allocated(given%value))) return
+    info = info_of(c, fields(given%field))
+    call require_element(c, "a fill's value", given%element, info)
+    plan_fill%value = c%keep(given%value)
+  end function
+
+  type(c_halo_region) function describe_region(c, given) result(region)
+    type(c_call), intent(inout) :: c
+    type(halo_region), intent(in) :: given
+    region%part = c%natural("a region's part", given%part)
+    call c%require(allocated(given%lower) .eqv. allocated(given%upper), &
+                   'a region needs both lower and upper, or neither')
+    if (c%ok() .and. allocated(given%lower)) region%box = box_of(c, given%lower, given%upper)
+    if (.not. allocated(given%indices)) return
+    call c%require(all(given%indices >= 1), "a region's indices count from 1")
+    region%indices = c%keep(transfer(given%indices - 1_int64, bytes))
+    region%index_count = size(given%indices)
+  end function
+
+  type(c_halo_plan_copy) function describe_copy(c, given) result(plan_copy)
+    type(c_call), intent(inout) :: c
+    type(halo_plan_copy), intent(in) :: given
+    plan_copy%from = describe_region(c, given%from)
+    plan_copy%to = describe_region(c, given%to)
+  end function
+end module

@@ -1,0 +1,92 @@
+! Plans, on a line of 8 cells in two blocks.
+module plan_tests
+  use checks
+  implicit none
+
+contains
+
+  subroutine test_plans(context)
+    type(halo_context), intent(in) :: context
+    type(halo_grid) :: grid
+    type(halo_field) :: u
+    type(halo_plan) :: plan
+
+    call halo_grid_create(grid, context, [8])
+    call halo_field_create(u, grid, HALO_INT32, ghost=2, components=2)
+    call test_fills()
+    call test_subsets()
+    call test_copies()
+    call halo_field_destroy(u)
+    call halo_grid_destroy(grid)
+
+  contains
+
+    ! Cell x starts with x and 10 x.
+    subroutine exchange(values)
+      integer(int32), intent(out) :: values(2, -1:10)
+      integer :: x
+      call halo_field_write(u, reshape([([x, 10 * x], x = 1, 8)], [2, 8]))
+      call halo_plan_begin(plan)
+      call halo_plan_end(plan)
+      call halo_field_read(u, values, [-1], [10])
+      call halo_plan_destroy(plan)
+    end subroutine
+
+    subroutine test_fills()
+      integer(int32) :: values(2, -1:10)
+      character(:), allocatable :: transport
+      type(c_ptr) :: events(2)
+      integer(int64) :: messages
+      integer :: ierror
+      call halo_plan_create(plan, [u], transport='staged', fills=[ &
+                            halo_plan_fill(1, HALO_X_LOW, HALO_FILL_CONSTANT, 7, components=[2]), &
+                            halo_plan_fill(1, HALO_X_HIGH, HALO_FILL_ODD)])
+      call halo_plan_get_info(plan, messages, transport=transport)
+      call check(messages == 2 .and. transport == 'staged', 'a plan tells what it sends')
+      call halo_plan_begin(plan, [u, u], ierror=ierror)
+      call check_refusal(ierror, 'fields has the size 2, but needs 1')
+      events = c_null_ptr
+      call halo_plan_begin(plan, done=events(:1), ierror=ierror)
+      call check_refusal(ierror, 'done has the size 1, but needs 2')
+      call halo_plan_begin(plan, [u], done=events)
+      call halo_plan_end(plan, after=events)
+      call check(clReleaseEvent(events(1)) == 0, 'the first part gives an event')
+      call check(clReleaseEvent(events(2)) == 0, 'the second part gives an event')
+      call exchange(values)
+      call check(all(values(1, :0) == 0 .and. values(2, :0) == 7), 'a constant fills its share')
+      call check(all(values(2, 9:) == [-80, -70]), 'a mirror fills its side')
+
+      call halo_plan_create(plan, [u], ierror=ierror, &
+                            fills=[halo_plan_fill(1, HALO_X_LOW, HALO_FILL_CONSTANT, 7.0)])
+      call check_refusal(ierror, "a fill's value does not have the type of the field")
+      call halo_plan_create(plan, [u], fills=[halo_plan_fill(0, HALO_X_LOW, HALO_FILL_EDGE)], &
+                            ierror=ierror)
+      call check_refusal(ierror, "a fill's field is below 1")
+    end subroutine
+
+    ! Ghosts within the grid show only when a reverse plan adds them to their owners.
+    subroutine test_subsets()
+      integer(int32) :: values(2, -1:10)
+      logical :: components(2, -1:1, -1:1, -1:1)
+      components = .false.
+      components(2, -1, 0, 0) = .true.
+      components(1, 1, 0, 0) = .true.
+      call halo_plan_create(plan, [u])
+      call exchange(values)
+      call halo_plan_create(plan, [u], reverse=HALO_OP_SUM, &
+                            subsets=[halo_subset(depth_low=[1], components=components)])
+      call exchange(values)
+      call check(all(values(1, 1:8) == [1, 2, 3, 4, 10, 12, 7, 8]), 'the high depth stays 2')
+      call check(all(values(2, 1:8) == [10, 20, 30, 80, 50, 60, 70, 80]), 'the low depth is 1')
+    end subroutine
+
+    ! The second block stores the cells 3 to 10, so its index 6 is cell 8.
+    subroutine test_copies()
+      integer(int32) :: values(2, -1:10)
+      call halo_plan_create(plan, [u], copies=[halo_plan_copy(halo_region(1, indices=[6, 3]), &
+                                                              halo_region(0, [-1], [0]))])
+      call exchange(values)
+      call check(all(values(1, :0) == [8, 5]), 'local bounds and indices count from 1')
+    end subroutine
+  end subroutine
+end module

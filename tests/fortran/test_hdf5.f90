@@ -1,0 +1,48 @@
+! Checkpoints, in the current folder.
+program test_hdf5
+  use checks
+  implicit none
+  character(20) :: path = 'checkpoint.h5'
+  type(halo_context) :: context
+  type(halo_grid) :: grid
+  type(halo_field) :: u, v
+  type(halo_hdf5_writer) :: writer
+  type(halo_hdf5_scalar) :: scalars(2)
+  integer(int32) :: values(6, 4)
+  integer(int64) :: step
+  integer :: file, ierror
+  logical :: done
+
+  call halo_context_create(context, part_count=2)
+  call halo_grid_create(grid, context, [6, 4])
+  call halo_field_create(u, grid, HALO_INT32)
+  call halo_field_create(v, grid, HALO_INT32)
+  call halo_field_write(u, numbered(6, 4))
+
+  call halo_hdf5_writer_create(writer, [halo_hdf5_field('zero', v), halo_hdf5_field('flow/u ', u)])
+  call halo_hdf5_save(writer, path, 2_int64**40, [halo_hdf5_scalar('time', 0.25_real64), &
+                                                  halo_hdf5_scalar('seed', -7_int64)])
+  done = .false.
+  do while (.not. done)
+    call halo_hdf5_finish(writer, done)
+  end do
+  call halo_hdf5_writer_destroy(writer)
+
+  scalars = [halo_hdf5_scalar('seed', 0_int64), halo_hdf5_scalar('time', 0.0_real64)]
+  call halo_hdf5_load('checkpoint.h5', [halo_hdf5_field('flow/u', v)], step, scalars)
+  call halo_field_read(v, values)
+  call check(all(values == numbered(6, 4)), 'a field comes back by its name')
+  call check(step == 2_int64**40 .and. scalars(1)%i64 == -7 .and. nint(4 * scalars(2)%f64) == 1, &
+             'the step and the scalars come back')
+
+  open (newunit=file, file=path, status='old')
+  close (file, status='delete')
+  call halo_hdf5_load(path, [halo_hdf5_field('flow/u', v)], ierror=ierror)
+  call check_refusal(ierror, 'checkpoint.h5', HALO_ERROR_FILE)
+
+  call halo_field_destroy(v)
+  call halo_field_destroy(u)
+  call halo_grid_destroy(grid)
+  call halo_context_destroy(context)
+  call report()
+end program

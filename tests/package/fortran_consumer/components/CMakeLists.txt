@@ -1,0 +1,8 @@
+find_package(halo 1.0 REQUIRED COMPONENTS fortran mpi hdf5)
+add_library(checks ../checks.f90)
+target_link_libraries(checks PUBLIC halo::fortran)
+foreach(program test_hdf5 test_ranks)
+  add_executable(${program} ../${program}.f90)
+  target_link_libraries(${program} PRIVATE checks)
+  add_test(NAME ${program} COMMAND ${program})
+endforeach()
