@@ -4,6 +4,7 @@ project(halo VERSION 1.0.0 LANGUAGES C DESCRIPTION "Multi-GPU halo exchange over
 option(HALO_BUILD_TOOLS "Build halo-info, halo-bench and halo-check" ${PROJECT_IS_TOP_LEVEL})
 option(HALO_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(HALO_BUILD_TESTS "Build the tests, if CMocka is found" ${PROJECT_IS_TOP_LEVEL})
+option(HALO_BUILD_PYTHON "Build the Python package, which needs no Python" ${PROJECT_IS_TOP_LEVEL})
 option(HALO_INSTALL "Add the libraries' install rules" ${PROJECT_IS_TOP_LEVEL})
 option(HALO_WITH_MPI "Build libhalo_mpi, if MPI is found" ON)
 option(HALO_WITH_HDF5 "Build libhalo_hdf5, if HDF5 is found" ON)

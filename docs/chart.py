@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Draws the share of its speed that a stencil keeps with each way of exchanging halos.
 
-    halo-bench --size 128,256,512,1024 --axes z,xyz --json > bench.jsonl
-    python3 docs/chart.py bench.jsonl chart.png
+halo-bench --size 128,256,512,1024 --axes z,xyz --json > bench.jsonl
+python3 docs/chart.py bench.jsonl chart.png
 """
 
 import argparse
@@ -72,10 +72,10 @@ def draw(bars, device, path):
     figure = Figure(figsize=(max(8, 5 * len(all_axes)), 4.2), layout="constrained")
     panels = figure.subplots(1, len(all_axes), sharey=True, squeeze=False)[0]
     legend = {}
-    for panel, axes in zip(panels, all_axes):
+    for panel, axes in zip(panels, all_axes, strict=True):
         draw_panel(panel, axes, bars)
         handles, labels = panel.get_legend_handles_labels()
-        legend.update(zip(labels, handles))
+        legend.update(zip(labels, handles, strict=True))
     panels[0].set_ylabel("share of the speed with no exchange")
     panels[0].set_ylim(0, 1.12 * max(1, max(share for share, _ in bars.values())))
     figure.suptitle(f"7-point stencil on {device}", parse_math=False)

@@ -97,6 +97,9 @@ add_subdirectory(reduce)
 if(TARGET halo_hdf5)
   add_subdirectory(hdf5)
 endif()
+if(TARGET python)
+  add_subdirectory(python)
+endif()
 
 get_directory_property(folders DIRECTORY ../src DEFINITION folders)
 add_test(NAME layers COMMAND "${CMAKE_COMMAND}" "-DNM=${CMAKE_NM}" "-DFOLDERS=${folders}"

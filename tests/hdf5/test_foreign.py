@@ -26,7 +26,13 @@ class Foreign(InFolder):
 
     def test_layouts_and_types(self):
         packed = {"chunks": (2, 3, 4), "compression": "gzip", "shuffle": True, "fletcher32": True}
-        for dtype, options in [("<f4", {}), (">f4", packed), (">f8", {}), ("f2", packed), (">i2", {})]:
+        for dtype, options in [
+            ("<f4", {}),
+            (">f4", packed),
+            (">f8", {}),
+            ("f2", packed),
+            (">i2", {}),
+        ]:
             with self.subTest(dtype=dtype):
                 # These are exact in every float, so that no rounding is in question.
                 values = (np.round(VALUES * 1000) / 8).astype(dtype)

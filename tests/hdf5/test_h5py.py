@@ -13,7 +13,7 @@ def checksum(dataset):
     data = dataset[:].tobytes()
     words = np.frombuffer(data + bytes(-len(data) % 4), "<u4").tolist()
     products = [(i + 1) * 0x9E3779B97F4A7C15 % 2**64 for i in range(len(words))]
-    return sum(word * ((p ^ p >> 32) | 1) for word, p in zip(words, products))
+    return sum(word * ((p ^ p >> 32) | 1) for word, p in zip(words, products, strict=True))
 
 
 class Format(InFolder):

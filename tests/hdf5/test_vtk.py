@@ -43,7 +43,9 @@ class Series(InFolder):
             self.assertEqual(image.GetOrigin(), (-2.75, 1, 1.25))
             for name, (shape, _) in SAMPLE.items():
                 expected = sample_values(shape, shift=4 * time)[:, :, :6]
-                np.testing.assert_array_equal(array(image, name.replace("/", ".")), expected.ravel())
+                np.testing.assert_array_equal(
+                    array(image, name.replace("/", ".")), expected.ravel()
+                )
 
     @unittest.skipUnless("HEAT" in os.environ, "the examples are not built")
     def test_heat_in_each_number_of_dimensions(self):

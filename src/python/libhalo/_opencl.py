@@ -1,0 +1,88 @@
+"""PyOpenCL's objects, in and out. PyOpenCL is imported only once one is needed."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from ._library import CData, array, ffi
+
+if TYPE_CHECKING:
+    import pyopencl as cl
+
+
+def address(pointer: CData) -> int:
+    return int(ffi.cast("intptr_t", pointer))
+
+
+def unwrap(value: Any, kind: str) -> CData:
+    """The handle in an object of PyOpenCL's class `kind`."""
+    import pyopencl as cl
+
+    if not isinstance(value, getattr(cl, kind)):
+        raise TypeError(f"expected a pyopencl.{kind}, not {type(value).__name__}")
+    return ffi.cast("void *", value.int_ptr)
+
+
+def wrap(pointer: CData, kind: str, *, retain: bool = True) -> Any:
+    """An object of PyOpenCL's class `kind`, or None for NULL."""
+    import pyopencl as cl
+
+    return getattr(cl, kind).from_int_ptr(address(pointer), retain) if pointer else None
+
+
+def per_part(values: Sequence[Any], count: int, what: str) -> Sequence[Any]:
+    if not isinstance(values, Sequence):
+        raise TypeError(f"{what} must be a list, with an entry for each local part")
+    if len(values) != count:
+        raise ValueError(f"{what} has {len(values)} entries, but there are {count} local parts")
+    return values
+
+
+def events_in(events: Sequence[cl.Event | None] | None, count: int) -> CData:
+    if events is None:
+        return ffi.NULL
+    given = per_part(events, count, "after")
+    return array("cl_event", (ffi.NULL if e is None else unwrap(e, "Event") for e in given))
+
+
+def room_for_events(wanted: bool, count: int) -> CData:
+    if wanted:
+        import pyopencl  # noqa: F401  # Without it, fail before the events exist.
+    return ffi.new("cl_event[]", count if wanted else 0)
+
+
+def events_out(room: CData) -> list[cl.Event]:
+    return [wrap(event, "Event", retain=False) for event in room]
+
+
+class Loan:
+    """Holds a user's buffer. Retaining it is not enough, since a pool would hand it out again."""
+
+    _needs_wait = False
+
+    def __init__(self, memory: Any, queue: cl.CommandQueue) -> None:
+        import pyopencl as cl
+
+        self.buffer = getattr(memory, "base_data", memory)
+        self.pointer = unwrap(self.buffer, "MemoryObjectHolder")
+        if getattr(memory, "events", None) and memory.context == queue.context:
+            cl.enqueue_barrier(queue, wait_for=memory.events)
+        self._queue, self._mark = queue, cl.enqueue_marker
+        self._needs_wait = not isinstance(self.buffer, cl.Buffer) or self.buffer.hostbuf is not None
+        _lent[address(self.pointer)] = self
+
+    def __del__(self) -> None:
+        # Only OpenCL's own memory is sure to last for the work in flight.
+        if self._needs_wait:
+            self._mark(self._queue).wait()
+
+
+_lent: weakref.WeakValueDictionary[int, Loan] = weakref.WeakValueDictionary()
+
+
+def buffer_of(pointer: CData) -> cl.Buffer:
+    """The user's own object for a buffer, if there is one: holding that holds off its pool."""
+    loan = _lent.get(address(pointer))
+    return wrap(pointer, "Buffer") if loan is None else loan.buffer

@@ -1,0 +1,290 @@
+"""Values on a grid."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from ._axes import (
+    Bools,
+    Box,
+    Widths,
+    c_bools,
+    c_box,
+    c_widths,
+    from_c,
+    ranges_of,
+    resolve,
+    selection_of,
+    slices_of,
+)
+from ._handle import Handle, pointer_of
+from ._library import CData, array, ffi, lib, load, struct
+from ._opencl import Loan, buffer_of, per_part
+from .context import Part
+from .grid import Grid
+
+if TYPE_CHECKING:
+    import pyopencl as cl
+    from pyopencl.array import Array
+
+TYPES: dict[np.dtype[Any], int] = {
+    np.dtype(np.float16): lib.HALO_FLOAT16,
+    np.dtype(np.float32): lib.HALO_FLOAT32,
+    np.dtype(np.float64): lib.HALO_FLOAT64,
+    np.dtype(np.int32): lib.HALO_INT32,
+    np.dtype(np.int64): lib.HALO_INT64,
+    np.dtype(np.uint32): lib.HALO_UINT32,
+    np.dtype(np.uint64): lib.HALO_UINT64,
+}
+
+
+def number_in(scalar: CData, dtype: np.dtype[Any]) -> float:
+    """The float or int that a halo_scalar holds for that type."""
+    number: float = getattr(scalar, {"f": "f64", "i": "i64", "u": "u64"}[dtype.kind])
+    return number
+
+
+def reduced_type(field: Field, op: int) -> np.dtype[Any]:
+    is_unsigned = op == lib.HALO_OP_MAX_ABS and field.dtype.kind == "i"
+    return np.dtype(np.uint64) if is_unsigned else field.dtype
+
+
+class FieldPart(Part):
+    """One part's share of a field. Its `array` and `buffer` follow the field's swaps."""
+
+    def __init__(self, field: Field, number: int) -> None:
+        super().__init__(field.grid.context, number)
+        self.field = field
+        info = field._ask("halo_field_part_info", lib.halo_field_get_part, number)
+        #: Its points, as an index into the whole field.
+        self.owned = slices_of(info.owned, field.grid.ndim)
+        #: Its points and ghosts, in global indices that are not wrapped.
+        self.stored = ranges_of(info.stored, field.grid.ndim)
+        #: Its points, as an index into `array`.
+        self.inner = tuple(
+            slice(owned.start - stored.start, owned.stop - stored.start)
+            for owned, stored in zip(self.owned, self.stored, strict=True)
+        )
+        self._shape = field._shape_of(self.stored)
+        self._offset, self._strides = self._locate(info.storage)
+
+    def _locate(self, storage: CData) -> tuple[int, tuple[int, ...]]:
+        """A halo_storage as the offset and strides of `array`, in bytes."""
+        strides = from_c(storage.stride, len(self.inner))
+        before = sum(s * inner.start for s, inner in zip(strides, self.inner, strict=True))
+        strides = (*strides, storage.component_stride)[: len(self._shape)]
+        size = self.field.dtype.itemsize
+        return (storage.offset - before) * size, tuple(s * size for s in strides)
+
+    def _array_in(self, buffer: cl.Buffer) -> Array:
+        from pyopencl.array import Array
+
+        layout = {"offset": self._offset, "strides": self._strides}
+        return Array(self.queue, self._shape, self.field.dtype, data=buffer, **layout)
+
+    @property
+    def buffer(self) -> cl.Buffer:
+        """The buffer that holds its values now."""
+        info = self.field._ask("halo_field_part_info", lib.halo_field_get_part, self.number)
+        return buffer_of(info.storage.buffer)
+
+    @property
+    def array(self) -> Array:
+        """Its points and ghosts in that buffer. If the field is `dense`, it has no padding."""
+        return self._array_in(self.buffer)
+
+
+class Field(Handle):
+    """Values on a grid, which start as zeros. A last axis holds the components, if several.
+
+    `ghost` is one width, or per axis a width or a pair of low and high. `arrays` are PyOpenCL
+    arrays of yours, one per local part and with its ghosts, to use in place. A dtype that is none
+    of the library's types can be exchanged, but not reduced. field.h tells of the other options.
+    """
+
+    def __init__(
+        self,
+        grid: Grid,
+        dtype: DTypeLike,
+        ghost: Widths = 0,
+        *,
+        components: int = 1,
+        staggered: Bools = False,
+        interleaved: bool = False,
+        dense: bool = False,
+        host_visible: bool = False,
+        no_physical_ghosts: Bools = False,
+        ghost_counts: Sequence[int] | None = None,
+        arrays: Sequence[Array | None] | None = None,
+    ) -> None:
+        parent = pointer_of(grid, Grid)
+        self.grid = grid
+        self.dtype: np.dtype[Any] = np.dtype(dtype)
+        if self.dtype.hasobject or self.dtype.shape or not self.dtype.isnative:
+            raise TypeError(f"a field cannot hold {self.dtype}: it needs plain, native elements")
+        self.components = max(components, 1)
+        self._is_plain = dense or arrays is not None
+        #: The user's memory, and the same lists of the fields that this one swaps with.
+        self._loans: list[object] = []
+        count = len(grid.context.local_parts)
+        if ghost_counts is not None:
+            per_part(list(ghost_counts), count, "ghost_counts")
+        desc = struct(
+            "halo_field_desc",
+            type=TYPES.get(self.dtype, lib.HALO_OPAQUE),
+            element_size=self.dtype.itemsize,
+            components=components,
+            ghost=c_widths(ghost, grid.ndim, "ghost"),
+            staggered=c_bools(staggered, grid.ndim, "staggered"),
+            interleaved=interleaved,
+            dense=dense,
+            host_visible=host_visible,
+            no_physical_ghosts=c_bools(no_physical_ghosts, grid.ndim, "no_physical_ghosts"),
+            ghost_counts=array("uint64_t", ghost_counts),
+        )
+        if arrays is not None:
+            pairs = zip(per_part(arrays, count, "arrays"), grid.context.parts, strict=True)
+            storage = array("halo_storage", (self._borrow(*pair, desc) for pair in pairs))
+            desc.storage = storage
+        self._create(grid._gate, lib.halo_field_create, lib.halo_field_destroy, parent, desc)
+
+        info = self._ask("halo_field_info", lib.halo_field_get_info)
+        self._points: tuple[int, ...] = from_c(info.size, grid.ndim)
+        #: The shape of the whole field on the host.
+        self.shape = self._shape_of(resolve(None, self._points))
+        self.ghost = tuple((int(low), int(high)) for low, high in from_c(info.ghost, grid.ndim))
+        self.staggered: tuple[bool, ...] = from_c(info.staggered, grid.ndim)
+        self.no_physical_ghosts: tuple[bool, ...] = from_c(info.no_physical_ghosts, grid.ndim)
+        for given, part in zip(arrays or (), self.parts if arrays else (), strict=True):
+            shape = None if given is None else given.shape
+            if all(part.stored) and shape != part._shape:
+                raise ValueError(
+                    f"the array for part {part.number} has the shape {shape}, "
+                    f"but its points and ghosts need {part._shape}"
+                )
+
+    def _borrow(self, given: Array | None, part: Part, desc: CData) -> CData:
+        if given is None or given.size == 0:
+            return struct("halo_storage")
+        ndim, size = self.grid.ndim, self.dtype.itemsize
+        if given.dtype != self.dtype or given.ndim != ndim + (self.components > 1):
+            raise ValueError(
+                f"the array for part {part.number} has {given.ndim} axes of {given.dtype}, "
+                f"but the field has {ndim + (self.components > 1)} of {self.dtype}"
+            )
+        if any(step < 0 or step % size for step in (given.offset, *given.strides)):
+            raise ValueError(f"the array for part {part.number} has a negative or broken stride")
+        loan = Loan(given, part.queue)
+        self._loans.append(loan)
+        strides = [step // size for step in reversed(given.strides[:ndim])]
+        edges = self.grid.block(part.number).physical_sides
+        before = sum(
+            stride * desc.ghost[axis][0]
+            for axis, stride in enumerate(strides)
+            if not (desc.no_physical_ghosts[axis] and edges >> 2 * axis & 1)
+        )
+        return struct(
+            "halo_storage",
+            buffer=loan.pointer,
+            offset=given.offset // size + before,
+            stride=strides,
+            component_stride=given.strides[-1] // size,
+        )
+
+    def _shape_of(self, ranges: Sequence[range]) -> tuple[int, ...]:
+        return (*map(len, ranges), self.components)[: len(ranges) + (self.components > 1)]
+
+    def _room_for(self, ranges: Sequence[range], out: NDArray[Any] | None) -> NDArray[Any]:
+        shape = self._shape_of(ranges)
+        if out is None:
+            return np.zeros(shape, self.dtype)
+        if (out.shape, out.dtype) != (shape, self.dtype) or not out.flags.carray:
+            raise ValueError(f"out must be a writable, C-contiguous {shape} array of {self.dtype}")
+        return out
+
+    @property
+    def parts(self) -> list[FieldPart]:
+        """The shares of this process's parts."""
+        return [FieldPart(self, number) for number in self.grid.context.local_parts]
+
+    def set(self, values: ArrayLike, box: Box | None = None) -> None:
+        """Writes the points of `box`, or all, that this process owns."""
+        ranges = resolve(box, self._points)
+        given, shape = np.asarray(values), self._shape_of(ranges)
+        if given.shape != shape:
+            raise ValueError(f"the values have the shape {given.shape}, but must have {shape}")
+        dense = given.astype(self.dtype, order="C", casting="same_kind", copy=False)
+        self._call(lib.halo_field_write, c_box(ranges), memory_of(dense))
+
+    def get(self, box: Box | None = None, *, out: NDArray[Any] | None = None) -> NDArray[Any]:
+        """Reads the points of `box` that this process owns. The others are 0, or as in `out`."""
+        ranges = resolve(box, self._points)
+        values = self._room_for(ranges, out)
+        self._call(lib.halo_field_read, c_box(ranges), memory_of(values))
+        return values
+
+    def gather(self, root: int = 0) -> NDArray[Any] | None:
+        """The whole field on the rank `root`, and None on the others. It is collective."""
+        context = self.grid.context
+        if context.process_count == 1 and root == 0:
+            return self.get()
+        values = np.zeros(self.shape if context.process == root else 0, self.dtype)
+        self._call(load("halo_mpi").halo_mpi_field_gather, root, memory_of(values))
+        return values if context.process == root else None
+
+    def mark_written(self) -> None:
+        """Tells loops with `runs_continue` that you have written a part's array yourself."""
+        self._call(lib.halo_field_mark_written)
+
+    def sum(self, *, exact: bool = False, components: Iterable[int] | None = None) -> float:
+        """The sum over all parts. An exact one is rounded once, and so is the same on any split."""
+        return self._reduce(lib.HALO_OP_EXACT_SUM if exact else lib.HALO_OP_SUM, components)
+
+    def dot(
+        self, other: Field, *, exact: bool = False, components: Iterable[int] | None = None
+    ) -> float:
+        """The sum of the two fields' products."""
+        op = lib.HALO_OP_EXACT_DOT if exact else lib.HALO_OP_DOT
+        return self._reduce(op, components, pointer_of(other, Field))
+
+    def min(self, *, components: Iterable[int] | None = None) -> float:
+        """The least value, or NaN if any is."""
+        return self._reduce(lib.HALO_OP_MIN, components)
+
+    def max(self, *, components: Iterable[int] | None = None) -> float:
+        """The greatest value, or NaN if any is."""
+        return self._reduce(lib.HALO_OP_MAX, components)
+
+    def max_abs(self, *, components: Iterable[int] | None = None) -> float:
+        """The greatest magnitude, or NaN if any is."""
+        return self._reduce(lib.HALO_OP_MAX_ABS, components)
+
+    def _reduce(self, op: int, components: Iterable[int] | None, other: CData = ffi.NULL) -> float:
+        result = self._ask(
+            "halo_scalar", lib.halo_field_reduce, op, other, selection_of(components)
+        )
+        return number_in(result, reduced_type(self, op))
+
+    def __repr__(self) -> str:
+        return f"<libhalo.Field of shape {self.shape} and {self.dtype}>"
+
+
+def memory_of(values: NDArray[Any]) -> CData:
+    """A pointer to a contiguous array, which holds it."""
+    return ffi.from_buffer(values.reshape(-1).view(np.uint8))
+
+
+def element(value: ArrayLike, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """One value as that type. An integer must keep its value, and all else its kind."""
+    given = np.asarray(value)
+    if given.ndim != 0:
+        raise ValueError(f"expected one value of {dtype}, not an array of shape {given.shape}")
+    if given.dtype.kind not in "iu" or dtype.kind not in "iu":
+        return given.astype(dtype, casting="same_kind")
+    if int(given.astype(dtype)) != int(given):
+        raise OverflowError(f"{value!r} does not fit {dtype}")
+    return given.astype(dtype)

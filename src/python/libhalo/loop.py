@@ -1,0 +1,323 @@
+"""A timestep of kernels, exchanges and swaps, recorded once and run many times."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from ._axes import Bools, Box, Ints, c_bools, c_box, c_ints, resolve
+from ._handle import Handle, pointer_of
+from ._launch import Launch
+from ._library import CData, array, ffi, lib, load, string, struct
+from ._pace import Pace
+from .arguments import Argument, Value, leading_field, marked
+from .channel import ExchangeInfo, exchange_info
+from .field import Field, element
+from .function import c_function
+from .grid import Grid, Side
+from .plan import Plan
+from .reduction import Reduction
+
+if TYPE_CHECKING:
+    import pyopencl as cl
+
+#: Is told how many more steps are done, like the `update` of a tqdm. True makes such a bar.
+Progress: TypeAlias = Callable[[int], object] | bool | None
+
+_THREADS = {None: lib.HALO_THREADS_AUTO, False: lib.HALO_THREADS_OFF, True: lib.HALO_THREADS_ON}
+
+
+class Stage:
+    """A kernel of a loop."""
+
+    def __init__(self, loop: Loop, args: Sequence[Argument], launch: Launch | None = None) -> None:
+        self._loop = loop
+        self._number = len(loop._arguments) - 1
+        self._args = list(args)
+        self._launch = launch
+
+    def set(self, index: int, value: Any) -> None:
+        """Changes the argument `index` for later runs: a value, or a list of buffers.
+
+        A value keeps its type, so a plain number will do.
+        """
+        launch = self._launch
+        if launch is not None and index in launch.values:
+            values = value if isinstance(value, list) else [value] * len(launch.kernels)
+            launch.set_values(index, [element(v, launch.values[index][0].dtype) for v in values])
+            return
+        indices = range(len(self._args)) if launch is None else list(launch.passed)
+        old = self._args[indices.index(index)] if index in indices else None
+        if old is not None and old.value is not None:
+            new = replace(old, value=element(value, old.value.dtype))
+        elif old is not None and old.memories is not None:
+            new = replace(old, memories=value)
+        else:
+            raise ValueError(f"argument {index} of the kernel is neither a value nor a buffer")
+        arg, position = new._to_c(self._loop.grid.context), indices.index(index)
+        self._loop._call(lib.halo_loop_set_value, self._number, position, arg.value, arg.size)
+        self._args[position], self._loop._arguments[self._number][position] = new, arg
+
+
+class Loop(Handle):
+    """A timestep, which runs on all parts with its exchanges hidden. Print it to see how.
+
+    `threads` says whether each device gets a thread to feed it; by default the library measures.
+    loop.h tells of the other options, none of which changes a result.
+    """
+
+    def __init__(
+        self,
+        grid: Grid,
+        *,
+        overlap: bool = True,
+        exchange_every: int = 1,
+        replay: bool = False,
+        x_shell: int = 0,
+        strict: bool = True,
+        runs_continue: bool = False,
+        threads: bool | None = None,
+    ) -> None:
+        parent = pointer_of(grid, Grid)
+        self.grid = grid
+        self._round_steps = max(exchange_every, 1)
+        self._arguments: list[list[CData]] = []  # per kernel; they hold the user's buffers
+        self._held: list[object] = []
+        self._note_addition()
+        desc = struct(
+            "halo_loop_desc",
+            no_overlap=not overlap,
+            replay=replay,
+            exchange_every=exchange_every,
+            x_shell=x_shell,
+            strict=strict,
+            runs_continue=runs_continue,
+            threads=_THREADS[threads],
+        )
+        self._create(grid._gate, lib.halo_loop_create, lib.halo_loop_destroy, parent, desc)
+
+    def _note_addition(self, *held: object) -> None:
+        self._held += held
+        self._pace = Pace(self.grid.context, self._round_steps)
+        self._is_compiled = False
+
+    def exchange(self, plan: Plan, fields: Field | Iterable[Field] | None = None) -> None:
+        """Appends an exchange of the plan's fields, or of others that are alike."""
+        pointer = pointer_of(plan, Plan)
+        chosen = plan._or_own(fields)
+        self._call(lib.halo_loop_add_exchange, pointer, plan._pointers_of(chosen))
+        self._note_addition(plan, chosen)
+
+    def swap(self, a: Field, b: Field) -> None:
+        """Appends a swap of two fields' buffers, so that each name keeps to the current data."""
+        self._call(lib.halo_loop_add_swap, pointer_of(a, Field), pointer_of(b, Field))
+        self._note_addition(a, b)
+        a._loans.append(b._loans)
+        b._loans.append(a._loans)
+
+    def kernel(
+        self,
+        source: str,
+        name: str,
+        *args: Argument | Value,
+        radius: int = 0,
+        options: str | None = None,
+        cells_per_item: int = 1,
+        work_group: Ints = 0,
+        sides: Side | None = None,
+        box: Box | None = None,
+        scatters: bool = False,
+        uncut: Bools = False,
+        granule: Ints = 1,
+    ) -> Stage:
+        """Builds and appends a kernel whose first parameter is a `halo_launch`; see loop.h."""
+        given = [marked(arg) for arg in args]
+        desc = struct(
+            "halo_kernel_desc",
+            source=source,
+            name=name,
+            options=options,
+            cells_per_item=cells_per_item,
+            work_group=c_ints(work_group, self._grid_of(given).ndim, "work_group"),
+        )
+        self._add(desc, given, radius, sides, box, scatters, uncut, granule)
+        return Stage(self, given)
+
+    def launch(
+        self,
+        kernel: cl.Kernel | Sequence[cl.Kernel],
+        *args: Argument | Value | list[Any],
+        radius: int = 0,
+        first_id: Ints | None = None,
+        axes: Sequence[int] | None = None,
+        work_group: Ints = 0,
+        sides: Side | None = None,
+        box: Box | None = None,
+        scatters: bool = False,
+        uncut: Bools = False,
+    ) -> Stage:
+        """Appends a PyOpenCL kernel as it is. It is launched in pieces, with global offsets.
+
+        Its global ids are indices into the part's `array` of the field that it writes, unless
+        `first_id` gives the id of the block's first cell. `axes` names the axis of each id, by
+        default the last axis first. A list, of kernels or of values, has one for each local part.
+        """
+        launch = Launch(self.grid, kernel, args)
+        given = list(launch.passed.values())
+        desc = struct(
+            "halo_kernel_desc",
+            name=launch.name,
+            function=load("halo_python").halo_python_launch,
+            user=launch.to_c(self._grid_of(given), first_id, axes, work_group),
+            any_thread=True,
+        )
+        self._add(desc, given, radius, sides, box, scatters, uncut, work_group)
+        self._held.append(launch.kernels)
+        return Stage(self, given, launch)
+
+    def function(
+        self,
+        function: Callable[..., object],
+        *args: Argument,
+        radius: int = 0,
+        any_thread: bool = False,
+        sides: Side | None = None,
+        box: Box | None = None,
+        scatters: bool = False,
+        uncut: Bools = False,
+        granule: Ints = 1,
+    ) -> Stage:
+        """Appends `function(call, *memories)`, which enqueues the work for a `Call`'s cells.
+
+        It gets the part's array for each field, and a buffer for all else. It must not wait for
+        the queue. An exception comes back from `run`, and fails the context.
+        """
+        given = [marked(arg) for arg in args]
+        desc = struct(
+            "halo_kernel_desc",
+            name=getattr(function, "__name__", None),
+            function=c_function(function, given, self.grid.context, self._grid_of(given).ndim),
+            any_thread=any_thread,
+        )
+        self._add(desc, given, radius, sides, box, scatters, uncut, granule)
+        return Stage(self, given)
+
+    def _grid_of(self, args: Sequence[Argument]) -> Grid:
+        field = leading_field(args)
+        return self.grid if field is None else field.grid
+
+    def _add(
+        self,
+        desc: CData,
+        args: Sequence[Argument],
+        radius: int,
+        sides: Side | None,
+        box: Box | None,
+        scatters: bool,
+        uncut: Bools,
+        granule: Ints,
+    ) -> None:
+        """Completes a halo_kernel_desc with what all kinds of kernel have, and appends it."""
+        field, grid = leading_field(args), self._grid_of(args)
+        c_args = [arg._to_c(grid.context) for arg in args]
+        shape = grid.shape if field is None else field._points
+        pointers = (
+            array("halo_arg", c_args),
+            ffi.NULL if box is None else c_box(resolve(box, shape)),
+        )
+        desc.args, desc.box = pointers
+        desc.arg_count = len(args)
+        desc.radius = radius
+        desc.sides = sides or 0
+        desc.scatters = scatters
+        desc.uncut = c_bools(uncut, grid.ndim, "uncut")
+        desc.granule = c_ints(granule, grid.ndim, "granule")
+        self._call(lib.halo_loop_add_kernel, desc)
+        self._arguments.append(c_args)
+        self._note_addition(desc, [arg.field for arg in args])
+
+    def run(self, steps: int, *, progress: Progress = None) -> None:
+        """Enqueues steps, and returns before the last are done, unless it reports progress.
+
+        Ctrl-C ends it between two steps; `steps` then tells where, and it can go on from there.
+        """
+
+        def advance(count: int) -> tuple[int, int]:
+            self._call(lib.halo_loop_run, count)
+            return count, steps
+
+        self._run(steps, advance, progress)
+
+    def run_until(
+        self,
+        reduction: Reduction,
+        limit: float,
+        *,
+        max_steps: int,
+        rises: bool = False,
+        lag: int = 0,
+        progress: Progress = None,
+    ) -> bool:
+        """Runs until the result is at or below `limit`, or with `rises` at or above, or is NaN.
+
+        Exactly `lag` more steps follow, within `max_steps`; 3 or 4 keep the devices busy. It
+        returns whether the limit was met.
+        """
+        pointer = pointer_of(reduction, Reduction)
+        stop = struct("halo_stop", reduction=pointer, limit=limit, rises=rises, lag=lag)
+        stopped = ffi.new("bool *")
+
+        def advance(count: int) -> tuple[int, int]:
+            if stopped[0]:
+                self._call(lib.halo_loop_run, count)
+                return count, max_steps
+            before = self.steps
+            self._call(lib.halo_loop_run_until, count, stop, stopped)
+            info = self._ask("halo_loop_info", lib.halo_loop_get_info)
+            return info.steps - before, info.met_at + lag - info.steps if stopped[0] else max_steps
+
+        self._run(max_steps, advance, progress)
+        return bool(stopped[0])
+
+    def _run(
+        self, steps: int, advance: Callable[[int], tuple[int, int]], progress: Progress
+    ) -> None:
+        steps = operator.index(steps)
+        if steps < 0:
+            raise ValueError(f"steps is {steps}, but must not be negative")
+        if progress is True:
+            from tqdm.auto import tqdm
+
+            with tqdm(total=steps, unit="step", disable=self.grid.context.process > 0) as bar:
+                self._pace.run(steps, advance, bar.update)
+        else:
+            self._pace.run(steps, advance, progress or None)
+        self._is_compiled = True
+
+    @property
+    def steps(self) -> int:
+        """The steps enqueued so far. Setting it, as after a restart, is collective."""
+        return int(self._ask("halo_loop_info", lib.halo_loop_get_info).steps)
+
+    @steps.setter
+    def steps(self, steps: int) -> None:
+        self._call(lib.halo_loop_set_steps, steps)
+
+    @property
+    def replays(self) -> int:
+        """The command buffers enqueued so far."""
+        return int(self._ask("halo_loop_info", lib.halo_loop_get_info).replays)
+
+    @property
+    def deep_exchange(self) -> ExchangeInfo | None:
+        """What its own plan for deep halos moves, once it has run."""
+        plan = self._ask("halo_loop_info", lib.halo_loop_get_info).deep_plan
+        return exchange_info(self._gate, lib.halo_plan_get_info, plan) if plan else None
+
+    def __str__(self) -> str:
+        # Compiling is collective, but usually only one process prints.
+        if not self._is_compiled and self.grid.context.process_count == 1:
+            self.run(0)
+        return string(self._ask("halo_loop_info", lib.halo_loop_get_info).description).rstrip()

@@ -1,0 +1,75 @@
+"""Reads that the devices do not wait for."""
+
+from __future__ import annotations
+
+import math
+import threading
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._axes import Box, c_box, ranges_of, resolve
+from ._handle import Handle, pointer_of
+from ._library import CData, ffi, holding, lib, struct
+from .errors import check
+from .field import Field, memory_of
+
+
+class Piece(NamedTuple):
+    """Some of a snapshot's values, in pinned memory that its next begin overwrites."""
+
+    box: tuple[range, ...]
+    values: NDArray[Any]
+
+
+class Snapshot(Handle):
+    """Sets memory aside for reads of a field, or of a box of it. Begin it many times.
+
+    Any thread may end it, also while another runs a loop.
+    """
+
+    def __init__(self, field: Field, box: Box | None = None, *, device_bytes: int = 0) -> None:
+        parent = pointer_of(field, Field)
+        self.field = field
+        self._ranges = resolve(box, field._points)
+        self._turn = threading.Lock()
+        #: The memory in which the values wait, once it has been begun.
+        self.device_bytes = self.host_bytes = 0
+        desc = struct("halo_snapshot_desc", box=c_box(self._ranges), device_bytes=device_bytes)
+        self._create(field._gate, lib.halo_snapshot_create, lib.halo_snapshot_destroy, parent, desc)
+
+    def begin(self) -> None:
+        """Takes the values that the field has after the work enqueued so far. It does not wait."""
+        with self._turn:
+            info = self._ask("halo_snapshot_info", lib.halo_snapshot_begin)
+            self._pieces = info.pieces[0 : info.piece_count]
+            self.device_bytes, self.host_bytes = info.device_bytes, info.host_bytes
+
+    def end(self, *, out: NDArray[Any] | None = None) -> NDArray[Any]:
+        """Waits for the values, and returns them as `Field.get` would."""
+        values = self.field._room_for(self._ranges, out)
+        self._end(memory_of(values), ffi.NULL)
+        return values
+
+    def poll(self, *, out: NDArray[Any] | None = None) -> NDArray[Any] | None:
+        """Like `end` if the values have arrived. Otherwise it returns None, and stays begun."""
+        values, done = self.field._room_for(self._ranges, out), ffi.new("bool *")
+        self._end(memory_of(values), done)
+        return values if done[0] else None
+
+    def end_in_pieces(self) -> list[Piece]:
+        """Like `end`, but with no copy: it returns the values where they have arrived."""
+        self._end(ffi.NULL, ffi.NULL)
+        return [self._view(piece) for piece in self._pieces]
+
+    def _end(self, values: CData, done: CData) -> None:
+        with self._turn:
+            check(lib.halo_snapshot_end(self._pointer, values, done))
+
+    def _view(self, piece: CData) -> Piece:
+        """A halo_piece, whose array keeps the snapshot alive."""
+        box = ranges_of(piece.box, self.field.grid.ndim)
+        shape, dtype = self.field._shape_of(box), self.field.dtype
+        memory = ffi.buffer(holding(piece.values, self), math.prod(shape) * dtype.itemsize)
+        return Piece(box, np.frombuffer(memoryview(memory).toreadonly(), dtype).reshape(shape))

@@ -1,0 +1,64 @@
+"""Tests that every rank of an MPI job runs."""
+
+import signal
+
+import numpy as np
+import pytest
+from common import SHAPE, diffused, diffusion, noise, tallies
+from mpi4py import MPI
+from numpy.testing import assert_array_equal
+
+import libhalo as halo
+
+world = MPI.COMM_WORLD
+
+
+@pytest.fixture(scope="module")
+def context():
+    return halo.Context(parts=1 + world.rank, comm=world)
+
+
+def test_a_loop_over_the_ranks_matches_numpy(context):
+    assert (context.comm, context.process, context.process_count) == (world, world.rank, world.size)
+    loop, u, _ = diffusion(context)
+    if world.rank == 0:
+        assert "not compiled" in str(loop)
+    counts = []
+    loop.run(30, progress=counts.append if world.rank == 0 else None)
+    expected = diffused(noise(SHAPE), 30)
+    assert sum(counts) == (30 if world.rank == 0 else 0)
+    assert u.max() == expected.max()
+    assert_array_equal(world.allreduce(u.get()), expected)
+    assert_array_equal(u.gather(root=1), expected if world.rank == 1 else None)
+
+
+def test_ctrl_c_on_one_rank_stops_all_at_one_step(context):
+    loop, u, _ = diffusion(context)
+    interrupt = (lambda _: signal.raise_signal(signal.SIGINT)) if world.rank == 1 else None
+    with pytest.raises(KeyboardInterrupt):
+        loop.run(10**15, progress=interrupt)
+    assert_array_equal(world.allreduce(u.get()), diffused(noise(SHAPE), loop.steps))
+
+
+def test_a_run_stops_on_a_result(context):
+    loop, total, _, clock = tallies(context)
+    assert loop.run_until(clock, 9, max_steps=99, rises=True, lag=3)
+    assert (loop.steps, total.get()) == (12, noise(SHAPE).sum())
+
+
+def test_ranks_that_disagree_all_raise(context):
+    with pytest.raises(halo.RemoteError, match="disagree"):
+        halo.Grid(context, 64 + world.rank)
+
+
+def test_any_communicator_serves():
+    alone = world.Split(world.rank)
+    context = halo.Context(parts=1, comm=alone)
+    alone.Free()
+    u = halo.Grid(context, 4).field(np.float32)
+    u.set(np.full(4, world.rank))
+    assert (context.part_count, u.sum()) == (1, 4 * world.rank)
+    with pytest.raises(halo.ArgumentError, match="MPI_COMM_NULL"):
+        halo.Context(comm=MPI.COMM_NULL)
+    with pytest.raises(TypeError, match="mpi4py"):
+        halo.Context(comm=0)

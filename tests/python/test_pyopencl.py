@@ -1,0 +1,246 @@
+"""PyOpenCL's queues, events, arrays and kernels."""
+
+import gc
+import signal
+
+import numpy as np
+import pytest
+from common import PERIODIC, SHAPE, SOURCE, diffused, diffusion, noise, padded, two_fields
+from numpy.testing import assert_array_equal
+
+import libhalo as halo
+
+cl = pytest.importorskip("pyopencl")
+cl_array = pytest.importorskip("pyopencl.array")
+cl_tools = pytest.importorskip("pyopencl.tools")
+
+# These know nothing of libhalo.
+PLAIN = """
+#pragma OPENCL FP_CONTRACT OFF
+void at(int i, global const float *u, global float *next, int pitch, float weight)
+{
+    next[i] = u[i] + weight * (u[i - 1] + u[i + 1] + u[i - pitch] + u[i + pitch] - 4 * u[i]);
+}
+kernel void diffuse(global const float *u, global float *next, int pitch, float weight)
+{
+    at(get_global_id(1) * pitch + get_global_id(0), u, next, pitch, weight);
+}
+kernel void rows_first(global const float *u, global float *next, int pitch, float weight)
+{
+    at((get_global_id(0) + 1) * pitch + get_global_id(1) + 1, u, next, pitch, weight);
+}
+kernel void stamp(ulong step, local float *scratch, global const float *table, global float *u)
+{
+    u[get_global_id(0)] = table[step];
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def queues(context):
+    device = context.parts[0].device
+    assert device in halo.list_devices()
+    own = cl.Context([device])
+    return [cl.CommandQueue(own) for _ in range(2)]
+
+
+@pytest.fixture(scope="module")
+def own(queues):
+    return halo.Context(queues=queues)
+
+
+@pytest.fixture(scope="module")
+def program(own):
+    return own.parts[0].build(PLAIN)
+
+
+@pytest.fixture
+def pools(queues):
+    return {queue: cl_tools.MemoryPool(cl_tools.ImmediateAllocator(queue)) for queue in queues}
+
+
+def test_queues_and_devices_go_in_and_come_out(own, queues):
+    assert [part.queue for part in own.parts] == queues
+    assert own.parts[1].context == queues[1].context
+    assert halo.Context(devices=[queues[0].device]).parts[0].device_name == queues[0].device.name
+
+
+def test_a_parts_array_follows_swaps_and_is_no_copy(own):
+    loop, u, _ = diffusion(own)
+    part = u.parts[1]
+    loop.run(3)
+    array = part.array
+    memory = np.empty(array.base_data.size, np.uint8)
+    cl.enqueue_copy(part.queue, memory, array.base_data)
+    seen = np.ndarray(array.shape, array.dtype, memory, array.offset, array.strides)
+    assert_array_equal(seen[part.inner], diffused(noise(SHAPE), 3)[part.owned])
+    cl.enqueue_fill_buffer(part.queue, array.base_data, np.float32(5), 0, len(memory))
+    assert (u.get(part.owned) == 5).all()
+
+
+def test_arrays_of_any_order_are_used_in_place_with_events(own, queues):
+    grid = halo.Grid(own, SHAPE, periodic=PERIODIC, split=(2, 1))
+    whole = padded(noise(SHAPE), PERIODIC)
+    arrays = [cl_array.zeros(queue, (15, 38), np.float32, order="F")[1:] for queue in queues]
+    u = grid.field(np.float32, 1, arrays=arrays)
+    u.set(noise(SHAPE))
+    plan = halo.Plan(u, corners=True)
+    packed = plan.begin(after=[cl.enqueue_marker(queues[0]), None], events=True)
+    done = plan.end(after=packed, events=True)
+    for part, array, event in zip(u.parts, arrays, done, strict=True):
+        seen = np.empty((15, 38), np.float32, order="F")
+        cl.enqueue_copy(part.queue, seen, array.base_data, wait_for=[event])
+        assert_array_equal(seen[1:], whole[12 * part.number :][:14])
+        assert part.buffer is array.base_data
+    with pytest.raises(ValueError, match=r"need \(12, 36\)"):
+        grid.field(np.float32, arrays=arrays)
+    with pytest.raises(ValueError, match="axes of float32"):
+        grid.field(np.int32, 1, arrays=arrays)
+    with pytest.raises(ValueError, match="1 entries, but there are 2 local parts"):
+        grid.field(np.float32, 1, arrays=arrays[:1])
+
+
+def test_arrays_without_physical_ghosts(own, queues):
+    arrays = [cl_array.to_device(queue, noise(5, seed=i)) for i, queue in enumerate(queues)]
+    u = halo.Grid(own, 8).field(np.float32, 1, no_physical_ghosts=True, arrays=arrays)
+    assert_array_equal(u.get(), [*noise(5, seed=0)[:4], *noise(5, seed=1)[1:]])
+
+
+def test_dropped_pooled_arrays_stay_out_of_their_pool(own, queues, pools):
+    def pooled():
+        return [cl_array.zeros(q, (14, 38), np.float32, allocator=pools[q]) for q in queues]
+
+    grid = halo.Grid(own, SHAPE, periodic=PERIODIC, split=(2, 1))
+    u, v = (grid.field(np.float32, 1, arrays=pooled()) for _ in range(2))
+    u.set(noise(SHAPE))
+    loop = halo.Loop(grid)
+    loop.exchange(halo.Plan(u))
+    loop.kernel(SOURCE, "diffuse", halo.read(u), halo.write(v), np.float32(0.2), radius=1)
+    loop.swap(u, v)
+    loop.run(1)
+    # Now u holds what was lent to v.
+    del loop, v
+    gc.collect()
+    pooled()
+    assert_array_equal(u.get(), diffused(noise(SHAPE), 1))
+    del u
+    gc.collect()
+    assert [pool.active_blocks for pool in pools.values()] == [0, 0]
+
+
+def test_tables_and_the_step_reach_a_kernel(own, queues, pools):
+    def tables(*values):
+        return [cl_array.to_device(queue, np.float32(values), pools[queue]) for queue in queues]
+
+    by, u = two_fields(own)
+    loop = halo.Loop(u.grid)
+    others = halo.table(tables(1, 2, 4, 8)), halo.step(), halo.local(16)
+    stage = loop.kernel(SOURCE, "add", halo.update(u), halo.read_cell(by), *others)
+    del others
+    gc.collect()
+    replacement = tables(0, 0, 0, 16)
+    loop.run(2)
+    stage.set(2, replacement)
+    loop.steps = 3
+    loop.run(1)
+    assert_array_equal(u.get(), noise(SHAPE) * 19)
+    with pytest.raises(ValueError, match="no offset"):
+        stage.set(2, [table[1:] for table in replacement])
+
+
+@pytest.mark.parametrize(
+    ("name", "ghost", "options"),
+    [("diffuse", 1, {}), ("diffuse", 2, {}), ("rows_first", 1, {"first_id": 0, "axes": (0, 1)})],
+)
+def test_an_unmodified_kernel_runs_with_overlap(own, program, name, ghost, options):
+    grid = halo.Grid(own, SHAPE, periodic=PERIODIC, cuts=[None, [15]])
+    u, v = (grid.field(np.float32, ghost, dense=True) for _ in range(2))
+    u.set(noise(SHAPE))
+    pitches = [np.int32(part.array.shape[1]) for part in u.parts]
+    loop = halo.Loop(grid, exchange_every=ghost, x_shell=2)
+    loop.exchange(halo.Plan(u))
+    args = halo.read(u), halo.write(v), pitches, np.float32(0.2)
+    stage = loop.launch(getattr(program, name), *args, radius=1, **options)
+    loop.swap(u, v)
+    loop.run(5)
+    stage.set(3, 0.1)
+    loop.run(2)
+    assert_array_equal(u.get(), diffused(diffused(noise(SHAPE), 5), 2, 0.1))
+    assert "interior" in str(loop)
+
+
+def test_an_unmodified_kernel_takes_the_other_arguments(own, queues, program):
+    u = halo.Grid(own, 16).field(np.float32, dense=True)
+    tables = [
+        cl_array.to_device(queue, np.float32([1, 2, 3]) * 10**i) for i, queue in enumerate(queues)
+    ]
+    loop = halo.Loop(u.grid)
+    args = halo.step(), halo.local(4), halo.buffers(tables), halo.write(u)
+    stage = loop.launch(program.stamp, *args, work_group=4)
+    loop.run(2)
+    assert_array_equal(u.get(), np.repeat([2, 20], 8))
+    stage.set(2, [cl_array.to_device(queue, np.float32([0, 0, 7])) for queue in queues])
+    loop.run(1)
+    assert (u.get() == 7).all()
+    with pytest.raises(ValueError, match="dense=True"):
+        loop.launch(program.stamp, *args[:3], halo.write(u.grid.field(np.float32)))
+    with pytest.raises(TypeError, match="takes 4 arguments, not 3"):
+        loop.launch(program.stamp, *args[:3])
+
+
+def test_a_kernel_of_another_opencl_context_is_refused(context, program):
+    with pytest.raises(ValueError, match="another OpenCL context"):
+        halo.Loop(halo.Grid(context, 8)).launch(program.stamp)
+
+
+def with_function(context, program, before):
+    kernel = program.diffuse
+
+    def diffuse(call, u, v):
+        before(call)
+        y, x = call.cells
+        args = u.data, v.data, np.int32(u.shape[1]), np.float32(0.2)
+        kernel(call.queue, (len(x), len(y)), None, *args, global_offset=(x.start + 1, y.start + 1))
+
+    u, v = two_fields(context, dense=True)
+    loop = halo.Loop(u.grid)
+    loop.exchange(halo.Plan(u))
+    loop.function(diffuse, halo.read(u), halo.write(v), radius=1)
+    loop.swap(u, v)
+    return loop, u
+
+
+def test_a_function_launches_and_ctrl_c_within_it_loses_nothing(own, program):
+    calls = []
+
+    def before(call):
+        calls.append(call)
+        if len(calls) == 1:
+            signal.raise_signal(signal.SIGINT)
+
+    loop, u = with_function(own, program, before)
+    with pytest.raises(KeyboardInterrupt):
+        loop.run(1000)
+    assert loop.steps == 1
+    loop.run(3)
+    assert_array_equal(u.get(), diffused(noise(SHAPE), 4))
+    assert {call.step for call in calls} == {0, 1, 2, 3}
+    assert all(call.block == u.grid.block(call.part).cells for call in calls)
+
+
+def test_an_exception_in_a_function_comes_back(queues, program):
+    loop, u = with_function(halo.Context(queues=queues), program, lambda call: 1 / (2 - call.step))
+    with pytest.raises(ZeroDivisionError):
+        loop.run(5)
+    with pytest.raises(halo.FailedError, match="ZeroDivisionError"):
+        u.get()
+
+
+def test_a_function_may_drop_objects_but_not_call_the_library(queues, program):
+    context = halo.Context(queues=queues)
+    spare = list(two_fields(context))
+    loop, u = with_function(context, program, lambda call: u.max() if call.step else spare.clear())
+    loop.run(1)
+    assert_array_equal(u.get(), diffused(noise(SHAPE), 1))
+    with pytest.raises(halo.StateError, match="a callback must not"):
+        loop.run(1)
