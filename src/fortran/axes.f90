@@ -3,7 +3,7 @@ module halo_f_axes
   use halo_f_call
   implicit none
   private
-  public :: ANY_AXES, per_axis, flags_per_axis, box_of, box_address
+  public :: ANY_AXES, set_per_axis, set_flags_per_axis, set_reals_per_axis, box_of, box_address
   public :: get_per_axis, get_flags_per_axis, get_bounds
 
   ! In place of a grid's dimensions, where those are not known.
@@ -19,28 +19,40 @@ contains
     call c%require(length <= 3, name // ' has more than 3 entries')
   end subroutine
 
-  function per_axis(c, name, numbers, dimensions) result(padded)
+  ! An absent array leaves `padded` as it is. These are no functions, because gfortran looks into
+  ! the absent arguments of one that returns an array.
+  subroutine set_per_axis(c, name, numbers, dimensions, padded)
     type(c_call), intent(inout) :: c
     character(*), intent(in) :: name
     integer, intent(in), optional :: numbers(:)
     integer, intent(in) :: dimensions
-    integer(c_int32_t) :: padded(3)
-    padded = 0
+    integer(c_int32_t), intent(inout) :: padded(:)
     if (.not. present(numbers)) return
     call require_axes(c, name, size(numbers), dimensions)
     call c%require(all(numbers >= 0), name // ' has a negative entry')
     if (c%ok()) padded(:size(numbers)) = int(numbers, c_int32_t)
-  end function
+  end subroutine
 
-  function flags_per_axis(c, name, flags, dimensions) result(padded)
+  subroutine set_flags_per_axis(c, name, flags, dimensions, padded)
     type(c_call), intent(inout) :: c
     character(*), intent(in) :: name
     logical, intent(in), optional :: flags(:)
     integer, intent(in) :: dimensions
-    logical(c_bool) :: padded(3)
-    padded = .false.
-    if (present(flags)) padded = per_axis(c, name, merge(1, 0, flags), dimensions) == 1
-  end function
+    logical(c_bool), intent(inout) :: padded(3)
+    if (.not. present(flags)) return
+    call require_axes(c, name, size(flags), dimensions)
+    if (c%ok()) padded(:size(flags)) = logical(flags, c_bool)
+  end subroutine
+
+  subroutine set_reals_per_axis(c, name, numbers, padded)
+    type(c_call), intent(inout) :: c
+    character(*), intent(in) :: name
+    real(real64), intent(in), optional :: numbers(:)
+    real(real64), intent(inout) :: padded(3)
+    if (.not. present(numbers)) return
+    call require_axes(c, name, size(numbers), ANY_AXES)
+    if (c%ok()) padded(:size(numbers)) = numbers
+  end subroutine
 
   ! Along an axis that is left out, the size is 0: C refuses that if the grid has the axis.
   type(c_halo_box) function box_of(c, lower, upper) result(box)

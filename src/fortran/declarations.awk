@@ -36,16 +36,18 @@ function parsed_type() {
     return stars > 0 ? "type(c_ptr)" : types[base]
 }
 
-function translate_enum(body,    count, i, items, shift) {
-    constants = constants "  enum, bind(c)\n"
+# Not Fortran's enumerators, whose kind need not be the default one.
+function translate_enum(body,    count, i, items, terms, given, value) {
+    value = 0
     count = split(body, items, ",")
     for (i = 1; i <= count; i++) {
-        if (split(items[i], shift, /=|<</) == 3) {
-            items[i] = shift[1] "= ishft(" trim(shift[2]) "," shift[3] ")"
+        if (items[i] !~ /^ *[A-Z0-9_]+( = [0-9]+( << [0-9]+)?)? *$/) {
+            fail("cannot read the constant '" trim(items[i]) "'")
         }
-        constants = constants "    enumerator :: " trim(items[i]) "\n"
+        given = split(items[i], terms, /=|<</)
+        value = given == 3 ? terms[2] * 2 ^ terms[3] : given == 2 ? terms[2] + 0 : value + (i > 1)
+        constants = constants "  integer, parameter :: " trim(terms[1]) " = " value "\n"
     }
-    constants = constants "  end enum\n"
 }
 
 # Every member starts as zero, which is its default.

@@ -39,11 +39,11 @@ contains
     field_desc%element_size = c%natural('element_size', element_size)
     field_desc%components = c%natural('components', components)
     field_desc%ghost = c%natural('ghost', ghost)
-    if (present(ghost_low)) field_desc%ghost(1, :) = per_axis(c, 'ghost_low', ghost_low, axes)
-    if (present(ghost_high)) field_desc%ghost(2, :) = per_axis(c, 'ghost_high', ghost_high, axes)
-    field_desc%staggered = flags_per_axis(c, 'staggered', staggered, axes)
-    field_desc%no_physical_ghosts = flags_per_axis(c, 'no_physical_ghosts', no_physical_ghosts, &
-                                                   axes)
+    call set_per_axis(c, 'ghost_low', ghost_low, axes, field_desc%ghost(1, :))
+    call set_per_axis(c, 'ghost_high', ghost_high, axes, field_desc%ghost(2, :))
+    call set_flags_per_axis(c, 'staggered', staggered, axes, field_desc%staggered)
+    call set_flags_per_axis(c, 'no_physical_ghosts', no_physical_ghosts, axes, &
+                            field_desc%no_physical_ghosts)
     field_desc%interleaved = flag(interleaved)
     field_desc%dense = flag(dense)
     field_desc%host_visible = flag(host_visible)

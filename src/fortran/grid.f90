@@ -57,11 +57,14 @@ contains
     logical, intent(in), optional :: periodic(:)
     integer, intent(in), optional :: split(:), x_cuts(:), y_cuts(:), z_cuts(:), granule(:)
     integer, intent(in), optional :: lower(:, :), upper(:, :)
+    integer(c_int32_t) :: cells(3)
+    cells = 0
+    call set_per_axis(c, 'size', size, ANY_AXES, cells)
     grid_desc%struct_size = c_sizeof(grid_desc)
-    grid_desc%size = per_axis(c, 'size', size, ANY_AXES)
-    grid_desc%periodic = flags_per_axis(c, 'periodic', periodic, count(size > 0))
-    grid_desc%split = per_axis(c, 'split', split, count(size > 0))
-    grid_desc%granule = per_axis(c, 'granule', granule, count(size > 0))
+    grid_desc%size = cells
+    call set_flags_per_axis(c, 'periodic', periodic, count(size > 0), grid_desc%periodic)
+    call set_per_axis(c, 'split', split, count(size > 0), grid_desc%split)
+    call set_per_axis(c, 'granule', granule, count(size > 0), grid_desc%granule)
     grid_desc%blocks = describe_blocks(c, lower, upper, part_count)
     call describe_cuts(c, 'x_cuts', x_cuts, 1, grid_desc)
     call describe_cuts(c, 'y_cuts', y_cuts, 2, grid_desc)
@@ -96,8 +99,9 @@ contains
     integer(c_int32_t), target :: c_factor(3)
     integer :: dimensions
     type(c_call) :: c
+    c_factor = 1
     dimensions = dimensions_of(c, fine%ptr)
-    c_factor = per_axis(c, 'factor', factor, dimensions)
+    call set_per_axis(c, 'factor', factor, dimensions, c_factor)
     if (c%ok()) c%status = c_halo_grid_coarsen(coarse%ptr, fine%ptr, c_loc(c_factor))
     coarse%local_parts = fine%local_parts
     call c%finish('halo_grid_coarsen', ierror)

@@ -1,5 +1,6 @@
 ! halo_hdf5.h.
 module halo_f_hdf5
+  use halo_f_axes
   use halo_f_call
   use halo_f_handles
   implicit none
@@ -90,17 +91,6 @@ contains
     address = c%keep(transfer(c_scalars, bytes))
   end subroutine
 
-  function reals_per_axis(c, name, numbers) result(padded)
-    type(c_call), intent(inout) :: c
-    character(*), intent(in) :: name
-    real(real64), intent(in), optional :: numbers(:)
-    real(real64) :: padded(3)
-    padded = 0
-    if (.not. present(numbers)) return
-    call c%require(size(numbers) <= 3, name // ' has more than 3 entries')
-    if (c%ok()) padded(:size(numbers)) = numbers
-  end function
-
   subroutine halo_hdf5_writer_create(writer, fields, series, origin, length, memory_bytes, ierror)
     type(halo_hdf5_writer), intent(out) :: writer
     type(halo_hdf5_field), intent(in) :: fields(:)
@@ -113,8 +103,8 @@ contains
     type(c_call) :: c
     hdf5_desc%struct_size = c_sizeof(hdf5_desc)
     hdf5_desc%series = flag(series)
-    hdf5_desc%origin = reals_per_axis(c, 'origin', origin)
-    hdf5_desc%length = reals_per_axis(c, 'length', length)
+    call set_reals_per_axis(c, 'origin', origin, hdf5_desc%origin)
+    call set_reals_per_axis(c, 'length', length, hdf5_desc%length)
     hdf5_desc%memory_bytes = c%total('memory_bytes', memory_bytes)
     c_fields = describe_fields(c, fields)
     if (c%ok()) c%status = c_halo_hdf5_writer_create(writer%ptr, c_fields, &

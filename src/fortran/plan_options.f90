@@ -47,10 +47,10 @@ contains
     fill%field = field
     fill%sides = sides
     fill%kind = kind
-    if (present(components)) fill%components = components
+    if (present(components)) allocate (fill%components, source=components)
     if (present(value)) then
       fill%element = element_of(value)
-      fill%value = transfer(value, bytes, fill%element%bytes)
+      allocate (fill%value, source=transfer(value, bytes, fill%element%bytes))
     end if
   end function
 
@@ -65,8 +65,8 @@ contains
     info = info_of(c, field)
     axes = dimensions_of(c, info%grid)
     depth = info%ghost
-    if (allocated(given%depth_low)) depth(1, :) = per_axis(c, 'depth_low', given%depth_low, axes)
-    if (allocated(given%depth_high)) depth(2, :) = per_axis(c, 'depth_high', given%depth_high, axes)
+    call set_per_axis(c, 'depth_low', given%depth_low, axes, depth(1, :))
+    call set_per_axis(c, 'depth_high', given%depth_high, axes, depth(2, :))
     if (allocated(given%depth_low) .or. allocated(given%depth_high)) then
       subset%depth = c%keep(transfer(depth, bytes))
     end if
