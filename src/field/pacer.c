@@ -1,6 +1,6 @@
-/* NVIDIA's copy engine stays with a queue for as long as that has a read ready. A snapshot that was
- * enqueued all at once would hold up the next exchange, and with it the loop, until its last byte
- * had left. So a part's next read is enqueued only when the one before is done. */
+/* A GPU's copy engine may stay with a queue for as long as that has a read ready. A snapshot that
+ * was enqueued all at once would then hold up the next exchange, and with it the loop, until its
+ * last byte had left. So a part's next read is enqueued only when the one before is done. */
 #include "field/pacer.h"
 
 #include <stdio.h>

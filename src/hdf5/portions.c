@@ -1,9 +1,13 @@
 #include "portions.h"
 
+#include "runs.h"
+
 #include <stdlib.h>
 
 enum {
-    MOST_PASSING_BYTES = 64 << 20
+    MOST_PASSING_BYTES = 64 << 20,
+    /* A large region has this many portions, so that the disk need not wait for all of it. */
+    LEAST_PORTIONS = 8
 };
 
 typedef struct {
@@ -55,6 +59,9 @@ static halo_status plan_portion(planner *plan, hl_portion portion)
         total += bytes;
         fits = fits && bytes <= plan->limit - plan->used[part];
     }
+    const halo_box *region = &contents->entries[portion.entry].regions[portion.region];
+    fits = fits && (total <= MOST_PASSING_BYTES ||
+                    hl_points_in(&portion.box) <= hl_points_in(region) / LEAST_PORTIONS);
     for (uint32_t part = 0; fits && part < parts; part++) {
         plan->used[part] += bytes_on_part(contents, &portion, part);
     }
@@ -110,24 +117,10 @@ halo_status hl_portions_begin(hl_portions *portions)
 static halo_status write_pieces(const hl_contents *contents, const hl_portion *portion,
                                 hl_destination *to)
 {
-    const uint64_t point_bytes = contents->entries[portion->entry].point_bytes;
-    const halo_box *region = &contents->entries[portion->entry].regions[portion->region];
-    const uint64_t start = to->offsets[portion->entry][portion->region];
-    for (uint64_t i = 0; i < portion->info.piece_count; i++) {
-        const halo_box *box = &portion->info.pieces[i].box;
-        const unsigned char *values = portion->info.pieces[i].values;
-        const uint64_t run = hl_run_bytes(box, region, point_bytes);
-        for (uint64_t offset = 0; offset < hl_points_in(box) * point_bytes; offset += run) {
-            const uint64_t place = hl_run_place(box, region, point_bytes, offset);
-            to->checksums[portion->entry] += hl_checksum(values + offset, run, place);
-            HL_H5_TRY(hl_draft_write(&to->draft, values + offset, run, start + place));
-        }
-        /* Pages that other pieces have yet to complete would be written twice. */
-        if (box->size[0] == region->size[0]) {
-            hl_draft_hasten(&to->draft);
-        }
-    }
-    return HALO_OK;
+    const hl_entry *entry = &contents->entries[portion->entry];
+    const hl_dataset dataset = {&to->draft, to->offsets[portion->entry][portion->region],
+                                entry->regions[portion->region], entry->point_bytes};
+    return hl_write_pieces(&dataset, &portion->info, &to->checksums[portion->entry]);
 }
 
 static halo_status write_passing(const hl_contents *contents, hl_portion *portion,

@@ -21,6 +21,10 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   endif()
 endif()
 
+if(TARGET halo-bench)
+  halo_add_test(NAME hdf5_bench COMMAND halo-bench --suite files --size 13x10x9 --parts 2 --repeats 1)
+endif()
+
 # The scripts end with status 77 if their Python lacks a module.
 find_program(HALO_FILES_PYTHON python3 HINTS /usr/bin DOC "A Python with h5py and VTK, for tests")
 add_hdf5_program(write_sample write_sample.c)

@@ -155,9 +155,10 @@ void baseline_destroy(Baseline *baseline);
 /* measure.c. A row that fails, or computes a wrong result, is reported and marked. */
 void measure(Domain *domain, Row *rows, size_t row_count, const Options *options);
 
-/* reductions.c and snapshots.c. Each returns how many results were wrong. */
+/* reductions.c, snapshots.c and files.c. Each returns how many results were wrong. */
 size_t bench_reductions(const Machine *machine, const uint64_t size[3], const Options *options);
 size_t bench_snapshots(const Machine *machine, const uint64_t size[3], const Options *options);
+size_t bench_files(const Machine *machine, const uint64_t size[3], const Options *options);
 
 /* report.c */
 void report(const Domain *domain, Row *rows, size_t row_count, const Options *options);

@@ -95,6 +95,7 @@ static const struct {
     {"exchanges", bench_exchanges},
     {"reductions", bench_reductions},
     {"snapshots", bench_snapshots},
+    {"files", bench_files},
 };
 
 static size_t find_suite(const char *name)

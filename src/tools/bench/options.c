@@ -30,7 +30,7 @@ static const char help[] =
     "                       continue each other; source: long, with a point source; unmodified:\n"
     "                       long, with the plain kernel launched by a function\n"
     "\n"
-    "  --suite NAME         exchanges (default), reductions or snapshots\n"
+    "  --suite NAME         exchanges (default), reductions, snapshots or files\n"
     "  --replay             replay kernels from command buffers, where the device can\n"
     "  --mpi                send the faces through MPI to this rank; the default becomes bridge\n"
     "  --sub-devices        give each part an equal share of the CPU device\n"
