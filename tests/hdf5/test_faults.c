@@ -125,9 +125,11 @@ static long peak_kibibytes(void)
 static void memory_does_not_grow_with_the_field(void **state)
 {
     (void)state;
-    if (getenv("ASAN_OPTIONS") != NULL) {
-        skip_because("the sanitizer holds on to freed memory");
-    }
+#ifdef __has_feature
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+    skip_because("the sanitizer's own memory would count");
+#endif
+#endif
     const halo_grid_desc cut = {sizeof cut, .size = {512, 512, 160}};
     const halo_field_desc kind = {sizeof kind, .type = HALO_FLOAT32};
     const halo_hdf5_desc desc = {sizeof desc, .memory_bytes = 4 << 20};

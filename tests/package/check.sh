@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# check.sh BUILD [CHECK]...: packages a finished build that has MPI, and uses libhalo from outside
-# the checkout in every documented way.
+# check.sh BUILD [CHECK]...: packages a finished build that has MPI and HDF5, and uses libhalo from
+# outside the checkout in every documented way.
 # shellcheck disable=SC2317 # The checks are called by name.
 set -euo pipefail
 
@@ -39,6 +39,7 @@ refused() {
 use_tools() {
     ldd "$1/bin/halo-bench" | grep "libhalo\.so\.1 => $1/"
     ldd "$(find "$1" -name libhalo_mpi.so.1)" | grep "libhalo\.so\.1 => $1/"
+    ldd "$(find "$1" -name libhalo_hdf5.so.1)" | grep "libhalo\.so\.1 => $1/"
     "$1/bin/halo-info"
     "$1/bin/halo-check" -- "$1/bin/halo-bench" --size 8 --methods libhalo --batch-ms 1 --repeats 1
 }
@@ -72,7 +73,7 @@ check_relocation() {
 
 check_find_package() {
     local installed=-DCMAKE_PREFIX_PATH=$prefix no_mpi=-DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON
-    consume found-c C "$installed" -DWITH_MPI=ON
+    consume found-c C "$installed" -DWITH_MPI=ON -DWITH_HDF5=ON
     consume found-cxx CXX "$installed" -DWITH_MPI=ON
     consume found-without-mpi CXX "$installed" "$no_mpi"
     refused "needs MPI" "$installed" "$no_mpi" -DWITH_MPI=ON
@@ -91,7 +92,10 @@ check_pkg_config() {
     c++ -std=c++11 "${flags[@]}" -x c++ consumer/client.c -o pc-cxx \
         $(pkg-config --cflags --libs halo)
     mpicc "${flags[@]}" consumer/mpi_client.c -o pc-mpi $(pkg-config --cflags --libs halo-mpi)
-    for program in pc-c pc-cxx pc-mpi; do
+    cc "${flags[@]}" consumer/hdf5_client.c -o pc-hdf5 $(pkg-config --cflags --libs halo-hdf5)
+    c++ "${flags[@]}" -fsyntax-only -x c++ - $(pkg-config --cflags halo-hdf5) \
+        <<<'#include <halo/halo_hdf5.h>'
+    for program in pc-c pc-cxx pc-hdf5 pc-mpi; do
         LD_LIBRARY_PATH=$libdir "./$program"
     done
 }
@@ -119,7 +123,7 @@ check_subproject() {
     git -C source init -q -b main
     git -C source add .
     git -C source -c user.name=test -c user.email=test commit -q --no-gpg-sign -m Snapshot
-    consume fetched-c C -DHALO_GIT="file://$work/source" -DHALO_WITH_MPI=OFF
+    consume fetched-c C -DHALO_GIT="file://$work/source" -DHALO_WITH_MPI=OFF -DWITH_HDF5=ON
     consume fetched-cxx CXX -DHALO_GIT="file://$work/source" -DWITH_MPI=ON
     cmake -S consumer -B added -DLANGUAGE=C -DHALO_SOURCE="$work/source" -DHALO_WITH_MPI=OFF
     cmake --install added --prefix "$work/leaked"
@@ -132,7 +136,7 @@ check_packages() {
     tar -xzf packages/libhalo-*.tar.gz -C tarball --strip-components=1
     use_tools "$work/tarball"
 
-    for package in libc6 ocl-icd-libopencl1 ocl-icd-opencl-dev 'lib[a-z]*mpi'; do
+    for package in libc6 ocl-icd-libopencl1 ocl-icd-opencl-dev 'lib[a-z]*mpi' libhdf5; do
         dpkg-deb --field packages/libhalo_*.deb Depends | grep "$package"
     done
     dpkg-deb --extract packages/libhalo_*.deb deb
@@ -144,12 +148,14 @@ check_packages() {
 check_bare() {
     FC=false cmake -S "$root" -B bare -DHALO_WERROR=ON -DCMAKE_BUILD_TYPE=None \
         -DCMOCKA_LIBRARY=OFF -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON \
-        -DCMAKE_DISABLE_FIND_PACKAGE_PNG=ON
+        -DCMAKE_DISABLE_FIND_PACKAGE_PNG=ON \
+        -DCMAKE_DISABLE_FIND_PACKAGE_HDF5=ON
     cmake --build bare
     bare/bin/heat2d
     cmake --install bare --prefix "$work/bare-prefix"
     [ ! -e bare-prefix/include/halo/fortran ] || fail "this build should have had no Fortran"
     refused "built without MPI" -DCMAKE_PREFIX_PATH="$work/bare-prefix" -DWITH_MPI=ON
+    refused "built without HDF5" -DCMAKE_PREFIX_PATH="$work/bare-prefix" -DWITH_HDF5=ON
 }
 
 # A later release may add a member to any sized struct. The frozen clients must run on it, also with

@@ -1,5 +1,6 @@
 # A project outside libhalo, in the one LANGUAGE given: C or CXX. It takes libhalo from the git URL
-# HALO_GIT, else from the folder HALO_SOURCE, else as installed; WITH_MPI asks for libhalo_mpi too.
+# HALO_GIT, else from the folder HALO_SOURCE, else as installed; WITH_MPI asks for libhalo_mpi too,
+# and WITH_HDF5, in C, for libhalo_hdf5.
 cmake_minimum_required(VERSION 3.21)
 project(consumer LANGUAGES ${LANGUAGE})
 
@@ -35,4 +36,12 @@ add_client(client_static client.c halo::halo_static)
 if(WITH_MPI)
   add_client(mpi_client mpi_client.c halo::mpi)
   add_client(mpi_client_static mpi_client.c halo::mpi_static)
+endif()
+if(WITH_HDF5)
+  if(NOT TARGET halo::hdf5)
+    find_package(halo 1.0 REQUIRED COMPONENTS hdf5)
+  endif()
+  add_client(hdf5_client hdf5_client.c halo::hdf5)
+  add_client(hdf5_client_static hdf5_client.c halo::hdf5_static)
+  set_tests_properties(hdf5_client hdf5_client_static PROPERTIES RESOURCE_LOCK state.h5)
 endif()
