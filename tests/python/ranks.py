@@ -62,3 +62,17 @@ def test_any_communicator_serves():
         halo.Context(comm=MPI.COMM_NULL)
     with pytest.raises(TypeError, match="mpi4py"):
         halo.Context(comm=0)
+
+
+def test_all_ranks_save_and_load_one_file(context, tmp_path):
+    path = world.bcast(tmp_path / "u.h5")
+    loop, u, _ = diffusion(context)
+    try:
+        writer = halo.hdf5.Writer({"u": u})
+    except ImportError as error:
+        pytest.skip(str(error))
+    with writer:
+        writer.save(path, 4)
+        loop.run(2)
+    assert halo.hdf5.load(path, {"u": u}) == (4, {})
+    assert_array_equal(world.allreduce(u.get()), noise(SHAPE))
