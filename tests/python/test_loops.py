@@ -4,6 +4,7 @@ import sys
 import threading
 import time
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -97,18 +98,11 @@ def test_a_run_makes_no_python_call_per_step(context, monkeypatch):
     assert calls_in(200) == calls_in(1)
 
 
-def test_other_threads_go_on_during_a_call(context, monkeypatch):
-    monkeypatch.setattr(_pace, "SECONDS", 1e9)
-    loop, _, _ = diffusion(context)
-    loop.run(2)
-    runner = threading.Thread(target=loop.run, args=(300,))
-    runner.start()
-    saw_the_call = False
-    while runner.is_alive() and not saw_the_call:
-        saw_the_call = context._gate._busy
-    # This waits for its turn, and so sees all of the run.
-    assert saw_the_call and loop.steps == 302
-    runner.join()
+def test_threads_take_turns_in_a_context(context):
+    loop, u, _ = diffusion(context)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(loop.run, [3] * 20))
+    assert_array_equal(u.get(), diffused(noise(SHAPE), 60))
 
 
 def test_ctrl_c_ends_a_run_between_steps(context):

@@ -2,6 +2,7 @@
 
 import gc
 import signal
+import threading
 
 import numpy as np
 import pytest
@@ -63,6 +64,15 @@ def test_queues_and_devices_go_in_and_come_out(own, queues):
     assert [part.queue for part in own.parts] == queues
     assert own.parts[1].context == queues[1].context
     assert halo.Context(devices=[queues[0].device]).parts[0].device_name == queues[0].device.name
+
+
+def test_a_call_that_waits_releases_the_gil(own, queues):
+    """Otherwise the timer could never end the wait."""
+    gate = cl.UserEvent(queues[0].context)
+    cl.enqueue_barrier(queues[0], wait_for=[gate])
+    threading.Timer(0.1, gate.set_status, [cl.command_execution_status.COMPLETE]).start()
+    own.finish()
+    assert gate.command_execution_status == cl.command_execution_status.COMPLETE
 
 
 def test_a_parts_array_follows_swaps_and_is_no_copy(own):
@@ -146,6 +156,9 @@ def test_tables_and_the_step_reach_a_kernel(own, queues, pools):
     assert_array_equal(u.get(), noise(SHAPE) * 19)
     with pytest.raises(ValueError, match="no offset"):
         stage.set(2, [table[1:] for table in replacement])
+    del stage, replacement
+    gc.collect()
+    assert [pool.active_blocks for pool in pools.values()] == [1, 1]
 
 
 @pytest.mark.parametrize(
