@@ -34,6 +34,17 @@ static bool is_worth_fusing(const halo_plan *plan, const hl_node *launch, uint32
     return hl_box_volume(&cells->box) - hl_box_volume(&cells->hole) <= MOST_CELLS;
 }
 
+/* A kernel that asks for whole rows or granules may leave all their cells to one work-item. */
+static bool items_keep_to_their_cells(const hl_kernel_facts *kernel)
+{
+    HL_EACH_AXIS (axis) {
+        if (kernel->uncut[axis] || kernel->granule[axis] > 1) {
+            return false;
+        }
+    }
+    return !kernel->scatters;
+}
+
 static halo_status fuse(const halo_loop *loop, hl_node *launch, const hl_node *send)
 {
     hl_schedule *schedule = loop->schedule;
@@ -46,7 +57,7 @@ static halo_status fuse(const halo_loop *loop, hl_node *launch, const hl_node *s
             return HALO_OK;
         }
     }
-    if (!any_sent || kernel->scatters || kernel->sides != 0 ||
+    if (!any_sent || !items_keep_to_their_cells(kernel) || kernel->sides != 0 ||
         hl_record_of(loop, launch->stage)->kernel.function != NULL ||
         launch->stage->partition != send->stage->partition ||
         send->stage->exchange.explicit_copies || hl_partition_has_gaps(launch->stage->partition)) {

@@ -51,6 +51,31 @@ static void test_a_kernel_that_marches_along_z(void **state)
     rig_free(test);
 }
 
+/* The kernel comes just before the exchange, where others would pack their own cells. */
+static void test_a_work_item_computes_a_whole_row_or_granule(void **state)
+{
+    (void)state;
+    for (uint32_t length = 2; length <= 12; length += 10) {
+        scenario spec = stencil_scenario(2, 12, 10, 0);
+        spec.grid.split[0] = 1;
+        rig *test = rig_start(&spec, NULL);
+        const halo_arg args[] = {FIELD_ARG(HALO_ARG_UPDATE, test->fields[U]), VALUE_ARG(length)};
+        halo_kernel_desc kernel = rig_kernel("march_backwards", args, 2);
+        kernel.uncut[0] = length == 12;
+        kernel.granule[0] = kernel.uncut[0] ? 0 : length;
+        assert_ok(halo_loop_add_kernel(test->loop, &kernel));
+        assert_ok(halo_loop_run(test->loop, 3));
+        for (uint32_t step = 0; step < 3; step++) {
+            model_step(&test->host);
+            for (uint32_t i = 12 * 10 - 1; i > 0; i--) {
+                test->host.values[U][i - 1] += i % length != 0 ? test->host.values[U][i] : 0;
+            }
+        }
+        rig_check(test);
+        rig_free(test);
+    }
+}
+
 typedef struct {
     pthread_t caller;
     uint64_t failing_step, cells, cells_on_other_threads;
@@ -247,6 +272,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_function_hides_its_exchange),
         cmocka_unit_test(test_a_kernel_that_marches_along_z),
+        cmocka_unit_test(test_a_work_item_computes_a_whole_row_or_granule),
         cmocka_unit_test(test_a_function_stays_on_the_caller_and_may_fail),
         cmocka_unit_test(test_what_a_function_cannot_take),
         cmocka_unit_test(test_a_tile_kernel_gets_whole_groups),

@@ -230,3 +230,22 @@ kernel void resample(const halo_launch launch, CONST_FIELD(in), FIELD(out), cons
             hash_of_stencil(in + halo_index(in_at, from), in_at, (int3)(1, 1, 0), true, *result);
     }
 }
+
+/* The work-item at the end of each run of `length` cells along x computes all of that run. */
+kernel void march_backwards(const halo_launch launch, FIELD(u), const uint length)
+{
+    const halo_cell cell = halo_locate(launch);
+    for (int n = 1; cell.count > 0 && cell.x % length == length - 1 && n < length; n++) {
+        u[halo_index(u_at, nth(cell, -n))] += u[halo_index(u_at, nth(cell, 1 - n))];
+    }
+}
+
+/* Adds the faces, normal to y, of the cell that holds this one in a grid half as fine. */
+kernel void add_coarse_faces(const halo_launch launch, CONST_FIELD(faces), FIELD(u))
+{
+    const halo_cell cell = halo_locate(launch);
+    const long i = halo_index(faces_at, (halo_cell){cell.x / 2, cell.y / 2, 0, 1});
+    if (cell.count > 0) {
+        u[halo_index(u_at, cell)] += faces[i] + 3 * faces[i + faces_at.y];
+    }
+}
