@@ -47,14 +47,17 @@ static bool changes_owned_points(const hl_stage *stage, uint32_t operand)
     return stage->kernel.sides == 0 && hl_stage_writes(stage, operand);
 }
 
-/* A kernel meets ghosts at its own cells too, if those reach beyond the field's points. */
+/* A kernel meets ghosts at its own cells too, if those reach beyond the field's points. On a nested
+ * grid its own cells include both ends of those that it overlaps, and a block may not own the last.
+ */
 static bool reads_ghosts(const hl_step *step, const hl_stage *kernel, const hl_use *use)
 {
     const hl_operand *field = &step->operands.items[use->operand];
     bool reaches_beyond = kernel->kernel.sides != 0;
     HL_EACH_AXIS (axis) {
         reaches_beyond = reaches_beyond ||
-                         (hl_kernel_is_staggered(step, kernel, axis) && !field->staggered[axis]);
+                         (field->staggered[axis] ? field->partition != kernel->partition
+                                                 : hl_kernel_is_staggered(step, kernel, axis));
     }
     return field->is_field && use->reads &&
            (use->reads_around || (reaches_beyond && !hl_stage_writes(kernel, use->operand)));

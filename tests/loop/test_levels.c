@@ -143,6 +143,39 @@ static void test_walks_match_the_host(void **state)
     assert_int_equal(unsetenv("HALO_SCHEDULE"), 0);
 }
 
+/* The step ends with the exchange, so the run must start with it to get each block's last face. */
+static void test_a_coarse_cell_has_both_its_faces(void **state)
+{
+    (void)state;
+    test_random random = {2};
+    hierarchy levels;
+    create_hierarchy(&levels, 4, &random);
+    const halo_field_desc desc = {sizeof desc, HALO_UINT32, .staggered = {false, true}};
+    const uint32_t *values = levels.values[2];
+    halo_field *faces = NULL;
+    halo_plan *plan = NULL;
+    halo_loop *loop = NULL;
+    assert_ok(halo_field_create(&faces, levels.grids[1], &desc));
+    assert_ok(halo_field_write(faces, NULL, values));
+    assert_ok(halo_plan_create(&plan, &faces, 1, NULL));
+    assert_ok(halo_loop_create(&loop, levels.grids[0], NULL));
+    const halo_arg args[] = {FIELD_ARG(HALO_ARG_READ_CELL, faces),
+                             FIELD_ARG(HALO_ARG_UPDATE, levels.fields[0])};
+    const halo_kernel_desc kernel = rig_kernel("add_coarse_faces", args, 2);
+    assert_ok(halo_loop_add_kernel(loop, &kernel));
+    assert_ok(halo_loop_add_exchange(loop, plan, NULL));
+    assert_ok(halo_loop_run(loop, 1));
+    for (uint32_t i = 0; i < WIDTH * HEIGHT; i++) {
+        const uint32_t low = i / WIDTH / 2 * (WIDTH / 2) + i % WIDTH / 2;
+        levels.values[0][i] += values[low] + 3 * values[(low + WIDTH / 2) % (WIDTH * HEIGHT / 4)];
+    }
+    check_hierarchy(&levels);
+    halo_loop_destroy(loop);
+    halo_plan_destroy(plan);
+    halo_field_destroy(faces);
+    destroy_hierarchy(&levels);
+}
+
 static void test_what_several_grids_cannot_do(void **state)
 {
     (void)state;
@@ -173,6 +206,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_walks_match_the_host),
+        cmocka_unit_test(test_a_coarse_cell_has_both_its_faces),
         cmocka_unit_test(test_what_several_grids_cannot_do),
     };
     return cmocka_run_group_tests(tests, NULL, release_shared_contexts);
