@@ -202,6 +202,24 @@ static halo_status check_granule(const hl_stage *kernel, const hl_box *block, co
     return HALO_OK;
 }
 
+/* Staggered points beside a gap are launched apart from their block, and may be a piece of a row.
+ */
+static halo_status check_uncut(const hl_stage *kernel, const hl_box *block, const hl_share *region)
+{
+    HL_EACH_AXIS (axis) {
+        if (region->gap_owners != 0 && kernel->kernel.uncut[axis] &&
+            (region->cells.box.low[axis] > block->low[axis] ||
+             region->cells.box.high[axis] < block->high[axis])) {
+            return HL_FAIL(
+                HALO_ERROR_UNSUPPORTED,
+                "kernel \"%s\" is `uncut` along %c, but writes staggered points beside a "
+                "gap that need a launch of their own",
+                kernel->name, hl_axis_name(axis));
+        }
+    }
+    return HALO_OK;
+}
+
 /* Gives a part's first region to the first new node, its second to the second, and so on. */
 static halo_status add_launches(lowering *state, hl_nodes *nodes, hl_node model, int side,
                                 int64_t rim)
@@ -226,6 +244,7 @@ static halo_status add_launches(lowering *state, hl_nodes *nodes, hl_node model,
                 const hl_box common = cells_in(state, region, side, &image);
                 if (hl_box_volume(&common) > 0) {
                     HL_TRY(check_granule(state->kernel, &block, &common));
+                    HL_TRY(check_uncut(state->kernel, &block, region));
                     HL_TRY(next == nodes->count ? hl_insert_node(nodes, next, step, model)
                                                 : HALO_OK);
                     nodes->items[next++].shares[part] =

@@ -55,9 +55,9 @@ static bool reads_ghosts(const hl_step *step, const hl_stage *kernel, const hl_u
     const hl_operand *field = &step->operands.items[use->operand];
     bool reaches_beyond = kernel->kernel.sides != 0;
     HL_EACH_AXIS (axis) {
-        reaches_beyond = reaches_beyond ||
-                         (field->staggered[axis] ? field->partition != kernel->partition
-                                                 : hl_kernel_is_staggered(step, kernel, axis));
+        reaches_beyond =
+            reaches_beyond || (field->staggered[axis] ? field->partition != kernel->partition
+                                                      : hl_kernel_is_staggered(step, kernel, axis));
     }
     return field->is_field && use->reads &&
            (use->reads_around || (reaches_beyond && !hl_stage_writes(kernel, use->operand)));

@@ -74,6 +74,24 @@ static void expect_visits(const model_field *field, image *contents, uint32_t si
     }
 }
 
+typedef struct visitor {
+    const model_field *field;
+    image *contents;
+} visitor;
+
+/* Does what the kernel "visit" does, but to an image on the host. */
+static halo_status visit_on_host(void *user, const halo_call *call)
+{
+    const visitor *self = user;
+    const range ghosts = range_of_box(call->cells);
+    for (uint64_t rank = 0; rank < range_count(ghosts); rank++) {
+        const uint64_t offset = byte_offset(self->field, call->part, range_point(ghosts, rank), 0);
+        uint32_t *value = (void *)(self->contents->part[call->part] + offset);
+        *value = *value * 131 + call->side;
+    }
+    return HALO_OK;
+}
+
 static void test_boundary_kernels_cover_their_walls(void **state)
 {
     (void)state;
@@ -95,15 +113,27 @@ static void test_boundary_kernels_cover_their_walls(void **state)
         const halo_box box = random_box(all, &random);
         const bool has_box = random_one_in(&random, 2);
         image expected = image_random(&field, &random);
+        image by_function = image_clone(&field, &expected);
         image_store(&field, &expected);
 
         halo_loop *loop = create_loop(&grid, (halo_loop_desc){0});
         assert_ok(add_visit(loop, &field, &field, sides, has_box ? &box : NULL));
+        const halo_kernel_desc function = {sizeof function,
+                                           .args =
+                                               &(halo_arg){HALO_ARG_UPDATE, .field = field.field},
+                                           .arg_count = 1,
+                                           .sides = sides,
+                                           .box = has_box ? &box : NULL,
+                                           .function = visit_on_host,
+                                           .user = &(visitor){&field, &by_function}};
+        assert_ok(halo_loop_add_kernel(loop, &function));
         assert_ok(halo_loop_run(loop, 1));
         image actual = image_load(&field);
         expect_visits(&field, &expected, sides, has_box ? range_of_box(box) : all);
         assert_images_equal(&field, &actual, &expected, "after the run");
+        assert_images_equal(&field, &by_function, &expected, "as the function was told");
 
+        image_free(&by_function);
         image_free(&actual);
         image_free(&expected);
         halo_loop_destroy(loop);
@@ -306,6 +336,30 @@ static void test_boundary_kernels_need_their_ghosts(void **state)
     destroy_pair(&petsc);
 }
 
+/* The first block owns the upper half of its last faces along x, since a gap lies beyond those. */
+static void test_points_beside_a_gap_would_cut_a_kernel(void **state)
+{
+    (void)state;
+    const halo_box blocks[] = {{{0, 0}, {4, 8}}, {{4, 0}, {4, 4}}};
+    for (int staggered = 0; staggered < 2; staggered++) {
+        model_field *field =
+            lone_field(shared_context(2), (halo_grid_desc){.size = {8, 8}, .blocks = blocks},
+                       (halo_field_desc){.type = HALO_UINT32, .staggered = {staggered}});
+        const halo_arg args[] = {{HALO_ARG_UPDATE, .field = field->field},
+                                 {HALO_ARG_READ_CELL, .field = field->field}};
+        for (int axis = 0; axis < 2; axis++) {
+            const halo_kernel_desc kernel = {
+                sizeof kernel, walls_cl, "visit", args, 2, .uncut = {axis == 0, axis == 1}};
+            halo_loop *loop = create_loop(field->grid, (halo_loop_desc){0});
+            assert_ok(halo_loop_add_kernel(loop, &kernel));
+            assert_refused(halo_loop_run(loop, 0), staggered ? HALO_ERROR_UNSUPPORTED : HALO_OK,
+                           staggered ? "`uncut`" : NULL);
+            halo_loop_destroy(loop);
+        }
+        free_lone_field(field);
+    }
+}
+
 static void add_redistribution(halo_loop *loop, const pair *from, const pair *to)
 {
     add_plan(loop, (halo_field *[]){from->fields[0].field, to->fields[0].field}, 2,
@@ -387,6 +441,7 @@ int main(void)
         cmocka_unit_test(test_mirrors_in_cells_serve_deep_halos),
         cmocka_unit_test(test_storage_without_physical_ghosts_serves_deep_halos),
         cmocka_unit_test(test_boundary_kernels_need_their_ghosts),
+        cmocka_unit_test(test_points_beside_a_gap_would_cut_a_kernel),
         cmocka_unit_test(test_a_step_works_on_two_splits),
         cmocka_unit_test(test_a_redistribution_refreshes_no_ghost),
     };
