@@ -115,7 +115,7 @@ typedef struct halo_plan_desc {
     /**
      * Copy fields to another split, in place of exchanging ghosts. The plan's fields are the
      * sources, and then as many destinations, on a grid of the same context, size and periodicity.
-     * A pair must agree in type, components and staggering, and share no element. Each point that
+     * A pair must agree in type, components and staggering, and may share memory. Each point that
      * both grids own is copied, and no ghost is touched. Of the other options, only `transport`,
      * `loopback` and `name` apply.
      */

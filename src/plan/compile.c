@@ -61,7 +61,7 @@ static halo_status lay_out_messages(compiler *state)
     for (size_t i = 0; i < state->transfers->count; i++) {
         hl_transfer *transfer = &state->transfers->items[i];
         transfer->link = HL_NO_LINK;
-        if (transfer->from == transfer->to && !plan->loopback) {
+        if (transfer->from == transfer->to && !plan->loopback && !plan->in_place) {
             continue;
         }
         if (state->links.count == 0 || transfer[-1].from != transfer->from ||

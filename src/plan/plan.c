@@ -98,6 +98,7 @@ static halo_status read_desc(halo_plan *plan, halo_field *const *fields, uint32_
         HL_REQUIRE(plan->explicit_copies || plan->redistributes || !fields[f]->has_ghost_counts,
                    "fields[%u] has ghost_counts, so the plan needs explicit copies", f);
     }
+    HL_TRY(plan->redistributes ? hl_find_in_place(fields, field_count, &plan->in_place) : HALO_OK);
     return hl_read_fills(plan, desc);
 }
 

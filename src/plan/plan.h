@@ -58,6 +58,7 @@ struct halo_plan {
     hl_planes planes;
     bool explicit_copies, redistributes, poison, loopback;
     bool physical; /* it sends physical ghosts too, where its fields store them */
+    bool in_place; /* it redistributes within shared memory, so all is packed before any write */
     const hl_transport *transport;
     char *name;
     hl_channel channel;
@@ -113,6 +114,9 @@ halo_status hl_list_grid_transfers(const halo_plan *plan, hl_transfer_list *tran
 halo_status hl_list_redistribution(const halo_plan *plan, hl_transfer_list *transfers);
 halo_status hl_list_explicit_transfers(const halo_plan *plan, const halo_plan_desc *desc,
                                        hl_transfer_list *transfers);
+
+/* Whether any source of a redistribution shares a buffer's bytes with any destination. */
+halo_status hl_find_in_place(halo_field *const *fields, uint32_t count, bool *in_place);
 
 /* Creates the channel, and adds the transfers' moves to the parts' batches. */
 halo_status hl_compile_transfers(halo_plan *plan, hl_transfer_list *transfers, uint64_t number);

@@ -10,6 +10,12 @@ halo_status hl_plan_check_fields(const halo_plan *plan, halo_field *const *field
         }
         HL_TRY(hl_require_unrepeated(fields, f));
     }
+    if (fields != NULL && plan->redistributes && !plan->in_place) {
+        bool in_place = false;
+        HL_TRY(hl_find_in_place(fields, plan->field_count, &in_place));
+        HL_REQUIRE(!in_place, "a source and a destination share memory, and the plan's own do not; "
+                              "create a plan for these fields");
+    }
     return HALO_OK;
 }
 

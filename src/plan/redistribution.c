@@ -37,6 +37,30 @@ static halo_status check_pair(const halo_plan *plan, uint32_t f)
     return HALO_OK;
 }
 
+static halo_status compare_memory(const halo_field *from, const halo_field *to, bool *shared)
+{
+    const halo_context *context = from->grid->context;
+    for (uint32_t i = 0; (from->wrapped || to->wrapped) && i < context->local_count; i++) {
+        hl_extent source;
+        hl_extent target;
+        HL_TRY(hl_find_extent(&context->parts[i], from->buffers[i], &source));
+        HL_TRY(hl_find_extent(&context->parts[i], to->buffers[i], &target));
+        *shared = *shared || hl_extents_overlap(&source, &target);
+    }
+    return HALO_OK;
+}
+
+halo_status hl_find_in_place(halo_field *const *fields, uint32_t count, bool *in_place)
+{
+    *in_place = false;
+    for (uint32_t from = 0; from < count / 2; from++) {
+        for (uint32_t to = count / 2; to < count; to++) {
+            HL_TRY(compare_memory(fields[from], fields[to], in_place));
+        }
+    }
+    return HALO_OK;
+}
+
 static halo_status look_at(share *end, uint32_t part, const bool staggered[3])
 {
     end->part = part;

@@ -313,6 +313,57 @@ static void vertices_beside_a_gap_are_assembled(void **state)
     free_lone_field(field);
 }
 
+/* Two parts hold 24 and 8 cells, and then 8 and 24 in the same two buffers. */
+static void a_redistribution_may_work_in_place(void **state)
+{
+    (void)state;
+    enum {
+        CELLS = 32
+    };
+    halo_context *context = shared_context(2);
+    halo_storage storage[2][2];
+    halo_field *fields[3];
+    for (uint32_t i = 0; i < 4; i++) {
+        storage[i / 2][i % 2] = (halo_storage){
+            create_buffer(context, i % 2, CELLS * sizeof(uint32_t), NULL), .stride = {1}};
+    }
+    /* The last field is like the second, but has memory of its own. */
+    halo_grid *grid = NULL;
+    for (uint32_t f = 0; f < 3; f++) {
+        if (f < 2) {
+            halo_grid_destroy(grid);
+            const halo_grid_desc split = {
+                sizeof split, {CELLS}, .split = {2}, .cuts = {&(uint64_t){f == 0 ? 24 : 8}}};
+            assert_ok(halo_grid_create(&grid, context, &split));
+        }
+        const halo_field_desc desc = {sizeof desc, HALO_UINT32, .storage = storage[f / 2]};
+        assert_ok(halo_field_create(&fields[f], grid, &desc));
+    }
+    uint32_t values[CELLS];
+    uint32_t moved[CELLS];
+    random_bytes(&(test_random){1}, values, sizeof values);
+    assert_ok(halo_field_write(fields[0], NULL, values));
+    const halo_plan_desc desc = {sizeof desc, .redistribute = true};
+    halo_plan *plan = NULL;
+    assert_ok(halo_plan_create(&plan, fields, 2, &desc));
+    assert_ok(halo_plan_begin(plan, NULL, NULL, NULL));
+    assert_ok(halo_plan_end(plan, NULL, NULL));
+    assert_ok(halo_field_read(fields[1], NULL, moved));
+    assert_memory_equal(moved, values, sizeof values);
+    halo_plan_destroy(plan);
+
+    assert_ok(halo_plan_create(&plan, (halo_field *[]){fields[0], fields[2]}, 2, &desc));
+    assert_refused(halo_plan_begin(plan, fields, NULL, NULL), HALO_ERROR_ARGUMENT, "share memory");
+    halo_plan_destroy(plan);
+    halo_grid_destroy(grid);
+    for (uint32_t f = 0; f < 3; f++) {
+        halo_field_destroy(fields[f]);
+    }
+    for (uint32_t i = 0; i < 4; i++) {
+        assert_cl(clReleaseMemObject(storage[i / 2][i % 2].buffer));
+    }
+}
+
 int test_plan_options(void)
 {
     const struct CMUnitTest tests[] = {
@@ -324,6 +375,7 @@ int test_plan_options(void)
         cmocka_unit_test(the_widest_ghosts_wrap_many_times),
         cmocka_unit_test(plans_with_nothing_to_send_still_run),
         cmocka_unit_test(fields_may_share_a_buffer),
+        cmocka_unit_test(a_redistribution_may_work_in_place),
         cmocka_unit_test(inexact_reverse_sums_repeat_on_every_transport),
         cmocka_unit_test(reverse_extremes_keep_a_nan_of_either_side),
         cmocka_unit_test(stats_count_what_was_sent),
