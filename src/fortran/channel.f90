@@ -32,7 +32,7 @@ contains
   subroutine halo_channel_destroy(channel)
     type(halo_channel), intent(inout) :: channel
     call c_halo_channel_destroy(channel%ptr)
-    channel = halo_channel()
+    channel%handle = handle()
   end subroutine
 
   subroutine get_exchange_totals(exchange_info, messages, bytes, buffer_bytes, table_bytes)

@@ -80,7 +80,7 @@ contains
   subroutine halo_context_destroy(context)
     type(halo_context), intent(inout) :: context
     call c_halo_context_destroy(context%ptr)
-    context = halo_context()
+    context%handle = handle()
   end subroutine
 
   subroutine halo_context_get_info(context, part_count, first_part, local_part_count, bridge, &

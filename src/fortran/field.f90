@@ -64,7 +64,7 @@ contains
   subroutine halo_field_destroy(field)
     type(halo_field), intent(inout) :: field
     call c_halo_field_destroy(field%ptr)
-    field = halo_field()
+    field%handle = handle()
   end subroutine
 
   subroutine halo_field_get_info(field, type, size, components, element_size, ghost_low, &

@@ -110,7 +110,7 @@ contains
   subroutine halo_grid_destroy(grid)
     type(halo_grid), intent(inout) :: grid
     call c_halo_grid_destroy(grid%ptr)
-    grid = halo_grid()
+    grid%handle = handle()
   end subroutine
 
   subroutine halo_grid_get_info(grid, dimensions, size, split, periodic, smallest_block, &

@@ -115,7 +115,7 @@ contains
   subroutine halo_hdf5_writer_destroy(writer)
     type(halo_hdf5_writer), intent(inout) :: writer
     call c_halo_hdf5_writer_destroy(writer%ptr)
-    writer = halo_hdf5_writer()
+    writer%handle = handle()
   end subroutine
 
   subroutine halo_hdf5_save(writer, path, step, scalars, ierror)

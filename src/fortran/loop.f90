@@ -45,7 +45,7 @@ contains
     type(halo_loop), intent(inout) :: loop
     call c_halo_loop_destroy(loop%ptr)
     call release_held(loop%functions)
-    loop = halo_loop()
+    loop%handle = handle()
   end subroutine
 
   subroutine halo_loop_get_info(loop, steps, met_at, replays, deep_plan, description, ierror)
@@ -60,7 +60,7 @@ contains
     if (present(steps)) steps = loop_info%steps
     if (present(met_at)) met_at = loop_info%met_at
     if (present(replays)) replays = loop_info%replays
-    if (present(deep_plan)) deep_plan = halo_plan(loop_info%deep_plan, loop%local_parts)
+    if (present(deep_plan)) deep_plan%handle = handle(loop_info%deep_plan, loop%local_parts)
     if (present(description)) call get_text(loop_info%description, description)
   end subroutine
 

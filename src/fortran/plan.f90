@@ -86,7 +86,7 @@ contains
   subroutine halo_plan_destroy(plan)
     type(halo_plan), intent(inout) :: plan
     call c_halo_plan_destroy(plan%ptr)
-    plan = halo_plan()
+    plan%handle = handle()
   end subroutine
 
   subroutine halo_plan_get_info(plan, messages, bytes, buffer_bytes, table_bytes, transport, &

@@ -84,7 +84,7 @@ contains
   subroutine halo_reduction_destroy(reduction)
     type(halo_reduction), intent(inout) :: reduction
     call c_halo_reduction_destroy(reduction%ptr)
-    reduction = halo_reduction()
+    reduction%handle = handle()
   end subroutine
 
   subroutine halo_reduction_begin(reduction, field, op, other, components, after, ierror)
