@@ -1,9 +1,9 @@
-! Writes heat.raw, with the bits of: heat --size 400x300 --periodic x --steps 1000 --output heat.raw
+! Writes heat.raw, with the bits of: heat --size 300x300 --periodic x --steps 1000 --output heat.raw
 program heat
   use, intrinsic :: iso_fortran_env, only: real32, real64
   use halo
   implicit none
-  integer, parameter :: nx = 400, ny = 300
+  integer, parameter :: n = 300
   character(*), parameter :: source = &
     'kernel void diffuse(halo_launch launch, global const float *u, halo_layout at,' // &
     '                    global float *next, halo_layout next_at, float weight) {' // &
@@ -17,12 +17,12 @@ program heat
   type(halo_field) :: u, next
   type(halo_plan) :: plan
   type(halo_loop) :: loop
-  real(real32) :: plate(nx, ny)
-  real(real64) :: hill(nx, ny)
-  integer :: file
+  real(real32) :: plate(n, n)
+  real(real64) :: x(n), hill(n, n)
+  integer :: i, file
 
   call halo_context_create(context)
-  call halo_grid_create(grid, context, [nx, ny], periodic=[.true., .false.])
+  call halo_grid_create(grid, context, [n, n], periodic=[.true., .false.])
   call halo_field_create(u, grid, HALO_FLOAT32, ghost=1)
   call halo_field_create(next, grid, HALO_FLOAT32, ghost=1)
   call halo_plan_create(plan, [u])
@@ -33,7 +33,10 @@ program heat
                             halo_arg(HALO_ARG_WRITE, next), halo_value(0.125_real32)])
   call halo_loop_add_swap(loop, u, next)
 
-  hill = spread(profile(nx), 2, ny) * spread(profile(ny), 1, nx)
+  ! A chequered hill.
+  x = [((i - 0.5_real64) / n, i = 1, n)]
+  x = (1 - (3 * (x - 0.5) * (x - 0.5))) * (-1)**int(x * 8)
+  hill = spread(x, 2, n) * spread(x, 1, n)
   plate = real(max(hill, -hill / 4), real32)
   call halo_field_write(u, plate)
   call halo_loop_run(loop, 1000)
@@ -42,15 +45,4 @@ program heat
   open (newunit=file, file='heat.raw', access='stream', status='replace')
   write (file) plate
   close (file)
-
-contains
-
-  ! A parabola, negative on every other chequer.
-  function profile(n)
-    integer, intent(in) :: n
-    real(real64) :: profile(n), place(n)
-    integer :: i
-    place = [((i - 0.5_real64) / n, i = 1, n)]
-    profile = (1 - (3 * (place - 0.5) * (place - 0.5))) * (-1)**int(place * 8)
-  end function
 end program

@@ -37,7 +37,7 @@ halo_add_test(NAME fortran_stops COMMAND sh -c
 
 if(TARGET heat_fortran)
   halo_add_test(NAME fortran_heat LABELS examples COMMAND sh -c "rm -f heat.raw && \"$0\" && \
-\"$1\" --size 400x300 --periodic x --steps 1000 --output c.raw && cmp c.raw heat.raw"
+\"$1\" --size 300x300 --periodic x --steps 1000 --output c.raw && cmp c.raw heat.raw"
     $<TARGET_FILE:heat_fortran> $<TARGET_FILE:heat>)
 endif()
 
