@@ -179,11 +179,10 @@ static void load(hl_session *session, void *argument)
     if (is_sound) {
         job->is_loading = true;
         for (uint32_t i = 0; i < contents->count; i++) {
+            /* Also where this process owns nothing, so that all loops know alike. A mark after the
+             * writes would hide from strict loops that the ghosts are stale. */
+            hl_session_note(session, halo_field_mark_written(contents->entries[i].field));
             visit_regions(job, &contents->entries[i]);
-            /* Also where this process owns nothing, so that all loops know alike. */
-            hl_session_note(session, session->status == HALO_OK
-                                         ? halo_field_mark_written(contents->entries[i].field)
-                                         : HALO_OK);
         }
         agree(job, 0);
     }

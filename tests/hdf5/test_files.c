@@ -126,6 +126,32 @@ static void other_ghosts_get_what_the_file_has(void **state)
     free_lone_field(field);
 }
 
+static halo_status do_nothing(void *user, const halo_call *call)
+{
+    (void)user;
+    (void)call;
+    return HALO_OK;
+}
+
+static void a_strict_loop_knows_that_loaded_ghosts_are_stale(void **state)
+{
+    (void)state;
+    const halo_grid_desc grid = {.size = {6, 5, 4}, .periodic = {false, true}};
+    model_field *field = lone_field(shared_context(3), grid, float_field(1));
+    const halo_kernel_desc reader = {sizeof reader,
+                                     .args = &(halo_arg){HALO_ARG_READ, .field = field->field},
+                                     .arg_count = 1, .radius = 1, .function = do_nothing};
+    halo_loop *loop = NULL;
+    assert_ok(halo_loop_create(&loop, field->grid->grid,
+                               &(halo_loop_desc){sizeof(halo_loop_desc), .strict = true}));
+    assert_ok(halo_loop_add_kernel(loop, &reader));
+    assert_ok(halo_loop_run(loop, 1));
+    assert_ok(halo_hdf5_load(SAMPLE, &(halo_hdf5_field){"u", field->field}, 1, NULL, NULL, 0));
+    assert_refused(halo_loop_run(loop, 1), HALO_ERROR_ARGUMENT, "stale ghosts");
+    halo_loop_destroy(loop);
+    free_lone_field(field);
+}
+
 enum {
     SAMPLE_DATA_BYTES = 5000 /* at least */
 };
@@ -301,6 +327,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(any_field_loads_onto_another_split),
         cmocka_unit_test(the_committed_sample_loads),
         cmocka_unit_test(other_ghosts_get_what_the_file_has),
+        cmocka_unit_test(a_strict_loop_knows_that_loaded_ghosts_are_stale),
         cmocka_unit_test(damaged_files_change_no_field),
         cmocka_unit_test(what_a_file_lacks_is_named),
         cmocka_unit_test(bad_arguments_are_refused),
