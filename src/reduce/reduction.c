@@ -60,11 +60,11 @@ void hl_reduction_free(void *state)
 
 static halo_status build_reduction(halo_reduction **made, halo_context *context)
 {
-    const uint64_t number = context->reductions_created++;
     HL_TRY(hl_require_usable(context));
     HL_TRY(HL_NEW(*made, 1));
     halo_reduction *reduction = *made;
-    *reduction = (halo_reduction){.references = 1, .context = context, .number = number};
+    *reduction = (halo_reduction){
+        .references = 1, .context = context, .number = context->reductions_created};
     HL_TRY(HL_NEW(reduction->tallies, context->local_count));
     HL_TRY(HL_NEW(reduction->passes, context->local_count));
     HL_TRY(HL_NEW(reduction->results, context->part_count + 1 + HL_TOTAL_WORDS));
@@ -83,6 +83,7 @@ halo_status hl_reduction_create_unheld(halo_reduction **reduction, halo_context 
         hl_reduction_free(*reduction);
         *reduction = NULL;
     }
+    context->reductions_created += status == HALO_OK;
     return status;
 }
 

@@ -146,6 +146,8 @@ static void ranks_must_agree_on_a_reduction(void **state)
     assert_refused(halo_reduction_create(rank == 1 ? NULL : &reduction, world),
                    blamed(HALO_ERROR_ARGUMENT), "reduction is NULL");
     assert_ok(halo_reduction_create(&reduction, world));
+    assert_ok(
+        halo_reduction_set(reduction, 1)); /* The refusal must not put the ranks out of step. */
     if (rank != 1) {
         assert_ok(halo_reduction_begin(reduction, first, HALO_OP_SUM, NULL, 0, NULL));
     }
