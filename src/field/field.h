@@ -117,9 +117,6 @@ static inline hl_stored_block hl_stored_block_of(const halo_field *field, uint32
 halo_status hl_require_stored_ghosts(const halo_field *field, uint32_t sides, const char *list,
                                      uint32_t index);
 
-/* Those on one side, over all that is stored along the other axes. */
-hl_box hl_physical_ghosts(const hl_layout *layout, int axis, int end);
-
 /* Writing a few bytes of a line of memory makes a GPU read the rest first. If each row of `ghosts`
  * shares a line with nothing but padding of the library's own, this returns that line's size, as a
  * negative number if the row ends the line. Otherwise it returns 0. */

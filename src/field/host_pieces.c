@@ -95,14 +95,15 @@ static halo_status add_owned(hl_host_request *request, hl_part *part, const hl_b
 /* All the physical ghosts that a part stores, each once. */
 static halo_status add_physical_ghosts(hl_host_request *request, hl_part *part)
 {
-    hl_layout rest = request->field->layouts[part->local];
+    const hl_layout *layout = &request->field->layouts[part->local];
+    hl_box rest = layout->stored;
     for (int axis = 2; axis >= 0; axis--) {
-        for (int end = 0; end < 2; end++) {
-            const hl_box side = hl_physical_ghosts(&rest, axis, end);
-            HL_TRY(add_local_box(request, part, &side));
-        }
-        rest.stored.low[axis] = rest.inside.low[axis];
-        rest.stored.high[axis] = rest.inside.high[axis];
+        hl_box below = rest;
+        hl_box above = rest;
+        below.high[axis] = rest.low[axis] = layout->inside.low[axis];
+        above.low[axis] = rest.high[axis] = layout->inside.high[axis];
+        HL_TRY(add_local_box(request, part, &below));
+        HL_TRY(add_local_box(request, part, &above));
     }
     return HALO_OK;
 }

@@ -171,17 +171,6 @@ int64_t hl_ghost_line(const halo_field *field, uint32_t local_part, const hl_box
     return low ? -GHOST_LINE : high ? GHOST_LINE : 0;
 }
 
-hl_box hl_physical_ghosts(const hl_layout *layout, int axis, int end)
-{
-    hl_box ghosts = layout->stored;
-    if (end == 0) {
-        ghosts.high[axis] = layout->inside.low[axis];
-    } else {
-        ghosts.low[axis] = layout->inside.high[axis];
-    }
-    return ghosts;
-}
-
 halo_status hl_require_stored_ghosts(const halo_field *field, uint32_t sides, const char *list,
                                      uint32_t index)
 {

@@ -122,12 +122,12 @@ static uint64_t hash_record(const hl_record *record)
     }
     hash = hl_hash(hl_hash(hash, (uint64_t)kernel->facts.radius), kernel->facts.sides);
     HL_EACH_AXIS (axis) {
-        hash = hl_hash(hash, 2 * (uint64_t)kernel->facts.granule[axis] + kernel->facts.uncut[axis]);
+        hash = hl_hash(hl_hash(hash, (uint64_t)kernel->facts.granule[axis]),
+                       kernel->facts.uncut[axis]);
         hash = hl_hash(hash, (uint64_t)kernel->facts.box.low[axis]);
         hash = hl_hash(hash, (uint64_t)kernel->facts.box.high[axis]);
     }
-    for (const char *letter = kernel->strict ? hl_kernel_name(kernel) : ""; *letter != '\0';
-         letter++) {
+    for (const char *letter = kernel->strict ? kernel->name : ""; *letter != '\0'; letter++) {
         hash = hl_hash(hash, (uint64_t)*letter);
     }
     return hash;
@@ -226,8 +226,7 @@ halo_status halo_loop_set_value(halo_loop *loop, uint32_t kernel, uint32_t arg, 
         return HALO_OK;
     }
     HL_REQUIRE(arg < found->arguments.count && found->arguments.items[arg].kind == HALO_ARG_VALUE,
-               "arg %u of kernel \"%s\" is not a HALO_ARG_VALUE, nor a buffer", arg,
-               hl_kernel_name(found));
+               "arg %u of kernel \"%s\" is not a HALO_ARG_VALUE, nor a buffer", arg, found->name);
     const size_t parameter = found->arguments.items[arg].parameter;
     const size_t expected = found->parts[0].parameters.items[parameter].size;
     HL_REQUIRE(size == expected, "size is %zu, but the value has %zu bytes", size, expected);

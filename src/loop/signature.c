@@ -118,7 +118,7 @@ static halo_status check_floats(const hl_user_kernel *kernel, uint32_t arg,
         HL_REQUIRE(integer == 0 || integer >= least_normal || integer <= -least_normal / 2,
                    "kernel \"%s\": args[%u] holds the integer %" PRId64 ", but its parameter takes "
                    "a %s; convert the value to that type",
-                   hl_kernel_name(kernel), arg, integer, single ? "float" : "double");
+                   kernel->name, arg, integer, single ? "float" : "double");
     }
     return HALO_OK;
 }

@@ -60,7 +60,7 @@ static hl_shape shape_on(const halo_loop *loop, const hl_user_kernel *kernel, ui
 static halo_status summarize_kernel(const halo_loop *loop, hl_schedule *schedule, hl_stage *stage,
                                     const hl_user_kernel *kernel)
 {
-    stage->name = hl_kernel_name(kernel);
+    stage->name = kernel->name;
     stage->partition = &kernel->grid->partition;
     stage->kernel = kernel->facts;
     schedule->step.stays_on_caller =

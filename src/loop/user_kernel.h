@@ -53,11 +53,6 @@ static inline halo_op hl_contribution(const hl_argument *argument)
                                             : HALO_OP_COPY;
 }
 
-static inline const char *hl_kernel_name(const hl_user_kernel *kernel)
-{
-    return kernel->name;
-}
-
 /* Builds the source for each part. Unbuild the kernel even if this fails. */
 halo_status hl_build_kernel(hl_user_kernel *kernel, const halo_kernel_desc *desc);
 void hl_unbuild_kernel(hl_user_kernel *kernel);
