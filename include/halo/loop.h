@@ -178,7 +178,11 @@ typedef struct halo_kernel_desc {
      * threads, and calls it on the one that called halo_loop_run().
      */
     bool any_thread;
-    /** Axes along which each launch covers the whole block, for a kernel that marches along one. */
+    /**
+     * Axes along which each launch covers the whole block, or all of `box` in it, for a kernel that
+     * marches along one. One work-item may then compute all the cells of such a row. A run fails
+     * with ::HALO_ERROR_UNSUPPORTED if staggered points beside a gap would cut a row.
+     */
     bool uncut[3];
     /**
      * Launches start and end at multiples of this many cells, or end with the grid. Give the cells
