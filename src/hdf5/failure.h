@@ -7,8 +7,12 @@
 #include <inttypes.h>
 
 #define HL_H5_TRY(call)                                                                            \
-    for (halo_status failed_ = (call); failed_ != HALO_OK;)                                        \
-    return failed_
+    do {                                                                                           \
+        const halo_status tried_ = (call);                                                         \
+        if (tried_ != HALO_OK) {                                                                   \
+            return tried_;                                                                         \
+        }                                                                                          \
+    } while (0)
 
 enum {
     HL_H5_MESSAGE_BYTES = 1024

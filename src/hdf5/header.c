@@ -64,9 +64,9 @@ static void create_file(hl_session *session, const attempt *job)
     hl_h5_check(session, H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V110));
     hl_h5_check(session, H5Pset_meta_block_size(access, job->block_bytes));
     hl_h5_check(session, H5Pset_small_data_block_size(access, 0));
+    const hid_t root = hl_timeless_properties(session, H5P_FILE_CREATE);
     /* The driver would first read any file of that name, and none can have this one. */
-    session->file =
-        hl_hold(session, H5Fcreate("/dev/null/header", H5F_ACC_TRUNC, H5P_DEFAULT, access));
+    session->file = hl_hold(session, H5Fcreate("/dev/null/header", H5F_ACC_TRUNC, root, access));
 }
 
 static void add_scalars(hl_session *session, const hl_header *header)
@@ -118,7 +118,7 @@ static void build(hl_session *session, void *argument)
     if (header->desc->series) {
         hl_add_picture(session, contents, header->desc);
     }
-    const hid_t layout = hl_hold(session, H5Pcreate(H5P_DATASET_CREATE));
+    const hid_t layout = hl_timeless_properties(session, H5P_DATASET_CREATE);
     hl_h5_check(session, H5Pset_fill_time(layout, H5D_FILL_TIME_NEVER));
     hl_h5_check(session, H5Pset_alloc_time(layout, job->block_bytes > 0 ? H5D_ALLOC_TIME_EARLY
                                                                         : H5D_ALLOC_TIME_LATE));

@@ -35,8 +35,8 @@ static void describe_image(hl_session *session, const halo_grid_info *grid,
     const hid_t text = hl_hold(session, H5Tcopy(H5T_C_S1));
     hl_h5_check(session, H5Tset_size(text, strlen(kind)));
     hl_h5_check(session, H5Tset_strpad(text, H5T_STR_NULLPAD));
-    const hid_t image = hl_hold(
-        session, H5Gcreate2(session->file, "VTKHDF", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+    hl_create_groups(session, "/VTKHDF/");
+    const hid_t image = hl_hold(session, H5Gopen2(session->file, "VTKHDF", H5P_DEFAULT));
     hl_write_attribute(session, image, "Type", text, 0, kind);
     hl_write_attribute(session, image, "Version", H5T_NATIVE_INT64, 2, version);
     hl_write_attribute(session, image, "WholeExtent", H5T_NATIVE_INT64, 6, extent);
@@ -80,7 +80,7 @@ static void add_array(hl_session *session, const hl_entry *entry)
             source[s++] = '%';
         }
     }
-    const hid_t layout = hl_hold(session, H5Pcreate(H5P_DATASET_CREATE));
+    const hid_t layout = hl_timeless_properties(session, H5P_DATASET_CREATE);
     const hid_t space = map_cells(session, entry, source, layout);
     const halo_type type = entry->info.type == HALO_FLOAT16 ? HALO_FLOAT32 : entry->info.type;
     hl_create_dataset(session, array, hl_native_type(session, type, 0), space, layout);

@@ -37,7 +37,9 @@ static halo_status append(hl_portions *portions, const hl_portion *portion, bool
     if (portions->count == portions->capacity) {
         const size_t capacity = 2 * portions->capacity + HL_REGIONS;
         hl_portion *items = realloc(portions->items, capacity * sizeof *items);
-        HL_H5_TRY(hl_h5_allocated(items));
+        if (items == NULL) {
+            return hl_h5_allocated(NULL);
+        }
         portions->items = items;
         portions->capacity = capacity;
     }

@@ -1,6 +1,7 @@
 #include "session.h"
 
 #include <stdio.h>
+#include <string.h>
 
 halo_status hl_session_run(halo_status failure, void (*work)(hl_session *session, void *job),
                            void *job)
@@ -85,7 +86,7 @@ int hl_numpy_order(const hl_entry *entry, const uint64_t values[3], uint64_t com
                    hsize_t ordered[4])
 {
     const int axes = (int)entry->grid.dimensions;
-    for (int axis = 0; axis < axes; axis++) {
+    for (int axis = 0; axis < axes && axis < 3; axis++) {
         ordered[axes - 1 - axis] = values[axis];
     }
     ordered[axes] = component;
@@ -134,11 +135,35 @@ void hl_write_attribute(hl_session *session, hid_t owner, const char *name, hid_
     hl_close_from(session, held);
 }
 
+hid_t hl_timeless_properties(hl_session *session, hid_t kind)
+{
+    const hid_t properties = hl_hold(session, H5Pcreate(kind));
+    hl_h5_check(session, H5Pset_obj_track_times(properties, false));
+    return properties;
+}
+
+/* Groups that HDF5 made by itself would note the time. */
+void hl_create_groups(hl_session *session, const char *path)
+{
+    const size_t held = session->held_count;
+    const hid_t naming = utf8_properties(session, H5P_LINK_CREATE);
+    const hid_t timeless = hl_timeless_properties(session, H5P_GROUP_CREATE);
+    for (const char *end = path; (end = strchr(end + 1, '/')) != NULL;) {
+        char group[HL_PATH_BYTES];
+        snprintf(group, sizeof group, "%.*s", (int)(end - path), path);
+        if (hl_h5_check(session, H5Lexists(session->file, group, H5P_DEFAULT)) == 0) {
+            hl_hold(session, H5Gcreate2(session->file, group, naming, timeless, H5P_DEFAULT));
+            hl_close_from(session, held + 2);
+        }
+    }
+    hl_close_from(session, held);
+}
+
 hid_t hl_create_dataset(hl_session *session, const char *path, hid_t type, hid_t space,
                         hid_t properties)
 {
+    hl_create_groups(session, path);
     const hid_t naming = utf8_properties(session, H5P_LINK_CREATE);
-    hl_h5_check(session, H5Pset_create_intermediate_group(naming, true));
     return hl_hold(session,
                    H5Dcreate2(session->file, path, type, space, naming, properties, H5P_DEFAULT));
 }

@@ -53,6 +53,13 @@ hid_t hl_selection(hl_session *session, const hl_entry *entry, const halo_box *b
 void hl_write_attribute(hl_session *session, hid_t owner, const char *name, hid_t type,
                         hsize_t count, const void *values);
 
+/* Properties of that kind for objects that note no times, so that equal fields give equal files.
+ * They are held. */
+hid_t hl_timeless_properties(hl_session *session, hid_t kind);
+
+/* Creates those groups before the last slash that are missing. */
+void hl_create_groups(hl_session *session, const char *path);
+
 /* Creates a dataset and the groups above it. It is held. */
 hid_t hl_create_dataset(hl_session *session, const char *path, hid_t type, hid_t space,
                         hid_t properties);

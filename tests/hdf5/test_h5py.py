@@ -44,6 +44,9 @@ class Format(InFolder):
         self.call(os.environ["WRITE_SAMPLE"], "new.h5", "unused")
         with h5py.File("new.h5") as file:
             self.check(file)
+            names = ["/"]
+            file.visit(names.append)
+            self.assertEqual({h5py.h5g.get_objinfo(file.id, n.encode()).mtime for n in names}, {0})
 
     def test_the_committed_sample(self):
         with h5py.File(COMMITTED) as file:

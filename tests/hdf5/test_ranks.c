@@ -77,10 +77,9 @@ static void files_pass_between_rank_counts(void **state)
     check_load("alone.h5", blocks);
 
     save_new(world, NULL, rank == 1 ? 500 : 0, "together.h5");
-    const sample alone = sample_create(shared_context(1), NULL);
-    assert_ok(sample_load(&alone, "together.h5"));
-    assert_sample_holds(&alone, 0);
-    sample_destroy(&alone);
+    const file_contents alone = read_whole_file("alone.h5");
+    assert_true(file_holds("together.h5", &alone));
+    free(alone.bytes);
 
     save_new(world, blocks, 0, "gaps.h5");
     const sample gappy = sample_create(world, blocks);
