@@ -137,8 +137,10 @@ static void inspect_part(model_field *field, uint32_t part)
 
 model_field model_field_create(const model_grid *grid, halo_field_desc desc, uint64_t layout_seed)
 {
-    model_field field = {
-        .grid = grid, .desc = with_defaults(grid, desc), .unstructured = desc.ghost_counts != NULL};
+    model_field field = {.grid = grid,
+                         .desc = with_defaults(grid, desc),
+                         .unstructured = desc.ghost_counts != NULL,
+                         .is_wrapped = layout_seed != 0 || desc.storage != NULL};
     test_random random = {layout_seed};
     halo_storage storage[MAX_TEST_PARTS] = {0};
     for (uint32_t part = 0; part < grid->part_count; part++) {

@@ -13,6 +13,22 @@ image image_blank(const model_field *field)
     return contents;
 }
 
+/* On a GPU the library may write zeros to the padding of its own layouts. */
+static void clear_padding(const model_field *field, uint32_t part, uint8_t *bytes)
+{
+    const model_part *share = &field->parts[part];
+    uint8_t *points = allocate(share->bytes, 1);
+    for (uint64_t rank = 0; rank < range_count(share->stored); rank++) {
+        for (uint32_t component = 0; component < field->desc.components; component++) {
+            const uint64_t at =
+                byte_offset(field, part, range_point(share->stored, rank), component);
+            memcpy(points + at, bytes + at, field->desc.element_size);
+        }
+    }
+    memcpy(bytes, points, share->bytes);
+    free(points);
+}
+
 image image_random(const model_field *field, test_random *random)
 {
     image contents = image_blank(field);
@@ -30,6 +46,9 @@ image image_random(const model_field *field, test_random *random)
             memcpy(contents.part[part] + at,
                    type == HALO_FLOAT32 ? (const void *)&narrow : (const void *)&wide, size);
         }
+    }
+    for (uint32_t part = 0; !field->is_wrapped && part < field->grid->part_count; part++) {
+        clear_padding(field, part, contents.part[part]);
     }
     return contents;
 }

@@ -57,7 +57,7 @@ typedef struct model_field {
     const model_grid *grid;
     halo_field *field;
     halo_field_desc desc; /* With its defaults filled in, and no pointer. */
-    bool unstructured;
+    bool is_wrapped, unstructured;
     model_part parts[MAX_TEST_PARTS];
 } model_field;
 
