@@ -25,6 +25,13 @@ function(halo_embed_kernels target)
   target_include_directories(${target} PRIVATE "${folder}")
 endfunction()
 
+# A parent project builds only the libraries that it links, unless it installs them all.
+function(halo_build_on_demand)
+  if(NOT PROJECT_IS_TOP_LEVEL AND NOT HALO_INSTALL)
+    set_target_properties(${ARGN} PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
+endfunction()
+
 # A shared library NAME, and a static one NAME_static, from one set of objects NAME_objects.
 function(halo_add_library name)
   add_library(${name}_objects OBJECT ${ARGN})
@@ -36,6 +43,7 @@ function(halo_add_library name)
   set_target_properties(${name} PROPERTIES
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
   set_target_properties(${name}_static PROPERTIES OUTPUT_NAME ${name})
+  halo_build_on_demand(${name}_objects ${name} ${name}_static)
   foreach(target ${name}_objects ${name} ${name}_static)
     target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
       "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")

@@ -30,12 +30,16 @@ file(GLOB sources CONFIGURE_DEPENDS *.f90)
 add_library(halo_fortran STATIC ${sources} halo_c.f90 host.f90 mpi.f90)
 add_library(halo::fortran ALIAS halo_fortran)
 halo_configure_fortran_target(halo_fortran)
+halo_build_on_demand(halo_fortran)
 set_target_properties(halo_fortran PROPERTIES EXPORT_NAME fortran POSITION_INDEPENDENT_CODE ON)
 get_target_property(modules halo_fortran Fortran_MODULE_DIRECTORY)
 target_include_directories(halo_fortran INTERFACE "$<BUILD_INTERFACE:${modules}>")
 target_link_libraries(halo_fortran INTERFACE halo)
-# Installed, it brings those of the two that the consumer has asked for as components.
-foreach(component mpi hdf5)
-  target_link_libraries(halo_fortran INTERFACE
-    "$<BUILD_INTERFACE:$<TARGET_NAME_IF_EXISTS:halo_${component}>>")
-endforeach()
+# Installed, it brings those of the two that the consumer has asked for as components. A parent
+# project links them itself.
+if(PROJECT_IS_TOP_LEVEL)
+  foreach(component mpi hdf5)
+    target_link_libraries(halo_fortran INTERFACE
+      "$<BUILD_INTERFACE:$<TARGET_NAME_IF_EXISTS:halo_${component}>>")
+  endforeach()
+endif()

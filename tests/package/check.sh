@@ -116,6 +116,70 @@ check_fortran() {
     LD_LIBRARY_PATH=$libdir ./pc-fortran
 }
 
+# run_documented PAGE PATTERN: runs the page's commands that start so, which must warn of nothing.
+run_documented() {
+    grep -E "^($2) " "$root/docs/$1" >commands.sh
+    # shellcheck disable=SC1091 # It was written just now.
+    source ./commands.sh 2>warnings.txt || fail "$1: $(cat warnings.txt)"
+    [ ! -s warnings.txt ] || fail "the commands of $1 print: $(cat warnings.txt)"
+}
+
+# shellcheck disable=SC2046 # pkg-config prints several words.
+check_documented_commands() {
+    mkdir home
+    ln -s "$prefix" home/.local
+    HOME=$work/home run_documented install.md export
+    cp "$root/examples/tutorial.c" .
+    run_documented tutorial.md cc
+    # These define no CL_TARGET_OPENCL_VERSION of their own.
+    cp consumer/client.c solver.c
+    cp "$root/tests/package/solver.cpp" .
+    run_documented install.md 'cc|mpicc|c\+\+'
+    ./solver
+
+    local strict=(-Wall -Wextra -Wpedantic -Werror -DCL_TARGET_OPENCL_VERSION=120 -fsyntax-only)
+    cc -std=c11 "${strict[@]}" tutorial.c $(pkg-config --cflags halo)
+    c++ -std=c++11 "${strict[@]}" solver.cpp $(pkg-config --cflags halo)
+}
+
+# A program that names no version gets OpenCL's newest calls, as it did with libhalo 1.0.
+# shellcheck disable=SC2046 # pkg-config prints several words.
+check_opencl_version() {
+    printf '#include <halo/halo.h>\nint main(void) { return !clSetProgramReleaseCallback; }\n' >new.c
+    cc -fsyntax-only new.c $(PKG_CONFIG_PATH=$libdir/pkgconfig pkg-config --cflags halo)
+    if grep -r CL_TARGET_OPENCL_VERSION "$libdir"/{cmake,pkgconfig}; then
+        fail "libhalo chooses the OpenCL version of its users"
+    fi
+}
+
+# expect_built FOLDER [LIBRARY]...: it holds just these, and no objects of MPI or HDF5 beside them.
+expect_built() {
+    find "$1" -name 'libhalo*.so' -printf '%f\n' -o -name 'libhalo*.a' -printf '%f\n' | sort |
+        diff - <(printf '%s\n' "${@:2}" | sort) || fail "the parent builds more than it links"
+    for library in mpi hdf5; do
+        if [[ "${*:2}" != *$library* ]] && find "$1" -path "*/halo_${library}_*.o" | grep .; then
+            fail "the parent compiles libhalo_$library unasked"
+        fi
+    done
+}
+
+# The parent links one more library at each turn, and at last installs them all.
+check_on_demand() {
+    cmake -S "$root/tests/package/parent" -B parent -DLINK=halo::halo
+    cmake --build parent
+    expect_built parent libhalo.so
+    cmake parent -DLINK=halo::fortran
+    cmake --build parent
+    expect_built parent libhalo.so libhalo_fortran.a
+    cmake parent -DLINK="halo::fortran;halo::mpi"
+    cmake --build parent
+    expect_built parent libhalo.so libhalo_fortran.a libhalo_mpi.so
+    cmake parent -DHALO_INSTALL=ON
+    cmake --build parent
+    cmake --install parent --prefix "$work/parent-prefix"
+    expect_built parent-prefix libhalo{,_mpi,_hdf5}.{so,a} libhalo_fortran.a
+}
+
 # The repository is made from the working tree, so that uncommitted changes count.
 check_subproject() {
     mkdir source
@@ -125,6 +189,7 @@ check_subproject() {
     git -C source -c user.name=test -c user.email=test commit -q --no-gpg-sign -m Snapshot
     consume fetched-c C -DHALO_GIT="file://$work/source" -DHALO_WITH_MPI=OFF -DWITH_HDF5=ON
     consume fetched-cxx CXX -DHALO_GIT="file://$work/source" -DWITH_MPI=ON
+    expect_built fetched-cxx libhalo{,_mpi}.{so,a}
     cmake -S consumer -B added -DLANGUAGE=C -DHALO_SOURCE="$work/source" -DHALO_WITH_MPI=OFF
     cmake --install added --prefix "$work/leaked"
     [ ! -e leaked ] || fail "the subproject installs files"
@@ -186,7 +251,8 @@ libdir=$(dirname "$(find "$prefix" -name libhalo.so)")
 
 checks=("${@:2}")
 [ $# -gt 1 ] ||
-    checks=(symbols relocation find_package pkg_config fortran subproject packages bare growth)
+    checks=(symbols relocation find_package pkg_config documented_commands opencl_version fortran
+        subproject on_demand packages bare growth)
 failed=0
 # A failure ends its check alone. In a condition, the check would run without `set -e`.
 set +e
