@@ -70,7 +70,9 @@ halo_status hl_choose_split(hl_partition *partition)
     }
     const bool is_given = split[0] != 0 && split[1] != 0 && split[2] != 0;
     HL_REQUIRE(is_given ? partition->part_count == fewest : partition->part_count % fewest == 0,
-               "no split like %ux%ux%u (0 is any) has %u parts", split[0], split[1], split[2],
+               "the split %ux%ux%u (x first; 0 is any) needs %s%" PRId64
+               " parts, but there are %u: see the context's part_count, which is per process",
+               split[0], split[1], split[2], is_given ? "" : "a multiple of ", fewest,
                partition->part_count);
     uint32_t best[3] = {0};
     /* This ends at the latest with 1 in place of each zero. */

@@ -235,7 +235,8 @@ static halo_status check_count(const hl_user_kernel *kernel, const hl_kernel *bu
     }
     HL_REQUIRE(found == needed,
                "kernel \"%s\" has %u parameters, but its arguments need %zu: a halo_launch, two "
-               "for each field and one for any other",
+               "for each field and one for any other; to leave a plain kernel as it is, launch it "
+               "from a `function`",
                built->name, found, needed);
     return HALO_OK;
 }

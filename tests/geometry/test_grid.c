@@ -282,9 +282,11 @@ static void bad_sizes_and_splits_are_refused(void **state)
                 "more parts (4) than granules (3)");
     refuse_grid((halo_grid_desc){.size = {UINT64_MAX}}, HALO_ERROR_LIMIT, "size");
     refuse_grid((halo_grid_desc){.size = {1 << 22, 1 << 21, 1 << 21}}, HALO_ERROR_LIMIT, "size");
+    refuse_grid((halo_grid_desc){.size = {8, 8}, .split = {2, 1}}, HALO_ERROR_ARGUMENT,
+                "needs 2 parts, but there are 4");
+    refuse_grid((halo_grid_desc){.size = {8, 8}, .split = {3, 0}}, HALO_ERROR_ARGUMENT,
+                "needs a multiple of 3 parts, but there are 4");
     const halo_grid_desc splits[] = {
-        {.size = {8, 8}, .split = {2, 1}},
-        {.size = {8, 8}, .split = {3, 0}},
         {.size = {3, 8}, .split = {4, 1}},
         {.size = {1 << 17, 1 << 17, 8}, .split = {1 << 16, 1 << 16, 0}},
     };

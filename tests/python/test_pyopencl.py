@@ -199,6 +199,8 @@ def test_an_unmodified_kernel_takes_the_other_arguments(own, queues, program):
         loop.launch(program.stamp, *args[:3], halo.write(u.grid.field(np.float32)))
     with pytest.raises(TypeError, match="takes 4 arguments, not 3"):
         loop.launch(program.stamp, *args[:3])
+    with pytest.raises(TypeError, match="argument 0 of stamp cannot have the type int32"):
+        loop.launch(program.stamp, np.int32(1), *args[1:])
 
 
 def test_a_kernel_of_another_opencl_context_is_refused(context, program):

@@ -70,11 +70,18 @@ class Launch:
         return int(lib.HALO_PYTHON_ALREADY_SET)
 
     def set_values(self, parameter: int, values: list[Any]) -> None:
+        import pyopencl as cl
+
         per_part(values, len(self.kernels), f"argument {parameter} of {self.name}")
         if any(value is None for value in values):
             raise TypeError(f"the list in argument {parameter} must hold NumPy scalars")
         for kernel, value in zip(self.kernels, values, strict=True):
-            kernel.set_arg(parameter, value.tobytes())
+            try:
+                kernel.set_arg(parameter, value.tobytes())
+            except cl.LogicError as error:
+                raise TypeError(
+                    f"argument {parameter} of {self.name} cannot have the type {value.dtype}"
+                ) from error
         self.values[parameter] = values
 
     def to_c(
