@@ -42,7 +42,7 @@ int main(void)
     /* All GPUs, else the CPU devices. Each gets a block of the grid. */
     halo_context *context;
     halo_grid *grid;
-    const halo_grid_desc square = {.struct_size = sizeof square, .size = {SIDE, SIDE}};
+    const halo_grid_desc square = {sizeof square, .size = {SIDE, SIDE}};
     CHECK(halo_context_create(&context, NULL));
     CHECK(halo_grid_create(&grid, context, &square));
     example_print_layout(context, grid);
@@ -50,22 +50,16 @@ int main(void)
     /* Two fields with a layer of ghosts on each side, and a plan that fills them. */
     halo_field *u, *next;
     halo_plan *plan;
-    const halo_field_desc floats = {
-        .struct_size = sizeof floats, .type = HALO_FLOAT32, .ghost = {{1, 1}, {1, 1}}};
+    const halo_field_desc floats = {sizeof floats, HALO_FLOAT32, .ghost = {{1, 1}, {1, 1}}};
     CHECK(halo_field_create(&u, grid, &floats));
     CHECK(halo_field_create(&next, grid, &floats));
     CHECK(halo_plan_create(&plan, &u, 1, NULL));
 
     /* Record one step. The loop computes each block's interior while the ghosts travel. */
     halo_loop *loop;
-    const halo_arg args[] = {{.kind = HALO_ARG_READ, .field = u},
-                             {.kind = HALO_ARG_WRITE, .field = next}};
-    const halo_kernel_desc diffuse = {.struct_size = sizeof diffuse,
-                                      .source = source,
-                                      .name = "diffuse",
-                                      .args = args,
-                                      .arg_count = 2};
-    const halo_loop_desc checked = {.struct_size = sizeof checked, .strict = true};
+    const halo_arg args[] = {{HALO_ARG_READ, .field = u}, {HALO_ARG_WRITE, .field = next}};
+    const halo_kernel_desc diffuse = {sizeof diffuse, source, "diffuse", args, 2, .radius = 1};
+    const halo_loop_desc checked = {sizeof checked, .strict = true};
     CHECK(halo_loop_create(&loop, grid, &checked));
     CHECK(halo_loop_add_exchange(loop, plan, &u));
     CHECK(halo_loop_add_kernel(loop, &diffuse));
