@@ -119,8 +119,7 @@ check_fortran() {
 # run_documented PAGE PATTERN: runs the page's commands that start so, which must warn of nothing.
 run_documented() {
     grep -E "^($2) " "$root/docs/$1" >commands.sh
-    # shellcheck disable=SC1091 # It was written just now.
-    source ./commands.sh 2>warnings.txt || fail "$1: $(cat warnings.txt)"
+    bash -e commands.sh 2>warnings.txt || fail "$1: $(cat warnings.txt)"
     [ ! -s warnings.txt ] || fail "the commands of $1 print: $(cat warnings.txt)"
 }
 
@@ -128,7 +127,7 @@ run_documented() {
 check_documented_commands() {
     mkdir home
     ln -s "$prefix" home/.local
-    HOME=$work/home run_documented install.md export
+    HOME=$work/home eval "$(grep '^export ' "$root/docs/install.md")"
     cp "$root/examples/tutorial.c" .
     run_documented tutorial.md cc
     # These define no CL_TARGET_OPENCL_VERSION of their own.
