@@ -74,12 +74,9 @@ static void leave_ranks(void)
     MPI_Finalize();
 }
 
-void example_join_ranks(void)
+void example_start_mpi(void)
 {
-    joined = has_launcher();
-    if (!joined) {
-        return;
-    }
+    joined = true;
     int provided;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -89,6 +86,13 @@ void example_join_ranks(void)
     example_on_failure(fail);
     if (rank > 0 && freopen("/dev/null", "w", stdout) == NULL) {
         example_fail("cannot silence the standard output");
+    }
+}
+
+void example_join_ranks(void)
+{
+    if (has_launcher()) {
+        example_start_mpi();
     }
 }
 

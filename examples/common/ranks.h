@@ -5,8 +5,11 @@
 
 #include <halo/halo.h>
 
-/* Starts MPI, if a launcher started this process, until the program ends. From then on only rank 0
- * has a standard output, and a failure on any rank ends all. */
+/* Starts MPI, which then runs until the program ends. Only rank 0 keeps its standard output, and a
+ * failure on any rank ends all. Without MPI this function does not exist. */
+void example_start_mpi(void);
+
+/* Does that if a launcher started this process. */
 void example_join_ranks(void);
 
 /* 0 and 1 if the program runs alone. */

@@ -10,6 +10,6 @@ halo_configure_target(heat)
 
 if(TARGET halo_mpi)
   add_executable(heat_mpi heat_mpi.c)
-  target_link_libraries(heat_mpi PRIVATE heat_solver halo::mpi)
+  target_link_libraries(heat_mpi PRIVATE heat_solver example_ranks halo::mpi)
   halo_configure_target(heat_mpi)
 endif()

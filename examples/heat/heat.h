@@ -56,7 +56,6 @@ void heat_save(const heat_solver *solver);
 void heat_draw(const heat_solver *solver);
 
 /* report.c */
-void heat_print_progress(uint64_t done, uint64_t steps);
 void heat_report(const heat_solver *solver, uint64_t timed_steps, double seconds);
 
 #endif

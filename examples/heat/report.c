@@ -3,18 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-void heat_print_progress(uint64_t done, uint64_t steps)
-{
-    static const char bar[] = "########################################";
-    const int width = (int)sizeof bar - 1;
-    if (done == steps) {
-        fprintf(stderr, "\r%*s\r", width + 7, "");
-        return;
-    }
-    const double share = (double)done / (double)steps;
-    fprintf(stderr, "\r[%-*.*s] %3d%%", width, (int)(share * width), bar, (int)(share * 100));
-}
-
 static uint64_t nanoseconds(double seconds)
 {
     return (uint64_t)(seconds * 1e9);

@@ -131,7 +131,7 @@ static void run_until(heat_solver *solver, uint64_t done, uint64_t end)
     uint64_t next_update = done;
     for (uint64_t count; (count = example_saver_poll(&solver->saver, end)) > 0;) {
         if (draws && done >= next_update) {
-            heat_print_progress(done, steps);
+            example_show_progress((double)done / (double)steps);
             next_update = done + steps / PROGRESS_UPDATES;
         }
         count = count < most ? count : most;
@@ -140,7 +140,7 @@ static void run_until(heat_solver *solver, uint64_t done, uint64_t end)
     }
     CHECK(halo_context_finish(solver->context));
     if (draws && done == steps) {
-        heat_print_progress(steps, steps);
+        example_show_progress(1);
     }
     solver->team->sum(&(uint64_t){0}, 1);
 }

@@ -1,6 +1,7 @@
 /* Conjugate gradients for Poisson's equation on the unit square, with or without a multigrid cycle
  * as the preconditioner. An iteration is one step of one loop: its dot products stay on the
  * devices, and the run stops itself at the tolerance. */
+#include "manufactured.h"
 #include "poisson.cl.h"
 #include "ranks.h"
 #include "solver.h"
@@ -34,23 +35,6 @@ typedef struct level {
     halo_field *r, *z, *spare;
     halo_plan *plan; /* It serves any of the level's fields. */
 } level;
-
-/* The manufactured solution is 0 at x = 0 and 1, and level at y = 0 and 1. */
-static double exact(double x, double y)
-{
-    return x * (1 - x) * exp(x) * y * y * (3 - 2 * y);
-}
-
-static double source(double x, double y)
-{
-    return x * exp(x) * ((x + 3) * y * y * (3 - 2 * y) - (1 - x) * (6 - 12 * y));
-}
-
-static double at_cell(double (*function)(double, double), uint64_t cell, uint64_t size)
-{
-    const uint64_t x = cell % size, y = cell / size;
-    return function(((double)x + 0.5) / (double)size, ((double)y + 0.5) / (double)size);
-}
 
 static halo_field *create_vector(halo_grid *grid)
 {

@@ -1,5 +1,6 @@
 /* Conjugate gradients for Poisson's equation on the unit square. The solver has its own cl_context,
  * queues, buffers, kernels and loop; libhalo fills its ghosts and computes its dot products. */
+#include "manufactured.h"
 #include "retrofit.cl.h"
 #include "solver.h"
 
@@ -36,23 +37,6 @@ typedef struct problem {
     halo_plan *plan;
     halo_reduction *reduction;
 } problem;
-
-/* The manufactured solution is 0 at x = 0 and 1, and level at y = 0 and 1. */
-static double exact(double x, double y)
-{
-    return x * (1 - x) * exp(x) * y * y * (3 - 2 * y);
-}
-
-static double source(double x, double y)
-{
-    return x * exp(x) * ((x + 3) * y * y * (3 - 2 * y) - (1 - x) * (6 - 12 * y));
-}
-
-static double at_cell(double (*function)(double, double), uint64_t cell, uint64_t size)
-{
-    const uint64_t x = cell % size, y = cell / size;
-    return function(((double)x + 0.5) / (double)size, ((double)y + 0.5) / (double)size);
-}
 
 /* Asks the library which device it would give each part, so that HALO_DEVICES counts here too.
  * A solver with a choice of its own needs none of this. Returns the number of parts. */
