@@ -49,18 +49,18 @@ int main(void)
     CHECK(halo_loop_add_kernel(loop, &relax));
     CHECK(halo_loop_add_swap(loop, u, next));
 
-    const halo_stop stop = {
+    const halo_stop_desc stop = {
         .struct_size = sizeof stop, .reduction = change, .limit = 1e-3, .lag = 3};
-    double last_change;
-    CHECK(halo_loop_run_until(loop, 10000, &stop, NULL));
-    CHECK(halo_reduction_get(change, false, &last_change));
+    halo_stop_info info = {.struct_size = sizeof info};
+    CHECK(halo_loop_run_until(loop, 10000, &stop, &info));
+    if (!info.met) {
+        example_fail("the change is %g in step %" PRIu64, info.result, info.steps);
+    }
 
     /* In the steady state, the sum is 680. */
     halo_scalar heat;
     CHECK(halo_field_reduce(u, HALO_OP_EXACT_SUM, NULL, 0, &heat));
-    halo_loop_info info = {.struct_size = sizeof info};
-    CHECK(halo_loop_get_info(loop, &info));
-    printf("step %" PRIu64 ": change %.6f, heat %.6f\n", info.steps, last_change, heat.f64);
+    printf("step %" PRIu64 ": change %.6f, heat %.6f\n", info.steps, info.result, heat.f64);
 
     halo_loop_destroy(loop);
     halo_reduction_destroy(change);

@@ -130,9 +130,9 @@ static void create_flow(flow *f, halo_context *context, halo_grid *grid, const c
 
     const double dx = 1 / (double)f->size[0];
     const halo_arg predict[] = {READ(f->state), WRITE(f->guess), VALUE_ARG(dx), RESULT(f->dt)};
-    const halo_arg correct[] = {
-        READ(f->guess), UPDATE(f->state), VALUE_ARG(dx), VALUE_ARG(f->end), RESULT(f->dt),
-        MIN(f->dt),     RESULT(f->time),  MAX(f->time),  RESULT(f->idle),   MAX(f->idle)};
+    const halo_arg correct[] = {READ(f->guess),    UPDATE(f->state), VALUE_ARG(dx),
+                                VALUE_ARG(f->end), RESULT(f->dt),    MIN(f->dt),
+                                RESULT(f->time),   MAX(f->time),     MAX(f->idle)};
     const halo_loop_desc options = {sizeof options, .strict = true, .runs_continue = true};
     halo_plan *plan = plan_exchange(f->state, transport);
     CHECK(halo_loop_create(&f->loop, grid, &options));
@@ -175,16 +175,17 @@ static double total_mass(const flow *f)
 /* Makes up to `most` whole steps, and returns whether the next would pass the end. */
 static bool make_steps(const flow *f, uint64_t most)
 {
-    const halo_stop first_idle_step = {sizeof first_idle_step, f->idle, 1, .rises = true, .lag = 2};
-    bool arrived;
-    CHECK(halo_loop_run_until(f->loop, most, &first_idle_step, &arrived));
-    if (arrived) {
-        CHECK(halo_loop_set_steps(f->loop, steps_made(f) - (uint64_t)result_of(f->idle)));
+    const halo_stop_desc first_idle_step = {sizeof first_idle_step, f->idle, 1, .rises = true,
+                                            .lag = 2};
+    halo_stop_info stop = {.struct_size = sizeof stop};
+    CHECK(halo_loop_run_until(f->loop, most, &first_idle_step, &stop));
+    if (stop.met) {
+        CHECK(halo_loop_set_steps(f->loop, stop.steps - 1));
         if (isnan(result_of(f->dt))) {
             example_fail("a pressure or a density fell below zero in step %" PRIu64, steps_made(f));
         }
     }
-    return arrived;
+    return stop.met;
 }
 
 static void note_time(void *user)

@@ -97,12 +97,12 @@ kernel void predict(const halo_launch launch, global const double *state, const 
     }
 }
 
-/* A step that would pass `end` changes nothing, and is counted as idle. The time and that count are
+/* A step that would pass `end` changes nothing, and is idle. The time and that flag are
  * variables on the devices: maxima to which one cell alone contributes. */
 kernel void correct(const halo_launch launch, global const double *guess, const halo_layout at,
                     global double *state, const halo_layout state_at, const double dx,
                     const double end, halo_result dt, halo_min next_dt, halo_result time,
-                    halo_max next_time, halo_result idle, halo_max next_idle)
+                    halo_max next_time, halo_max idle)
 {
     const halo_cell cell = halo_locate(launch);
     if (cell.count == 0) {
@@ -119,6 +119,6 @@ kernel void correct(const halo_launch launch, global const double *guess, const 
     halo_contribute(next_dt, COURANT * dx / (fabs(gas.s1) + fabs(gas.s2) + 2 * sound_speed(gas)));
     if (all(halo_global(launch, cell).xy == 0)) {
         halo_contribute(next_time, fits ? time->f64 + dt->f64 : time->f64);
-        halo_contribute(next_idle, idle->f64 + !fits);
+        halo_contribute(idle, fits ? 0.0 : 1.0);
     }
 }

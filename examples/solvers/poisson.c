@@ -183,18 +183,19 @@ static uint64_t iterate(solver *s, const level *top, halo_field *x)
     add_iteration(s, top, x, rr);
 
     const double first = squared_norm(top->r);
-    const halo_stop stop = {sizeof stop, rr, TOLERANCE * TOLERANCE * first, .lag = LAG};
-    bool converged;
+    const halo_stop_desc stop = {sizeof stop, rr, TOLERANCE * TOLERANCE * first, .lag = LAG};
+    halo_stop_info info = {.struct_size = sizeof info};
     CHECK(halo_reduction_set(rr, first));
-    CHECK(halo_loop_run_until(s->loop, 20 * top->size, &stop, &converged));
-    if (!converged) {
-        example_fail("conjugate gradients do not converge");
+    CHECK(halo_loop_run_until(s->loop, 20 * top->size, &stop, &info));
+    if (!info.met) {
+        example_fail(
+            "conjugate gradients do not converge: the squared residual is %g after %" PRIu64
+            " iterations",
+            info.result, info.steps);
     }
-    halo_loop_info info = {.struct_size = sizeof info};
-    CHECK(halo_loop_get_info(s->loop, &info));
     halo_reduction_destroy(rr);
     halo_loop_destroy(s->loop);
-    return info.steps - LAG;
+    return info.steps;
 }
 
 /* Returns the root mean square of the solution's error. */

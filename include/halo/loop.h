@@ -235,17 +235,28 @@ typedef struct halo_loop_desc {
 } halo_loop_desc;
 
 /** When a run is to stop. */
-typedef struct halo_stop {
-    size_t struct_size;        /**< `sizeof(halo_stop)`. */
+typedef struct halo_stop_desc {
+    size_t struct_size;        /**< `sizeof(halo_stop_desc)`. */
     halo_reduction *reduction; /**< One that the loop's kernels contribute to. */
-    double limit;              /**< A result that is not above it meets it; so NaN does too. */
-    bool rises;                /**< The limit is met by a result that is not below it instead. */
+    double limit;              /**< The run stops at a result at or below this, or at NaN. */
+    bool rises;                /**< Stop at a result at or above `limit` instead. */
     /**
-     * Exactly this many steps follow the first that ends with the limit met, on any split. It is at
-     * most 64. With 0 or 1 the host waits for every step; with more, the devices keep busy.
+     * Exactly this many steps follow the one with that result, on any split, unless `steps` ends
+     * the run first. It is at most 64. With 0 or 1 the host waits for every step; with more, the
+     * devices keep busy.
      */
     uint32_t lag;
-} halo_stop;
+} halo_stop_desc;
+
+/** Why a run stopped. */
+typedef struct halo_stop_info {
+    size_t struct_size; /**< `sizeof(halo_stop_info)`. */
+    bool met;           /**< Whether a step met the limit. A NaN ends the run, but does not. */
+    /** The loop's count after the first step that met the limit or gave NaN, else after the last.
+     */
+    uint64_t steps;
+    double result; /**< That step's result. A run of no steps gives the result as it stands. */
+} halo_stop_info;
 
 /** Where a loop stands. */
 typedef struct halo_loop_info {
@@ -259,11 +270,6 @@ typedef struct halo_loop_info {
      * run, even one of 0 steps, and lasts until the step changes.
      */
     const char *description;
-    /**
-     * If the last halo_loop_run_until() stored true in `stopped`: `steps` as it stood when the
-     * limit was met. It tells how much of the lag that run left, had it too few steps. Else 0.
-     */
-    uint64_t met_at;
 } halo_loop_info;
 
 /** Creates an empty loop; `desc` may be NULL. */
@@ -330,12 +336,11 @@ HALO_API halo_status halo_loop_set_steps(halo_loop *loop, uint64_t steps);
 HALO_API halo_status halo_loop_run(halo_loop *loop, uint64_t steps);
 
 /**
- * Like halo_loop_run(), but ends before `steps` if `stop` says so; halo_loop_info tells where. All
- * processes must give the same `stop`. Unless `stopped` is NULL, it stores whether any step of this
- * run met the limit, and may wait for the last step to know.
+ * Like halo_loop_run(), but ends before `steps` if `stop` says so. All processes must give the same
+ * `stop`. Fills `info` unless that is NULL, for which it may wait for the last step.
  */
-HALO_API halo_status halo_loop_run_until(halo_loop *loop, uint64_t steps, const halo_stop *stop,
-                                         bool *stopped);
+HALO_API halo_status halo_loop_run_until(halo_loop *loop, uint64_t steps,
+                                         const halo_stop_desc *stop, halo_stop_info *info);
 
 /** @} */
 

@@ -28,7 +28,8 @@
     HL_UP_TO(halo_snapshot_desc, device_bytes), \
     HL_UP_TO(halo_snapshot_info, host_bytes), \
     HL_UP_TO(halo_stats, exposed_seconds), \
-    HL_UP_TO(halo_stop, lag), \
+    HL_UP_TO(halo_stop_desc, lag), \
+    HL_UP_TO(halo_stop_info, result), \
     HL_UP_TO(halo_traffic, cells))
 /* clang-format on */
 

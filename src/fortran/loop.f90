@@ -48,9 +48,9 @@ contains
     loop%handle = handle()
   end subroutine
 
-  subroutine halo_loop_get_info(loop, steps, met_at, replays, deep_plan, description, ierror)
+  subroutine halo_loop_get_info(loop, steps, replays, deep_plan, description, ierror)
     type(halo_loop), intent(in) :: loop
-    integer(int64), intent(out), optional :: steps, met_at, replays
+    integer(int64), intent(out), optional :: steps, replays
     type(halo_plan), intent(out), optional :: deep_plan
     character(:), allocatable, intent(out), optional :: description
     integer, intent(out), optional :: ierror
@@ -58,7 +58,6 @@ contains
     loop_info%struct_size = c_sizeof(loop_info)
     call finish('halo_loop_get_info', c_halo_loop_get_info(loop%ptr, loop_info), ierror)
     if (present(steps)) steps = loop_info%steps
-    if (present(met_at)) met_at = loop_info%met_at
     if (present(replays)) replays = loop_info%replays
     if (present(deep_plan)) deep_plan%handle = handle(loop_info%deep_plan, loop%local_parts)
     if (present(description)) call get_text(loop_info%description, description)
@@ -167,30 +166,33 @@ contains
     call c%finish('halo_loop_run', ierror)
   end subroutine
 
-  subroutine halo_loop_run_until(loop, steps, reduction, limit, rises, lag, stopped, ierror)
+  subroutine halo_loop_run_until(loop, steps, reduction, limit, rises, lag, met, stop_steps, &
+                                 result, ierror)
     type(halo_loop), intent(in) :: loop
     integer, intent(in) :: steps
     type(halo_reduction), intent(in) :: reduction
     real(real64), intent(in) :: limit
     logical, intent(in), optional :: rises
     integer, intent(in), optional :: lag
-    logical, intent(out), optional :: stopped
+    logical, intent(out), optional :: met
+    integer(int64), intent(out), optional :: stop_steps
+    real(real64), intent(out), optional :: result
     integer, intent(out), optional :: ierror
-    logical(c_bool), target :: c_stopped
     integer(int64) :: c_steps
-    type(c_halo_stop) :: stop
-    type(c_ptr) :: place
+    type(c_halo_stop_desc) :: stop_desc
+    type(c_halo_stop_info) :: stop_info
     type(c_call) :: c
-    stop%struct_size = c_sizeof(stop)
-    stop%reduction = reduction%ptr
-    stop%limit = limit
-    stop%rises = flag(rises)
-    stop%lag = c%natural('lag', lag)
+    stop_desc%struct_size = c_sizeof(stop_desc)
+    stop_desc%reduction = reduction%ptr
+    stop_desc%limit = limit
+    stop_desc%rises = flag(rises)
+    stop_desc%lag = c%natural('lag', lag)
     c_steps = c%total('steps', int(steps, int64))
-    c_stopped = .false.
-    place = merge(c_loc(c_stopped), c_null_ptr, present(stopped))
-    if (c%ok()) c%status = c_halo_loop_run_until(loop%ptr, c_steps, stop, place)
-    if (present(stopped)) stopped = c_stopped
+    stop_info%struct_size = c_sizeof(stop_info)
+    if (c%ok()) c%status = c_halo_loop_run_until(loop%ptr, c_steps, stop_desc, stop_info)
+    if (present(met)) met = stop_info%met
+    if (present(stop_steps)) stop_steps = stop_info%steps
+    if (present(result)) result = stop_info%result
     call c%finish('halo_loop_run_until', ierror)
   end subroutine
 end module

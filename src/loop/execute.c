@@ -18,7 +18,7 @@ typedef struct {
     uint64_t steps;              /* before the one that is being enqueued */
     uint64_t first_step, length; /* of this run; a stop may shorten it */
     uint64_t occasion;           /* where it was to end; all processes must have the same */
-    const halo_stop *stop;       /* or NULL */
+    const halo_stop_desc *stop;  /* or NULL */
     uint32_t phase;              /* these two are as in hl_schedule */
     bool leading_sent;
 } run;
@@ -242,7 +242,7 @@ static void note_step(halo_loop *loop)
     loop->steps++;
 }
 
-halo_status hl_execute(halo_loop *loop, uint64_t steps, const halo_stop *stop)
+halo_status hl_execute(halo_loop *loop, uint64_t steps, const halo_stop_desc *stop)
 {
     hl_schedule *schedule = loop->schedule;
     journey shared = {.start = {.loop = loop,

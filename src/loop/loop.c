@@ -91,7 +91,6 @@ halo_status halo_loop_get_info(const halo_loop *loop, halo_loop_info *info)
     HL_REQUIRE_POINTER(loop);
     halo_loop_info ours = {
         .steps = loop->steps,
-        .met_at = loop->met_at,
         .description = "The step is not compiled yet. A run does that, even one of 0 steps.\n"};
     if (loop->schedule != NULL) {
         ours.deep_plan = loop->schedule->plans[HL_ROUND];

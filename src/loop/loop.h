@@ -52,10 +52,11 @@ typedef struct {
 typedef struct {
     hl_replay *replay;
     cl_event checkpoint, older_checkpoint;
-    /* For a run with a halo_stop: */
+    /* For a run with a halo_stop_desc: */
     hl_readings readings;
     uint64_t looked_at; /* the results of so many steps */
-    bool stops;         /* the last of those met the limit */
+    double result;      /* the last of those */
+    bool stops;         /* it met the limit, or is NaN */
 } hl_loop_part;
 
 struct halo_loop {
@@ -66,7 +67,6 @@ struct halo_loop {
     bool has_new_buffers;  /* of the user's own, since the last run */
     hl_loop_part *parts;
     uint64_t steps;
-    uint64_t met_at;
 };
 
 static inline hl_record *hl_record_of(const halo_loop *loop, const hl_stage *stage)
@@ -127,14 +127,16 @@ halo_status hl_open_relays(const halo_loop *loop, uint64_t *balance);
 void hl_close_relays(hl_schedule *schedule);
 
 /* stop.c. Reading a stop also prepares the loop for it. */
-halo_status hl_read_stop(const halo_loop *loop, const halo_stop *stop, halo_stop *ours);
-uint64_t hl_hash_stop(const halo_stop *stop);
+halo_status hl_read_stop(const halo_loop *loop, const halo_stop_desc *stop, halo_stop_desc *ours);
+uint64_t hl_hash_stop(const halo_stop_desc *stop);
 
 /* Follows each step, when `done` of the run are enqueued. It may shorten the run's `length`. */
-halo_status hl_watch_step(const halo_loop *loop, hl_feeder feeder, const halo_stop *stop,
+halo_status hl_watch_step(const halo_loop *loop, hl_feeder feeder, const halo_stop_desc *stop,
                           uint64_t done, uint64_t *length);
-halo_status hl_conclude_watch(const halo_loop *loop, const halo_stop *stop, uint64_t done,
-                              bool *stopped);
+
+/* Follows a run that began after `first_step` steps. */
+halo_status hl_conclude_watch(const halo_loop *loop, const halo_stop_desc *stop,
+                              uint64_t first_step, halo_stop_info *info);
 
 /* feeding.c: chooses between threads and none, and adds why to the description. */
 halo_status hl_choose_feeders(const halo_loop *loop);
@@ -144,6 +146,6 @@ halo_status hl_update_schedule(halo_loop *loop);
 void hl_drop_schedule(halo_loop *loop);
 
 /* execute.c: enqueues steps. It resumes if the schedule says that it can. `stop` may be NULL. */
-halo_status hl_execute(halo_loop *loop, uint64_t steps, const halo_stop *stop);
+halo_status hl_execute(halo_loop *loop, uint64_t steps, const halo_stop_desc *stop);
 
 #endif

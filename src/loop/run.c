@@ -1,6 +1,8 @@
 /* A run: what must hold before it, and whether it can go on where the last one ended. */
 #include "loop/loop.h"
 
+#include "base/sized.h"
+
 /* Whether anyone else has written a field that these nodes exchange. */
 static bool any_written(const hl_schedule *schedule, const hl_nodes *nodes)
 {
@@ -57,7 +59,7 @@ static halo_status agree_on_run(const halo_loop *loop, uint64_t steps, halo_stat
     return HALO_OK;
 }
 
-static halo_status run(halo_loop *loop, uint64_t steps, const halo_stop *stop)
+static halo_status run(halo_loop *loop, uint64_t steps, const halo_stop_desc *stop)
 {
     halo_context *context = loop->grid->context;
     HL_TRY(hl_require_usable(context));
@@ -87,24 +89,25 @@ halo_status halo_loop_run(halo_loop *loop, uint64_t steps)
     return run(loop, steps, NULL);
 }
 
-halo_status halo_loop_run_until(halo_loop *loop, uint64_t steps, const halo_stop *stop,
-                                bool *stopped)
+halo_status halo_loop_run_until(halo_loop *loop, uint64_t steps, const halo_stop_desc *stop,
+                                halo_stop_info *info)
 {
     HL_REQUIRE_POINTER(loop);
     halo_context *context = loop->grid->context;
     const uint64_t first_step = loop->steps;
-    halo_stop ours = {0};
+    halo_stop_desc ours = {0};
     HL_TRY(hl_require_usable(context));
-    const halo_status status = hl_read_stop(loop, stop, &ours);
+    halo_status status = hl_read_stop(loop, stop, &ours);
+    halo_stop_info outcome = {0};
+    /* An info that cannot be filled is refused before any step is made. */
+    status = status == HALO_OK && info != NULL ? HL_WRITE_INFO(info, outcome) : status;
     hl_agreement agreement = {.subject = "steps and stop of a run",
                               .hash = status == HALO_OK ? hl_hash(hl_hash_stop(&ours), steps) : 0};
     HL_TRY(hl_agree(context, status, &agreement));
     HL_TRY(run(loop, steps, &ours));
-    loop->met_at = 0;
-    if (stopped != NULL) {
-        HL_TRY(hl_note_outcome(context,
-                               hl_conclude_watch(loop, &ours, loop->steps - first_step, stopped)));
-        loop->met_at = *stopped ? first_step + loop->parts[0].looked_at : 0;
+    if (info == NULL) {
+        return HALO_OK;
     }
-    return HALO_OK;
+    HL_TRY(hl_note_outcome(context, hl_conclude_watch(loop, &ours, first_step, &outcome)));
+    return HL_WRITE_INFO(info, outcome);
 }

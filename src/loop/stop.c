@@ -25,7 +25,7 @@ static halo_status open_readings(const halo_loop *loop)
     return HALO_OK;
 }
 
-halo_status hl_read_stop(const halo_loop *loop, const halo_stop *stop, halo_stop *ours)
+halo_status hl_read_stop(const halo_loop *loop, const halo_stop_desc *stop, halo_stop_desc *ours)
 {
     HL_REQUIRE_POINTER(stop);
     HL_TRY(HL_READ_DESC(*ours, stop));
@@ -37,24 +37,23 @@ halo_status hl_read_stop(const halo_loop *loop, const halo_stop *stop, halo_stop
     return open_readings(loop);
 }
 
-uint64_t hl_hash_stop(const halo_stop *stop)
+uint64_t hl_hash_stop(const halo_stop_desc *stop)
 {
     const uint64_t limit = (halo_scalar){.f64 = stop->limit}.u64;
     return hl_hash(hl_hash(stop->reduction->number, limit), 2 * stop->lag + stop->rises);
 }
 
-/* Looks at the results of the run's first `steps` steps, up to one that meets the limit. */
-static halo_status look(hl_loop_part *part, const halo_stop *stop, uint64_t steps)
+/* Looks at the results of the run's first `steps` steps, up to one that stops it. */
+static halo_status look(hl_loop_part *part, const halo_stop_desc *stop, uint64_t steps)
 {
     for (; !part->stops && part->looked_at < steps; part->looked_at++) {
-        double result = 0;
-        HL_TRY(hl_await_result(&part->readings, part->looked_at, &result));
-        part->stops = stop->rises ? !(result < stop->limit) : !(result > stop->limit);
+        HL_TRY(hl_await_result(&part->readings, part->looked_at, &part->result));
+        part->stops = stop->rises ? !(part->result < stop->limit) : !(part->result > stop->limit);
     }
     return HALO_OK;
 }
 
-halo_status hl_watch_step(const halo_loop *loop, hl_feeder feeder, const halo_stop *stop,
+halo_status hl_watch_step(const halo_loop *loop, hl_feeder feeder, const halo_stop_desc *stop,
                           uint64_t done, uint64_t *length)
 {
     const uint32_t local = hl_fed_part(feeder, 0)->local;
@@ -76,10 +75,18 @@ halo_status hl_watch_step(const halo_loop *loop, hl_feeder feeder, const halo_st
     return HALO_OK;
 }
 
-halo_status hl_conclude_watch(const halo_loop *loop, const halo_stop *stop, uint64_t done,
-                              bool *stopped)
+halo_status hl_conclude_watch(const halo_loop *loop, const halo_stop_desc *stop,
+                              uint64_t first_step, halo_stop_info *info)
 {
-    HL_TRY(look(&loop->parts[0], stop, done));
-    *stopped = loop->parts[0].stops;
+    hl_loop_part *part = &loop->parts[0];
+    if (loop->steps == first_step) {
+        HL_TRY(hl_ask_for_result(&part->readings, 0, stop->reduction->tallies[0]));
+        HL_TRY(hl_send_outboxes(loop->grid->context));
+        HL_TRY(hl_await_result(&part->readings, 0, &part->result));
+    }
+    HL_TRY(look(part, stop, loop->steps - first_step));
+    *info = (halo_stop_info){.met = part->stops && !isnan(part->result),
+                             .steps = first_step + part->looked_at,
+                             .result = part->result};
     return HALO_OK;
 }

@@ -61,8 +61,8 @@ contains
       type(halo_storage) :: storage(2)
       character(:), allocatable :: description
       real(real64) :: result
-      integer(int64) :: steps, met_at
-      logical :: stopped
+      integer(int64) :: steps, stop_steps
+      logical :: met
 
       call halo_field_create(table, grid, HALO_INT32, dense=.true.)
       call halo_field_write(table, [(1000, x = 1, 8)])
@@ -87,10 +87,11 @@ contains
 
       ! Cell 7 now goes from 1139 to 2265, 3392, 4520 and 5649.
       call halo_loop_set_value(loop, 1, 2, halo_value(rule(add=5, times=1)))
-      call halo_loop_run_until(loop, 50, most, 3000.0_real64, rises=.true., lag=2, stopped=stopped)
+      call halo_loop_run_until(loop, 50, most, 3000.0_real64, rises=.true., lag=2, met=met, &
+                               stop_steps=stop_steps, result=result)
+      call check(met .and. stop_steps == 103 .and. nint(result) == 3392, 'a run meets its limit')
       call halo_reduction_get(most, result)
-      call halo_loop_get_info(loop, steps, met_at, description=description)
-      call check(stopped .and. met_at == 103, 'a run meets its limit')
+      call halo_loop_get_info(loop, steps, description=description)
       call check(steps == 105 .and. nint(result) == 5649, 'a run stops after its lag')
       call check(index(description, 'grow') > 0, 'a loop describes itself')
 

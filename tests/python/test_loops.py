@@ -78,8 +78,12 @@ def test_the_lag_is_exact_however_a_run_is_cut(context, monkeypatch, seconds):
     loop, _, _, clock = tallies(context)
     assert loop.run_until(clock, 1, max_steps=99, rises=True, lag=4) and loop.steps == 5
     assert loop.run_until(clock, 9, max_steps=99, rises=True) and loop.steps == 9
-    assert loop.run_until(clock, 11, max_steps=3, rises=True, lag=4) and loop.steps == 12
+    assert loop.run_until(clock, 11, max_steps=3, rises=True, lag=4) == halo.StopInfo(True, 11, 11)
+    assert loop.steps == 12
     assert not loop.run_until(clock, 0, max_steps=3) and loop.steps == clock.get() == 15
+    clock.set(np.nan)
+    info = loop.run_until(clock, 0, max_steps=99, lag=2)
+    assert not info and np.isnan(info.result) and (info.steps, loop.steps) == (16, 18)
 
 
 def test_a_run_makes_no_python_call_per_step(context, monkeypatch):

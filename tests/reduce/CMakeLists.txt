@@ -17,7 +17,7 @@ halo_add_test(NAME reduce_random.threads COMMAND test_reduce_random LABELS threa
 if(TARGET steady)
   halo_add_test(NAME example_steady COMMAND steady LABELS examples)
   set_tests_properties(example_steady PROPERTIES PASS_REGULAR_EXPRESSION
-    "step 372: change 0.000954, heat 679.508018")
+    "step 369: change 0.000999, heat 679.508018")
 endif()
 
 if(COMMAND halo_add_mpi_test)

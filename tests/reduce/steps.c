@@ -250,24 +250,27 @@ static halo_loop_info info_of(const trial *test)
 
 static void run_until(trial *test, uint32_t r, uint64_t steps)
 {
-    halo_stop stop = {sizeof stop, test->reductions[r], test->tallies[r].f64,
-                      .rises = random_one_in(&test->random, 2)};
+    halo_stop_desc stop = {sizeof stop, test->reductions[r], test->tallies[r].f64,
+                           .rises = random_one_in(&test->random, 2)};
     stop.lag = random_between(&test->random, 0, 3);
     const uint64_t before = info_of(test).steps;
-    bool stopped = false;
-    bool met = false;
-    assert_ok(halo_loop_run_until(test->loop, steps, &stop, &stopped));
+    halo_stop_info info = {.struct_size = sizeof info};
+    halo_stop_info expected = {0};
+    assert_ok(halo_loop_run_until(test->loop, steps, &stop, &info));
     for (uint64_t done = 1; done <= steps; done++) {
         model_step(test);
         const double result = test->tallies[r].f64;
-        if (!met && (stop.rises ? result >= stop.limit : result <= stop.limit)) {
-            met = true;
-            assert_int_equal(info_of(test).met_at, before + done);
-            steps = done + stop.lag < steps ? done + stop.lag : steps;
+        if (!expected.met) {
+            expected =
+                (halo_stop_info){.met = stop.rises ? result >= stop.limit : result <= stop.limit,
+                                 .steps = before + done,
+                                 .result = result};
+            steps = expected.met && done + stop.lag < steps ? done + stop.lag : steps;
         }
     }
-    assert_int_equal(stopped, met);
-    assert_true(met || info_of(test).met_at == 0);
+    assert_int_equal(info.met, expected.met);
+    assert_int_equal(info.steps, expected.steps);
+    assert_true(info.result == expected.result);
     assert_int_equal(info_of(test).steps, before + steps);
 }
 

@@ -55,7 +55,7 @@ static void ranks_that_disagree_all_fail(void **state)
     args[1].value = counts[0];
     assert_ok(halo_loop_add_kernel(loop, &kernel));
     assert_refused(halo_reduction_set(counts[0], rank), HALO_ERROR_REMOTE, "result");
-    halo_stop stop = {sizeof stop, counts[0], 5 + rank, true, 2};
+    halo_stop_desc stop = {sizeof stop, counts[0], 5 + rank, true, 2};
     assert_refused(halo_loop_run_until(loop, 99, &stop, NULL), HALO_ERROR_REMOTE, "stop");
     stop.limit = 5;
     double count = 0;

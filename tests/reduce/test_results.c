@@ -214,15 +214,18 @@ static void the_host_does_not_wait(void **state)
     close_rig(&self);
 }
 
-static void expect_stop(const rig *self, uint64_t most, halo_stop stop, uint64_t steps, bool met)
+static void expect_stop(const rig *self, uint64_t most, halo_stop_desc stop, uint64_t steps,
+                        halo_stop_info expected)
 {
     const uint64_t before = info_of(self).steps;
-    bool stopped = !met;
+    halo_stop_info info = {sizeof info, .met = !expected.met};
     stop.struct_size = sizeof stop;
     stop.reduction = self->reductions[0];
-    assert_ok(halo_loop_run_until(self->loop, most, &stop, &stopped));
+    assert_ok(halo_loop_run_until(self->loop, most, &stop, &info));
     assert_int_equal(info_of(self).steps - before, steps);
-    assert_int_equal(stopped, met);
+    assert_int_equal(info.met, expected.met);
+    assert_int_equal(info.steps, expected.steps);
+    assert_same(info.result, expected.result);
 }
 
 static void a_run_stops_its_lag_after_the_limit(void **state)
@@ -230,14 +233,20 @@ static void a_run_stops_its_lag_after_the_limit(void **state)
     (void)state;
     const rig self = open_line(shared_context(2));
     count_in(&self, 0);
-    expect_stop(&self, UINT64_MAX, (halo_stop){.limit = 70, .rises = true, .lag = 64}, 134, true);
-    expect_stop(&self, UINT64_MAX, (halo_stop){.limit = 137, .rises = true}, 3, true);
-    expect_stop(&self, 3, (halo_stop){.limit = 140, .rises = true, .lag = 5}, 3, true);
-    expect_stop(&self, 3, (halo_stop){.limit = 0, .lag = 5}, 3, false);
-    expect_stop(&self, 0, (halo_stop){.limit = 999}, 0, false);
+    expect_stop(&self, UINT64_MAX, (halo_stop_desc){.limit = 70, .rises = true, .lag = 64}, 134,
+                (halo_stop_info){0, true, 70, 70});
+    expect_stop(&self, UINT64_MAX, (halo_stop_desc){.limit = 137, .rises = true}, 3,
+                (halo_stop_info){0, true, 137, 137});
+    expect_stop(&self, 3, (halo_stop_desc){.limit = 139, .rises = true, .lag = 5}, 3,
+                (halo_stop_info){0, true, 139, 139});
+    expect_stop(&self, 3, (halo_stop_desc){.limit = 0, .lag = 5}, 3,
+                (halo_stop_info){0, false, 143, 143});
+    expect_stop(&self, 0, (halo_stop_desc){.limit = 999}, 0, (halo_stop_info){0, false, 143, 143});
     assert_ok(halo_reduction_set(self.reductions[0], NAN));
-    expect_stop(&self, 9, (halo_stop){.limit = 0, .lag = 1}, 2, true);
-    expect_stop(&self, 9, (halo_stop){.limit = 0, .rises = true}, 1, true);
+    expect_stop(&self, 9, (halo_stop_desc){.limit = 0, .lag = 1}, 2,
+                (halo_stop_info){0, false, 144, NAN});
+    expect_stop(&self, 9, (halo_stop_desc){.limit = 0, .rises = true}, 1,
+                (halo_stop_info){0, false, 146, NAN});
     close_rig(&self);
 }
 
@@ -345,20 +354,25 @@ static void bad_stops_are_refused(void **state)
     const rig self = open_line(shared_context(1));
     count_in(&self, 0);
     const struct {
-        halo_stop stop;
+        halo_stop_desc stop;
         halo_status status;
         const char *cause;
     } cases[] = {
         {{.reduction = self.reductions[0]}, HALO_ERROR_ARGUMENT, "struct_size"},
-        {{.struct_size = sizeof(halo_stop)}, HALO_ERROR_ARGUMENT, "NULL"},
-        {{sizeof(halo_stop), .reduction = self.reductions[1]}, HALO_ERROR_ARGUMENT, "no kernel"},
-        {{sizeof(halo_stop), self.reductions[0], .limit = NAN}, HALO_ERROR_ARGUMENT, "NaN"},
-        {{sizeof(halo_stop), self.reductions[0], .lag = 65}, HALO_ERROR_LIMIT, "lag"}};
+        {{.struct_size = sizeof(halo_stop_desc)}, HALO_ERROR_ARGUMENT, "NULL"},
+        {{sizeof(halo_stop_desc), .reduction = self.reductions[1]},
+         HALO_ERROR_ARGUMENT,
+         "no kernel"},
+        {{sizeof(halo_stop_desc), self.reductions[0], .limit = NAN}, HALO_ERROR_ARGUMENT, "NaN"},
+        {{sizeof(halo_stop_desc), self.reductions[0], .lag = 65}, HALO_ERROR_LIMIT, "lag"}};
     for (uint32_t i = 0; i < COUNT_OF(cases); i++) {
         assert_refused(halo_loop_run_until(self.loop, 1, &cases[i].stop, NULL), cases[i].status,
                        cases[i].cause);
     }
     assert_refused(halo_loop_run_until(self.loop, 1, NULL, NULL), HALO_ERROR_ARGUMENT, "stop");
+    const halo_stop_desc sound = {sizeof sound, .reduction = self.reductions[0]};
+    assert_refused(halo_loop_run_until(self.loop, 1, &sound, &(halo_stop_info){0}),
+                   HALO_ERROR_ARGUMENT, "info->struct_size");
     assert_refused(halo_reduction_get(self.reductions[0], false, NULL), HALO_ERROR_ARGUMENT,
                    "result");
     assert_refused(halo_reduction_set(NULL, 1), HALO_ERROR_ARGUMENT, "reduction");

@@ -143,7 +143,7 @@ static halo_status reduce_in_a_loop(rig *test, extras *more)
     const halo_arg args[] = {{HALO_ARG_RESULT, .value = more->reduction},
                              {HALO_ARG_MAX, .value = more->reduction}};
     const halo_kernel_desc kernel = {sizeof kernel, source, "count", args, .arg_count = 2};
-    const halo_stop stop = {sizeof stop, more->reduction, 6, true, 2};
+    const halo_stop_desc stop = {sizeof stop, more->reduction, 6, true, 2};
     RIG_TRY(test, halo_reduction_set(more->reduction, 5));
     RIG_TRY(test, halo_loop_create(&test->loop, test->grid, &test->host.spec.loop));
     RIG_TRY(test, halo_loop_add_kernel(test->loop, &kernel));

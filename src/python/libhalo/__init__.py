@@ -37,7 +37,7 @@ from .errors import (
 from .field import Field, FieldPart
 from .function import Call
 from .grid import Block, Grid, Preview, Side, preview
-from .loop import Loop, Stage
+from .loop import Loop, Stage, StopInfo
 from .plan import Fill, Plan, Region, Subset
 from .reduction import Reduction
 from .snapshot import Piece, Snapshot
@@ -95,6 +95,7 @@ __all__ = [
     "Stage",
     "StateError",
     "Stats",
+    "StopInfo",
     "Subset",
     "UnsupportedError",
     "buffers",

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ._axes import Bools, Box, Ints, c_bools, c_box, c_ints, resolve
@@ -27,6 +28,20 @@ if TYPE_CHECKING:
 Progress: TypeAlias = Callable[[int], object] | bool | None
 
 _THREADS = {None: lib.HALO_THREADS_AUTO, False: lib.HALO_THREADS_OFF, True: lib.HALO_THREADS_ON}
+
+
+@dataclass(frozen=True)
+class StopInfo:
+    """Why a run stopped. It is true if the limit was met, which a NaN does not do."""
+
+    met: bool
+    #: The loop's count after the first step that met the limit or gave NaN, else after the last.
+    steps: int
+    #: That step's result.
+    result: float
+
+    def __bool__(self) -> bool:
+        return self.met
 
 
 class Stage:
@@ -259,27 +274,29 @@ class Loop(Handle):
         rises: bool = False,
         lag: int = 0,
         progress: Progress = None,
-    ) -> bool:
+    ) -> StopInfo:
         """Runs until the result is at or below `limit`, or with `rises` at or above, or is NaN.
 
-        Exactly `lag` more steps follow, within `max_steps`; 3 or 4 keep the devices busy. It
-        returns whether the limit was met.
+        Exactly `lag` more steps follow, within `max_steps`; 3 or 4 keep the devices busy.
         """
         pointer = pointer_of(reduction, Reduction)
-        stop = struct("halo_stop", reduction=pointer, limit=limit, rises=rises, lag=lag)
-        stopped = ffi.new("bool *")
+        stop = struct("halo_stop_desc", reduction=pointer, limit=limit, rises=rises, lag=lag)
+        info = struct("halo_stop_info")
+
+        def has_stopped() -> bool:
+            return bool(info.met) or math.isnan(info.result)
 
         def advance(count: int) -> tuple[int, int]:
-            if stopped[0]:
+            if has_stopped():
                 self._call(lib.halo_loop_run, count)
                 return count, max_steps
             before = self.steps
-            self._call(lib.halo_loop_run_until, count, stop, stopped)
-            info = self._ask("halo_loop_info", lib.halo_loop_get_info)
-            return info.steps - before, info.met_at + lag - info.steps if stopped[0] else max_steps
+            self._call(lib.halo_loop_run_until, count, stop, info)
+            after = self.steps
+            return after - before, info.steps + lag - after if has_stopped() else max_steps
 
         self._run(max_steps, advance, progress)
-        return bool(stopped[0])
+        return StopInfo(info.met, info.steps, info.result)
 
     def _run(
         self, steps: int, advance: Callable[[int], tuple[int, int]], progress: Progress

@@ -174,7 +174,7 @@ static double reduce(const Trial *trial, size_t way)
 static double perform(Trial *trial, size_t way, uint64_t count)
 {
     const Kind kind = ways[way].kind;
-    const halo_stop never = {sizeof never, trial->reduction, .limit = -1, .lag = LAG};
+    const halo_stop_desc never = {sizeof never, trial->reduction, .limit = -1, .lag = LAG};
     double result = 0;
     if (kind == PLAIN_COPY || kind == PLAIN_STEP) {
         plain_run(&trial->domain, &(Row){.method = kind == PLAIN_COPY ? COPY : COMPUTE}, count);
