@@ -86,6 +86,8 @@ HALO_API halo_status halo_reduction_set(halo_reduction *reduction, double result
 
 /**
  * Blocks for the result that the runs so far leave to later kernels. It is not collective.
+ * halo_reduction_begin() and halo_reduction_end() do not change this result. Fails with
+ * ::HALO_ERROR_STATE if the reduction was never set, nor given to a loop.
  *
  * With `older` it only asks for that result, and gives the one that the last get asked for, or the
  * last set gave. Called so after each run, it is one run behind, and the devices never run dry.

@@ -156,8 +156,14 @@ halo_status halo_loop_add_kernel(halo_loop *loop, const halo_kernel_desc *desc)
     hl_record record = {.kind = HL_KERNEL};
     const halo_status status =
         hl_user_kernel_init(&record.kernel, loop->grid, desc, loop->options.strict);
-    return append(loop, &record,
-                  status == HALO_OK ? hl_check_contributions(loop, &record.kernel) : status);
+    HL_TRY(append(loop, &record,
+                  status == HALO_OK ? hl_check_contributions(loop, &record.kernel) : status));
+    HL_EACH (const hl_argument, argument, record.kernel.arguments) {
+        if (argument->reduction != NULL) {
+            argument->reduction->has_result = true;
+        }
+    }
+    return HALO_OK;
 }
 
 static halo_status record_exchange(const halo_loop *loop, hl_record *record, halo_plan *plan,

@@ -125,6 +125,7 @@ halo_status halo_reduction_set(halo_reduction *reduction, double result)
     hl_agreement agreement = {.subject = "reduction's result",
                               .hash = hl_hash(reduction->number, (halo_scalar){result}.u64)};
     HL_TRY(hl_agree(context, hl_require_usable(context), &agreement));
+    reduction->has_result = true;
     reduction->asked = false;
     reduction->as_set = result;
     return hl_note_outcome(context, set_on_parts(reduction, result));
@@ -149,5 +150,9 @@ halo_status halo_reduction_get(halo_reduction *reduction, bool older, double *re
     HL_REQUIRE_POINTER(reduction);
     HL_REQUIRE_POINTER(result);
     HL_TRY(hl_require_usable(reduction->context));
+    if (!reduction->has_result) {
+        return HL_FAIL(HALO_ERROR_STATE, "the reduction was never set, nor given to a loop; "
+                                         "halo_reduction_end gives the result of a field");
+    }
     return hl_note_outcome(reduction->context, get(reduction, older, result));
 }

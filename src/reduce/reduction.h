@@ -27,6 +27,7 @@ struct halo_reduction {
     cl_mem *tallies;          /* per local part */
 
     /* For halo_reduction_get: */
+    bool has_result; /* it was set, or given to a loop */
     hl_readings readings;
     uint64_t gets;
     bool asked;    /* for reading `gets - 1`, with no set since */

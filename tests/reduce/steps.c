@@ -46,6 +46,7 @@ typedef struct trial {
 
     halo_field *fields[3]; /* as the three arrays */
     halo_reduction *reductions[REDUCTIONS];
+    bool has_result[REDUCTIONS]; /* it was set, or a kernel takes it */
     halo_loop *loop;
 } trial;
 
@@ -159,7 +160,7 @@ halo_kernel_desc kernel_named(const char *name, const halo_arg *args, uint32_t a
         .cells_per_item = 4};
 }
 
-static void add_stage(const trial *test, const stage *self)
+static void add_stage(trial *test, const stage *self)
 {
     const halo_arg result = {HALO_ARG_RESULT, .value = test->reductions[self->result]};
     const halo_arg sum = {HALO_ARG_SUM, .value = test->reductions[self->sum]};
@@ -182,6 +183,11 @@ static void add_stage(const trial *test, const stage *self)
                                                         : kernel_named("measure", measure, 4);
     desc.box = self->kind == MEASURE ? &self->box : NULL;
     assert_ok(halo_loop_add_kernel(test->loop, &desc));
+    for (uint32_t a = 0; a < desc.arg_count; a++) {
+        for (uint32_t r = 0; r < REDUCTIONS; r++) {
+            test->has_result[r] = test->has_result[r] || desc.args[a].value == test->reductions[r];
+        }
+    }
     if (is_stencil(self)) {
         assert_ok(halo_loop_add_swap(test->loop, test->fields[0], test->fields[1]));
     }
@@ -281,6 +287,7 @@ static void run_and_compare(trial *test)
     set->f64 = random_number(&test->random, -9, 9, false);
     set->f32 = (float)set->f64;
     assert_ok(halo_reduction_set(test->reductions[restarted], set->f64));
+    test->has_result[restarted] = true;
     const uint64_t steps = random_between(&test->random, 1, 5);
     const stage *last = &test->stages[test->stage_count - 1];
     if (random_one_in(&test->random, 2) && last->kind != STIR && last->kind != SHIFT) {
@@ -293,7 +300,8 @@ static void run_and_compare(trial *test)
     }
     for (uint32_t r = 0; r < REDUCTIONS; r++) {
         double result = 0;
-        assert_ok(halo_reduction_get(test->reductions[r], false, &result));
+        assert_int_equal(halo_reduction_get(test->reductions[r], false, &result),
+                         test->has_result[r] ? HALO_OK : HALO_ERROR_STATE);
         assert_same(result, test->tallies[r].f64);
     }
     /* A read leaves the cells of other processes alone. */

@@ -375,6 +375,9 @@ static void bad_stops_are_refused(void **state)
                    HALO_ERROR_ARGUMENT, "info->struct_size");
     assert_refused(halo_reduction_get(self.reductions[0], false, NULL), HALO_ERROR_ARGUMENT,
                    "result");
+    assert_refused(halo_reduction_get(self.reductions[1], false, &(double){0}), HALO_ERROR_STATE,
+                   "never set");
+    assert_same(result_of(&self, 0, false), 0);
     assert_refused(halo_reduction_set(NULL, 1), HALO_ERROR_ARGUMENT, "reduction");
     assert_int_equal(info_of(&self).steps, 0);
     close_rig(&self);
