@@ -51,7 +51,7 @@ typedef struct halo_grid_desc {
     bool periodic[3];   /**< Whether an axis wraps round. */
     /**
      * Blocks per axis, whose product is the number of parts. The library chooses the zeros. If no
-     * choice gives every part a granule, it uses as many parts as it can, and the last are empty.
+     * choice gives every part a cell, the grid is refused; but see `granule`.
      */
     uint32_t split[3];
     /**
@@ -68,6 +68,9 @@ typedef struct halo_grid_desc {
     /**
      * Blocks start at multiples of this, and end at one or with the grid; `cuts` and `blocks` must
      * keep to it. Default: 1. To coarsen a grid, give the product of all the factors.
+     *
+     * Giving one, even of 1, also lets the library's split leave parts empty: if no choice gives
+     * every part a granule, it uses as many parts as it can, and the last are empty.
      */
     uint32_t granule[3];
 } halo_grid_desc;

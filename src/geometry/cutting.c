@@ -50,8 +50,10 @@ static halo_status read_cuts(hl_partition *partition, int axis, const uint64_t *
 
 static halo_status read_split(hl_partition *partition, const halo_grid_desc *desc)
 {
+    bool has_granule = false;
     HL_EACH_AXIS (axis) {
         const bool present = axis < (int)partition->dimensions;
+        has_granule = has_granule || (present && desc->granule[axis] > 0);
         partition->split[axis] = present ? desc->split[axis] : 1;
         HL_REQUIRE(partition->split[axis] <= hl_granule_count(partition, axis),
                    "the split has more parts (%u) than %s (%" PRId64 ") along %c",
@@ -60,7 +62,7 @@ static halo_status read_split(hl_partition *partition, const halo_grid_desc *des
         HL_REQUIRE(partition->split[axis] > 0 || desc->cuts[axis] == NULL,
                    "cuts[%d] needs split[%d]", axis, axis);
     }
-    HL_TRY(hl_choose_split(partition));
+    HL_TRY(hl_choose_split(partition, has_granule));
     for (int axis = 0; axis < (int)partition->dimensions; axis++) {
         if (desc->cuts[axis] != NULL) {
             HL_TRY(read_cuts(partition, axis, desc->cuts[axis]));

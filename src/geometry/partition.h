@@ -81,6 +81,6 @@ halo_grid_info hl_partition_info(const hl_partition *partition);
 uint64_t hl_partition_hash(const hl_partition *partition);
 
 /* Fills the zeros of partition->split with the cheapest counts that use the most parts. */
-halo_status hl_choose_split(hl_partition *partition);
+halo_status hl_choose_split(hl_partition *partition, bool may_leave_empty);
 
 #endif

@@ -59,7 +59,25 @@ static void split_among(const hl_partition *partition, uint32_t parts, uint32_t 
     }
 }
 
-halo_status hl_choose_split(hl_partition *partition)
+#define GRANULE_HINT "; with a granule, even of 1, the automatic split may leave parts empty"
+
+static halo_status split_among_all(const hl_partition *partition, uint32_t best[3])
+{
+    const uint32_t parts = partition->part_count;
+    const uint32_t *split = partition->split;
+    const int64_t *size = partition->size;
+    const int64_t cells = size[0] * size[1] * size[2];
+    HL_REQUIRE(parts <= cells, "more parts (%u) than cells (%" PRId64 ")" GRANULE_HINT, parts,
+               cells);
+    split_among(partition, parts, best);
+    HL_REQUIRE(best[0] != 0,
+               "no split like %ux%ux%u (0 is any) gives each of %u parts a block of the %" PRId64
+               "x%" PRId64 "x%" PRId64 " cells" GRANULE_HINT,
+               split[0], split[1], split[2], parts, size[0], size[1], size[2]);
+    return HALO_OK;
+}
+
+halo_status hl_choose_split(hl_partition *partition, bool may_leave_empty)
 {
     const uint32_t *split = partition->split;
     int64_t fewest = 1;
@@ -75,6 +93,7 @@ halo_status hl_choose_split(hl_partition *partition)
                split[0], split[1], split[2], is_given ? "" : "a multiple of ", fewest,
                partition->part_count);
     uint32_t best[3] = {0};
+    HL_TRY(may_leave_empty ? HALO_OK : split_among_all(partition, best));
     /* This ends at the latest with 1 in place of each zero. */
     for (int64_t parts = hl_min(partition->part_count, most); best[0] == 0; parts -= fewest) {
         split_among(partition, (uint32_t)parts, best);

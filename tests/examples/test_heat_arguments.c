@@ -15,6 +15,7 @@ static const struct {
     {"--steps 1 --size 18446744073709551624", "not '18446744073709551624'"},
     {"--steps 1 --size 4294967296x4294967296", "too large"},
     {"--steps 1 --size 100000x100000x100000", "limit"},
+    {"--steps 1 --size 3 --parts 4", "more parts (4) than cells (3)"},
     {"--steps 1 --size 3 --split 4", "more parts (4) than cells (3)"},
     {"--steps 1 --size 8x8 --split 1x1x2", "more axes than --size"},
     {"--steps 1 --size 8x8 --periodic z", "letters from 'xy'"},

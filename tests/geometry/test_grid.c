@@ -46,17 +46,18 @@ static void the_automatic_split_finds_the_only_fit(void **state)
 static void spare_parts_sit_out(void **state)
 {
     (void)state;
-    check_split((halo_grid_desc){.size = {2, 2}}, 8, 2, 2, 1);
-    check_split((halo_grid_desc){.size = {2, 3}}, 5, 2, 2, 1);
-    check_split((halo_grid_desc){.size = {8, 3}, .split = {2, 0}}, 8, 2, 3, 1);
+    check_split((halo_grid_desc){.size = {2, 2}, .granule = {1}}, 8, 2, 2, 1);
+    check_split((halo_grid_desc){.size = {2, 3}, .granule = {0, 1}}, 5, 2, 2, 1);
+    check_split((halo_grid_desc){.size = {8, 3}, .split = {2, 0}, .granule = {1}}, 8, 2, 3, 1);
     check_split((halo_grid_desc){.size = {64, 40}, .granule = {64, 16}}, 4, 1, 3, 1);
-    check_split((halo_grid_desc){.size = {100, 100, 100}}, 999983, 99, 100, 100);
-    const preview told = preview_of((halo_grid_desc){.size = {2, 2}}, 8, 1, true);
+    check_split((halo_grid_desc){.size = {100, 100, 100}, .granule = {1}}, 999983, 99, 100, 100);
+    const preview told = preview_of((halo_grid_desc){.size = {2, 2}, .granule = {1}}, 8, 1, true);
     assert_int_equal(told.info.smallest_block, 0);
     assert_int_equal(told.info.largest_block, 1);
     assert_int_equal(told.traffic.messages, 3);
     model_field *field = lone_field(
-        shared_context(8), (halo_grid_desc){.size = {2, 2}, .periodic = {true}}, float_field(1));
+        shared_context(8), (halo_grid_desc){.size = {2, 2}, .periodic = {true}, .granule = {1}},
+        float_field(1));
     assert_int_equal(check_plan(field, 1, (halo_plan_desc){.corners = true}).messages, 4 * 3);
     free_lone_field(field);
 }
@@ -223,7 +224,7 @@ static void previews_match_a_count_of_the_ghosts(void **state)
     (void)state;
     for (uint64_t number = 0; number < 60; number++) {
         test_random random = {1000 * test_seed() + number};
-        halo_grid_desc desc = {0};
+        halo_grid_desc desc = {.granule = {1}};
         for (uint32_t axis = 0; axis <= number % 3; axis++) {
             desc.size[axis] = random_between(&random, 1, 11);
             desc.periodic[axis] = random_one_in(&random, 2);
@@ -278,6 +279,10 @@ static void bad_sizes_and_splits_are_refused(void **state)
     (void)state;
     refuse_grid((halo_grid_desc){0}, HALO_ERROR_ARGUMENT, "size");
     refuse_grid((halo_grid_desc){.size = {0, 8}}, HALO_ERROR_ARGUMENT, "size");
+    refuse_grid((halo_grid_desc){.size = {3}, .granule = {0, 1}}, HALO_ERROR_ARGUMENT,
+                "more parts (4) than cells (3); with a granule");
+    refuse_grid((halo_grid_desc){.size = {3, 3}, .split = {1}}, HALO_ERROR_ARGUMENT,
+                "gives each of 4 parts a block of the 3x3x1 cells; with a granule");
     refuse_grid((halo_grid_desc){.size = {9}, .split = {4}, .granule = {4}}, HALO_ERROR_ARGUMENT,
                 "more parts (4) than granules (3)");
     refuse_grid((halo_grid_desc){.size = {UINT64_MAX}}, HALO_ERROR_LIMIT, "size");

@@ -60,7 +60,7 @@ def _describe(
     split: Ints = 0,
     cuts: Sequence[Sequence[int] | None] | None = None,
     blocks: Sequence[Box] | None = None,
-    granule: Ints = 1,
+    granule: Ints = 0,
 ) -> CData:
     sizes = [operator.index(n) for n in (shape if isinstance(shape, Sequence) else [shape])]
     ndim = len(sizes)
@@ -114,7 +114,7 @@ class Grid(Handle):
         split: Ints = 0,
         cuts: Sequence[Sequence[int] | None] | None = None,
         blocks: Sequence[Box] | None = None,
-        granule: Ints = 1,
+        granule: Ints = 0,
     ) -> None:
         parent = pointer_of(context, Context)
         desc = _describe(

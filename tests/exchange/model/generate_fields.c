@@ -65,6 +65,7 @@ static void leave_parts_empty(halo_grid_desc *desc, halo_box *blocks, uint32_t p
             desc->split[axis] = 0;
             desc->cuts[axis] = NULL;
             desc->granule[axis] = random_between(random, 0, (uint32_t)desc->size[axis]);
+            desc->granule[axis] += desc->granule[axis] == 0;
         }
         return;
     }
