@@ -45,14 +45,19 @@ void hl_trace_flush(hl_trace *trace)
     trace->used = 0;
 }
 
-halo_status hl_trace_report(hl_trace *trace)
+static halo_status report_as(hl_trace *trace, halo_status status)
 {
     if (trace->error == 0 || trace->reported) {
         return HALO_OK;
     }
     trace->reported = true;
-    return HL_FAIL(HALO_ERROR_ARGUMENT, "cannot write the trace \"%s\": %s", trace->path.items,
+    return HL_FAIL(status, "cannot write the trace \"%s\": %s", trace->path.items,
                    strerror(trace->error));
+}
+
+halo_status hl_trace_report(hl_trace *trace)
+{
+    return report_as(trace, HALO_ERROR_FILE);
 }
 
 static halo_status open_output(hl_trace *trace, const char *path)
@@ -72,7 +77,7 @@ static halo_status open_output(hl_trace *trace, const char *path)
     if (bare) {
         hl_trace_flush(trace);
     }
-    return hl_trace_report(trace);
+    return report_as(trace, HALO_ERROR_ARGUMENT);
 }
 
 halo_status hl_trace_open(hl_trace **trace, const char *path, uint32_t process)

@@ -199,7 +199,7 @@ static void test_a_fifo_is_written_into(void **state)
     /* A reader that goes away gives an error, and no SIGPIPE. */
     start("trace");
     close(reader);
-    assert_refused(read_field(), HALO_ERROR_ARGUMENT, "Broken pipe");
+    assert_refused(read_field(), HALO_ERROR_FILE, "Broken pipe");
     stop();
     assert_true(S_ISFIFO(mode_of("trace")));
 }
@@ -232,7 +232,7 @@ static void test_a_failed_start_keeps_the_old_file(void **state)
     limit_file_size(100);
     const halo_status at_the_first_write = halo_context_finish(context);
     limit_file_size(usual);
-    assert_refused(at_the_first_write, HALO_ERROR_ARGUMENT, "too large");
+    assert_refused(at_the_first_write, HALO_ERROR_FILE, "too large");
     stop();
     assert_string_equal(contents("trace"), "old");
 }
@@ -246,7 +246,7 @@ static void test_a_failed_append_is_reported_once_and_loses_nothing(void **state
     const rlim_t usual = limit_file_size(strlen(contents("trace")) + 20);
     const halo_status status = read_field();
     limit_file_size(usual);
-    assert_refused(status, HALO_ERROR_ARGUMENT, "cannot write the trace \"trace\"");
+    assert_refused(status, HALO_ERROR_FILE, "cannot write the trace \"trace\"");
     assert_ok(read_field());
     stop();
     assert_int_equal(count_in_trace("trace", "gather"), spans);
