@@ -310,8 +310,8 @@ HALO_API halo_status halo_loop_add_swap(halo_loop *loop, halo_field *a, halo_fie
  * Changes a ::HALO_ARG_VALUE for later runs, to as many bytes as before. `kernel` counts the
  * loop's kernels from 0, and `arg` is an index into that kernel's `args`.
  *
- * It also changes a ::HALO_ARG_BUFFERS or ::HALO_ARG_TABLE, and then ignores `size`. All processes
- * must do that between the same two runs.
+ * It also changes a ::HALO_ARG_BUFFERS or ::HALO_ARG_TABLE, for which `size` is that of a `cl_mem`
+ * per local part. All processes must do that between the same two runs.
  */
 HALO_API halo_status halo_loop_set_value(halo_loop *loop, uint32_t kernel, uint32_t arg,
                                          const void *value, size_t size);

@@ -79,7 +79,10 @@ contains
     takes_buffers = arg%kind == HALO_ARG_BUFFERS .or. arg%kind == HALO_ARG_TABLE
     call c%require(takes_buffers .eqv. allocated(given%buffers), &
                    'an argument takes buffers just if it is HALO_ARG_BUFFERS or HALO_ARG_TABLE')
-    if (allocated(given%buffers)) arg%value = c%addresses('buffers', given%buffers, local_parts)
+    if (allocated(given%buffers)) then
+      arg%value = c%addresses('buffers', given%buffers, local_parts)
+      arg%size = local_parts * c_sizeof(arg%value)
+    end if
     if (allocated(given%value)) then
       arg%value = c%keep(given%value)
       arg%size = size(given%value)

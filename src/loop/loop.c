@@ -226,6 +226,10 @@ halo_status halo_loop_set_value(halo_loop *loop, uint32_t kernel, uint32_t arg, 
     HL_REQUIRE(found != NULL, "kernel is %u, but the loop has %u kernels", kernel, kernels);
     if (arg < found->arguments.count && found->arguments.items[arg].buffers != NULL &&
         found->arguments.items[arg].reduction == NULL) {
+        const size_t handles = loop->grid->context->local_count * sizeof(cl_mem);
+        HL_REQUIRE(size == handles,
+                   "size is %zu, but arg %u takes a cl_mem per local part, which is %zu bytes",
+                   size, arg, handles);
         HL_TRY(hl_replace_buffers(found, arg, value));
         loop->has_new_buffers = true;
         return HALO_OK;

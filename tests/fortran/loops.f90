@@ -87,6 +87,7 @@ contains
 
       ! Cell 7 now goes from 1139 to 2265, 3392, 4520 and 5649.
       call halo_loop_set_value(loop, 1, 2, halo_value(rule(add=5, times=1)))
+      call halo_loop_set_value(loop, 1, 5, halo_arg(HALO_ARG_TABLE, storage%buffer))
       call halo_loop_run_until(loop, 50, most, 3000.0_real64, rises=.true., lag=2, met=met, &
                                stop_steps=stop_steps, result=result)
       call check(met .and. stop_steps == 103 .and. nint(result) == 3392, 'a run meets its limit')

@@ -223,8 +223,10 @@ static void test_tables_and_probes_change_between_runs(void **state)
             cl_mem probe[2];
             create_buffers(test, table, tables[run]);
             create_buffers(test, probe, (uint32_t[4]){0});
-            assert_ok(halo_loop_set_value(test->loop, 1, 1, table, 0));
-            assert_ok(halo_loop_set_value(test->loop, 2, 1, probe, 0));
+            assert_refused(halo_loop_set_value(test->loop, 1, 1, &(double){1}, sizeof(double)),
+                           HALO_ERROR_ARGUMENT, "a cl_mem per local part");
+            assert_ok(halo_loop_set_value(test->loop, 1, 1, table, sizeof table));
+            assert_ok(halo_loop_set_value(test->loop, 2, 1, probe, sizeof probe));
             assert_ok(halo_loop_run(test->loop, 3));
             uint32_t total = 0;
             for (uint32_t step = 0; step < 3; step++) {

@@ -35,15 +35,16 @@ class Argument:
     size: int = 0
 
     def _to_c(self, context: Context) -> CData:
-        value = None
+        value, size = None, self.size
         if self.reduction is not None:
             value = self.reduction._pointer
         elif self.memories is not None:
             value = _lend(self.memories, context)
+            size = len(context.local_parts) * ffi.sizeof("cl_mem")
         elif self.value is not None:
             value = memory_of(self.value)
         field = None if self.field is None else self.field._pointer
-        return struct("halo_arg", kind=self.kind, field=field, value=value, size=self.size)
+        return struct("halo_arg", kind=self.kind, field=field, value=value, size=size)
 
 
 def _lend(memories: Sequence[Array | cl.Buffer | None], context: Context) -> CData:
