@@ -52,13 +52,13 @@ typedef struct halo_hdf5_desc {
      * The most memory per local part, on its device and again on the host, in which values await
      * their writing. Default: 1 GiB. A save writes what exceeds it before it returns.
      */
-    uint64_t memory_bytes;
+    uint64_t bytes_per_part;
 } halo_hdf5_desc;
 
 /** Creates a writer of up to ::HALO_MAX_FIELDS fields, and sets its memory aside. `desc` may be
  * NULL. */
 HALO_API halo_status halo_hdf5_writer_create(halo_hdf5_writer **writer,
-                                             const halo_hdf5_field *fields, uint32_t count,
+                                             const halo_hdf5_field *fields, uint32_t field_count,
                                              const halo_hdf5_desc *desc);
 
 /**
@@ -80,12 +80,12 @@ HALO_API halo_status halo_hdf5_save(halo_hdf5_writer *writer, const char *path, 
 
 /**
  * Finishes the last save, if there is one, and reports its failure. The writer stays usable.
- * If `done` is NULL it blocks. Otherwise it does not, and stores whether the save is over.
+ * If `ended` is NULL it blocks. Otherwise it does not, and stores whether the save is over.
  *
- * In one process, a file takes its place as soon as it is whole. With several it does so only here,
- * so call this between runs.
+ * In one process, a file takes its place as soon as it is whole. With several, a poll is collective
+ * too, and the last one commits the file: it takes its place only then, so poll between runs.
  */
-HALO_API halo_status halo_hdf5_finish(halo_hdf5_writer *writer, bool *done);
+HALO_API halo_status halo_hdf5_finish(halo_hdf5_writer *writer, bool *ended);
 
 /**
  * Loads fields, with the physical ghosts that the file has, and blocks. Any split may have saved
@@ -95,8 +95,8 @@ HALO_API halo_status halo_hdf5_finish(halo_hdf5_writer *writer, bool *done);
  * halo_loop_set_steps(). It stores the values of the `scalars`. One that the file lacks is an error
  * if this library wrote the file, and otherwise keeps its value.
  */
-HALO_API halo_status halo_hdf5_load(const char *path, const halo_hdf5_field *fields, uint32_t count,
-                                    uint64_t *step, halo_hdf5_scalar *scalars,
+HALO_API halo_status halo_hdf5_load(const char *path, const halo_hdf5_field *fields,
+                                    uint32_t field_count, uint64_t *step, halo_hdf5_scalar *scalars,
                                     uint32_t scalar_count);
 
 /** @} */

@@ -40,7 +40,7 @@ typedef struct halo_snapshot_desc {
      * allowed. Default: an eighth of a GPU's, and one piece on a CPU. If that is too little, or the
      * device has no more to spare, the part's later work waits until the excess has left.
      */
-    uint64_t device_bytes;
+    uint64_t device_bytes_per_part;
 } halo_snapshot_desc;
 
 /** Some of a snapshot's values: at most 8 MiB, or else one point. */
@@ -54,13 +54,18 @@ typedef struct halo_snapshot_info {
     size_t struct_size;       /**< `sizeof(halo_snapshot_info)`. */
     const halo_piece *pieces; /**< All that this process owns of the box, borrowed. */
     uint64_t piece_count;     /**< Length of `pieces`. */
-    uint64_t device_bytes;    /**< The device memory in which they wait, over all local parts. */
-    uint64_t host_bytes;      /**< Their pinned memory. Later work waits if this is the greater. */
+    /**
+     * The device memory in which they wait, over all local parts. If it is less than `host_bytes`,
+     * a begin makes later work wait until the excess has left.
+     */
+    uint64_t device_bytes;
+    uint64_t host_bytes; /**< The pinned memory in which they arrive. */
 } halo_snapshot_info;
 
 /**
- * Sets aside the memory for snapshots of a field; `desc` may be NULL. That is slow, so create one
- * and begin it many times. Unlike other create calls, it is not collective.
+ * Sets aside the memory for snapshots of a field; `desc` may be NULL. It pins host memory for all
+ * that this process owns of the box. That is slow, so create one and begin it many times. Unlike
+ * other create calls, it is not collective.
  */
 HALO_API halo_status halo_snapshot_create(halo_snapshot **snapshot, halo_field *field,
                                           const halo_snapshot_desc *desc);
@@ -68,22 +73,26 @@ HALO_API halo_status halo_snapshot_create(halo_snapshot **snapshot, halo_field *
 /** Destroys a snapshot, and with it the pieces' values. */
 HALO_API void halo_snapshot_destroy(halo_snapshot *snapshot);
 
+/** Fills `info`, which stays the same for the snapshot's life. */
+HALO_API halo_status halo_snapshot_get_info(const halo_snapshot *snapshot,
+                                            halo_snapshot_info *info);
+
 /**
  * Takes the values that the field has after the work enqueued so far, and starts them on their way
- * to the host. Later work may change or swap the field. It does not block. Fills `info` unless that
- * is NULL. Fails with ::HALO_ERROR_STATE if it is begun already.
+ * to the host. Later work may change or swap the field. It does not block. Fails with
+ * ::HALO_ERROR_STATE if it is begun already.
  */
-HALO_API halo_status halo_snapshot_begin(halo_snapshot *snapshot, halo_snapshot_info *info);
+HALO_API halo_status halo_snapshot_begin(halo_snapshot *snapshot);
 
 /**
  * Ends a snapshot once all its pieces have arrived, and copies them to `values`, as
- * halo_field_read() would, unless that is NULL. If `done` is NULL it blocks. Otherwise it stores
+ * halo_field_read() would, unless that is NULL. If `ended` is NULL it blocks. Otherwise it stores
  * whether they have arrived, and does nothing more if not.
  *
  * Any thread may call it, also while another runs the loop, so that the copy stalls no device.
  * Fails with ::HALO_ERROR_STATE without a begin.
  */
-HALO_API halo_status halo_snapshot_end(halo_snapshot *snapshot, void *values, bool *done);
+HALO_API halo_status halo_snapshot_end(halo_snapshot *snapshot, void *values, bool *ended);
 
 /** @} */
 

@@ -25,7 +25,7 @@
     HL_UP_TO(halo_loop_info, deep_plan), \
     HL_UP_TO(halo_part_info, queue), \
     HL_UP_TO(halo_plan_desc, name), \
-    HL_UP_TO(halo_snapshot_desc, device_bytes), \
+    HL_UP_TO(halo_snapshot_desc, device_bytes_per_part), \
     HL_UP_TO(halo_snapshot_info, host_bytes), \
     HL_UP_TO(halo_stats, exposed_seconds), \
     HL_UP_TO(halo_stop_desc, lag), \

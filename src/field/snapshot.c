@@ -137,7 +137,7 @@ static halo_status prepare(halo_snapshot *snapshot, const halo_snapshot_desc *de
         while (end < count && pieces[end].part == pieces[first].part) {
             end++;
         }
-        HL_TRY(prepare_part(snapshot, first, end, desc->device_bytes));
+        HL_TRY(prepare_part(snapshot, first, end, desc->device_bytes_per_part));
     }
     return HALO_OK;
 }
@@ -185,6 +185,12 @@ void halo_snapshot_destroy(halo_snapshot *snapshot)
     free(snapshot);
 }
 
+halo_status halo_snapshot_get_info(const halo_snapshot *snapshot, halo_snapshot_info *info)
+{
+    HL_REQUIRE_POINTER(snapshot);
+    return HL_WRITE_INFO(info, snapshot->info);
+}
+
 static halo_status send_pieces(halo_snapshot *snapshot, halo_context *context)
 {
     HL_TRY(hl_enter_parts(context, NULL));
@@ -202,12 +208,11 @@ static halo_status send_pieces(halo_snapshot *snapshot, halo_context *context)
     return hl_pacer_start(&snapshot->pacer, context);
 }
 
-halo_status halo_snapshot_begin(halo_snapshot *snapshot, halo_snapshot_info *info)
+halo_status halo_snapshot_begin(halo_snapshot *snapshot)
 {
     HL_REQUIRE_POINTER(snapshot);
     halo_context *context = snapshot->field->grid->context;
     HL_TRY(hl_require_turn(context, "snapshot", snapshot->begun, false));
-    HL_TRY(info != NULL ? HL_WRITE_INFO(info, snapshot->info) : HALO_OK);
     snapshot->begun = true;
     const halo_status status = send_pieces(snapshot, context);
     snapshot->is_whole = status == HALO_OK;
@@ -244,7 +249,7 @@ static void copy_share(void *argument, uint32_t worker)
 }
 
 /* This may run on any thread, so it leaves the context and the parts' queues alone. */
-halo_status halo_snapshot_end(halo_snapshot *snapshot, void *values, bool *done)
+halo_status halo_snapshot_end(halo_snapshot *snapshot, void *values, bool *ended)
 {
     HL_REQUIRE_POINTER(snapshot);
     if (!snapshot->begun) {
@@ -253,7 +258,7 @@ halo_status halo_snapshot_end(halo_snapshot *snapshot, void *values, bool *done)
     if (!snapshot->is_whole) {
         return HL_FAIL(HALO_ERROR_FAILED, "the context failed as the snapshot began");
     }
-    if (done != NULL && !(*done = has_arrived(snapshot))) {
+    if (ended != NULL && !(*ended = has_arrived(snapshot))) {
         return HALO_OK;
     }
     HL_TRY(hl_pacer_finish(&snapshot->pacer));

@@ -91,12 +91,12 @@ contains
     address = c%keep(transfer(c_scalars, bytes))
   end subroutine
 
-  subroutine halo_hdf5_writer_create(writer, fields, series, origin, length, memory_bytes, ierror)
+  subroutine halo_hdf5_writer_create(writer, fields, series, origin, length, bytes_per_part, ierror)
     type(halo_hdf5_writer), intent(out) :: writer
     type(halo_hdf5_field), intent(in) :: fields(:)
     logical, intent(in), optional :: series
     real(real64), intent(in), optional :: origin(:), length(:)
-    integer(int64), intent(in), optional :: memory_bytes
+    integer(int64), intent(in), optional :: bytes_per_part
     integer, intent(out), optional :: ierror
     type(c_halo_hdf5_desc) :: hdf5_desc
     type(c_ptr) :: c_fields
@@ -105,7 +105,7 @@ contains
     hdf5_desc%series = flag(series)
     call set_reals_per_axis(c, 'origin', origin, hdf5_desc%origin)
     call set_reals_per_axis(c, 'length', length, hdf5_desc%length)
-    hdf5_desc%memory_bytes = c%total('memory_bytes', memory_bytes)
+    hdf5_desc%bytes_per_part = c%total('bytes_per_part', bytes_per_part)
     c_fields = describe_fields(c, fields)
     if (c%ok()) c%status = c_halo_hdf5_writer_create(writer%ptr, c_fields, &
                                                      size(fields, kind=c_int32_t), hdf5_desc)
@@ -135,15 +135,15 @@ contains
     call c%finish('halo_hdf5_save', ierror)
   end subroutine
 
-  subroutine halo_hdf5_finish(writer, done, ierror)
+  subroutine halo_hdf5_finish(writer, ended, ierror)
     type(halo_hdf5_writer), intent(in) :: writer
-    logical, intent(out), optional :: done
+    logical, intent(out), optional :: ended
     integer, intent(out), optional :: ierror
-    logical(c_bool), target :: c_done
+    logical(c_bool), target :: c_ended
     type(c_call) :: c
-    c_done = .false.
-    c%status = c_halo_hdf5_finish(writer%ptr, merge(c_loc(c_done), c_null_ptr, present(done)))
-    if (present(done)) done = c_done
+    c_ended = .false.
+    c%status = c_halo_hdf5_finish(writer%ptr, merge(c_loc(c_ended), c_null_ptr, present(ended)))
+    if (present(ended)) ended = c_ended
     call c%finish('halo_hdf5_finish', ierror)
   end subroutine
 

@@ -202,12 +202,12 @@ static halo_status copy_arguments(loader *job, const halo_hdf5_scalar *scalars)
     return HALO_OK;
 }
 
-halo_status halo_hdf5_load(const char *path, const halo_hdf5_field *fields, uint32_t count,
+halo_status halo_hdf5_load(const char *path, const halo_hdf5_field *fields, uint32_t field_count,
                            uint64_t *step, halo_hdf5_scalar *scalars, uint32_t scalar_count)
 {
     loader job = {
         .path = path, .step = {"step", .type = HALO_UINT64}, .scalar_count = scalar_count};
-    halo_status status = hl_contents_init(&job.contents, fields, count);
+    halo_status status = hl_contents_init(&job.contents, fields, field_count);
     if (status == HALO_OK) {
         status = hl_team_agree(&job.contents.team, copy_arguments(&job, scalars), 0);
     }

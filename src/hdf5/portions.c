@@ -25,11 +25,13 @@ static uint64_t bytes_on_part(const hl_contents *contents, const hl_portion *por
 }
 
 static halo_status take_snapshot(const hl_contents *contents, hl_portion *portion,
-                                 uint64_t device_bytes)
+                                 uint64_t device_bytes_per_part)
 {
-    const halo_snapshot_desc desc = {sizeof desc, &portion->box, device_bytes};
+    const halo_snapshot_desc desc = {sizeof desc, &portion->box, device_bytes_per_part};
     portion->info.struct_size = sizeof portion->info;
-    return halo_snapshot_create(&portion->snapshot, contents->entries[portion->entry].field, &desc);
+    HL_H5_TRY(
+        halo_snapshot_create(&portion->snapshot, contents->entries[portion->entry].field, &desc));
+    return halo_snapshot_get_info(portion->snapshot, &portion->info);
 }
 
 static halo_status append(hl_portions *portions, const hl_portion *portion, bool is_resident)
@@ -80,9 +82,9 @@ static halo_status plan_portion(planner *plan, hl_portion portion)
     return HALO_OK;
 }
 
-halo_status hl_portions_plan(hl_portions *portions, uint64_t memory_bytes)
+halo_status hl_portions_plan(hl_portions *portions, uint64_t bytes_per_part)
 {
-    planner plan = {portions, .limit = memory_bytes};
+    planner plan = {portions, .limit = bytes_per_part};
     for (uint32_t i = 0; i < portions->contents->count; i++) {
         /* A snapshot of nothing is a hold on the field. */
         HL_H5_TRY(append(portions, &(hl_portion){.entry = i}, true));
@@ -109,7 +111,7 @@ halo_status hl_portions_begin(hl_portions *portions)
     for (size_t i = 0; i < portions->count; i++) {
         hl_portion *portion = &portions->items[i];
         if (portion->snapshot != NULL) {
-            HL_H5_TRY(halo_snapshot_begin(portion->snapshot, &portion->info));
+            HL_H5_TRY(halo_snapshot_begin(portion->snapshot));
             portion->is_begun = true;
         }
     }
@@ -129,7 +131,7 @@ static halo_status write_passing(const hl_contents *contents, hl_portion *portio
                                  hl_destination *to)
 {
     HL_H5_TRY(take_snapshot(contents, portion, 1));
-    HL_H5_TRY(halo_snapshot_begin(portion->snapshot, &portion->info));
+    HL_H5_TRY(halo_snapshot_begin(portion->snapshot));
     HL_H5_TRY(halo_snapshot_end(portion->snapshot, NULL, NULL));
     return write_pieces(contents, portion, to);
 }

@@ -30,8 +30,8 @@ typedef struct {
     uint64_t checksums[HALO_MAX_FIELDS]; /* of what this process has written */
 } hl_destination;
 
-/* `memory_bytes` is per local part. They keep the fields alive. */
-halo_status hl_portions_plan(hl_portions *portions, uint64_t memory_bytes);
+/* `bytes_per_part` is per local part. They keep the fields alive. */
+halo_status hl_portions_plan(hl_portions *portions, uint64_t bytes_per_part);
 void hl_portions_free(hl_portions *portions);
 
 /* Begins the resident portions' snapshots. */

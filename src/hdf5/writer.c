@@ -40,7 +40,8 @@ static halo_status read_desc(halo_hdf5_desc *ours, const halo_hdf5_desc *desc)
     if (desc == NULL) {
         return HALO_OK;
     }
-    if (desc->struct_size < offsetof(halo_hdf5_desc, memory_bytes) + sizeof desc->memory_bytes) {
+    if (desc->struct_size <
+        offsetof(halo_hdf5_desc, bytes_per_part) + sizeof desc->bytes_per_part) {
         return HL_H5_FAIL(HALO_ERROR_ARGUMENT,
                           "desc->struct_size is too small: set it to the sizeof");
     }
@@ -68,16 +69,16 @@ static halo_status prepare(halo_hdf5_writer *writer, const halo_hdf5_desc *desc)
     /* Names that clash show now, not at the first checkpoint. */
     HL_H5_TRY(build_header(writer, 0, NULL, 0));
     writer->portions.contents = &writer->contents;
-    const uint64_t memory = writer->desc.memory_bytes;
+    const uint64_t memory = writer->desc.bytes_per_part;
     return hl_portions_plan(&writer->portions, memory > 0 ? memory : DEFAULT_MEMORY_BYTES);
 }
 
 halo_status halo_hdf5_writer_create(halo_hdf5_writer **writer, const halo_hdf5_field *fields,
-                                    uint32_t count, const halo_hdf5_desc *desc)
+                                    uint32_t field_count, const halo_hdf5_desc *desc)
 {
     hl_contents contents;
     halo_hdf5_writer *made = NULL;
-    halo_status status = hl_contents_init(&contents, fields, count);
+    halo_status status = hl_contents_init(&contents, fields, field_count);
     if (status == HALO_OK) {
         status = writer != NULL ? hl_h5_allocated(made = calloc(1, sizeof *made))
                                 : HL_H5_FAIL(HALO_ERROR_ARGUMENT, "writer is NULL");
@@ -234,19 +235,19 @@ static halo_status commit_together(halo_hdf5_writer *writer, halo_status status)
     return hl_team_agree(team, team->process == 0 ? commit(writer) : HALO_OK, 0);
 }
 
-halo_status halo_hdf5_finish(halo_hdf5_writer *writer, bool *done)
+halo_status halo_hdf5_finish(halo_hdf5_writer *writer, bool *ended)
 {
     if (writer == NULL) {
         return HL_H5_FAIL(HALO_ERROR_ARGUMENT, "writer is NULL");
     }
     const hl_team *team = &writer->contents.team;
     uint64_t writing = writer->is_writing;
-    if (done != NULL) {
+    if (ended != NULL) {
         HL_H5_TRY(writer->is_saving ? hl_team_agree(team, HALO_OK, 0) : HALO_OK);
         HL_H5_TRY(writer->is_saving ? hl_team_sum(team, &writing, 1) : HALO_OK);
-        *done = writing == 0;
+        *ended = writing == 0;
     }
-    if (!writer->is_saving || (done != NULL && !*done)) {
+    if (!writer->is_saving || (ended != NULL && !*ended)) {
         return HALO_OK;
     }
     join(writer);

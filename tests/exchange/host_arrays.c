@@ -150,7 +150,8 @@ static void check_transfer(const model_field *field, method how, test_random *ra
     image_upload(field, &initial, &work);
     if (how == SNAPSHOT) {
         halo_snapshot_info info = {.struct_size = sizeof info};
-        assert_ok(halo_snapshot_begin(snapshot, &info));
+        assert_ok(halo_snapshot_get_info(snapshot, &info));
+        assert_ok(halo_snapshot_begin(snapshot));
         image_upload(field, &expected, &work);
         const bool polls = random_one_in(random, 2);
         for (bool done = false; !done; done = done || !polls) {
@@ -239,11 +240,12 @@ static void large_fields_move_in_pieces_within_their_memory(void **state)
 
         /* Room for some of a part's pieces, and then for more than all. */
         const uint64_t limit = across == 1 ? 25 * MEBIBYTE : 40 * MEBIBYTE;
-        const halo_snapshot_desc desc = {sizeof desc, .device_bytes = limit};
+        const halo_snapshot_desc desc = {sizeof desc, .device_bytes_per_part = limit};
         halo_snapshot_info info = {.struct_size = sizeof info};
         halo_snapshot *snapshot = NULL;
         assert_ok(halo_snapshot_create(&snapshot, field->field, &desc));
-        assert_ok(halo_snapshot_begin(snapshot, &info));
+        assert_ok(halo_snapshot_get_info(snapshot, &info));
+        assert_ok(halo_snapshot_begin(snapshot));
         assert_int_equal(info.device_bytes, across == 1 ? 48 * MEBIBYTE : 64 * MEBIBYTE);
         memset(values, 0, CELLS * sizeof *values);
         assert_ok(halo_field_write(field->field, NULL, values));
@@ -281,14 +283,14 @@ static void a_snapshot_follows_swaps_and_keeps_its_turns(void **state)
     halo_grid_destroy(grid.grid);
     for (int step = 0; step < 3; step++) {
         assert_refused(halo_snapshot_end(snapshot, text, NULL), HALO_ERROR_STATE, "not begun");
-        assert_ok(halo_snapshot_begin(snapshot, NULL));
-        assert_refused(halo_snapshot_begin(snapshot, NULL), HALO_ERROR_STATE, "already begun");
+        assert_ok(halo_snapshot_begin(snapshot));
+        assert_refused(halo_snapshot_begin(snapshot), HALO_ERROR_STATE, "already begun");
         assert_ok(halo_loop_run(loop, 1));
         assert_ok(halo_snapshot_end(snapshot, text, NULL));
         assert_string_equal(text, step % 2 == 0 ? "abcd" : "wxyz");
     }
     halo_loop_destroy(loop);
-    assert_ok(halo_snapshot_begin(snapshot, NULL));
+    assert_ok(halo_snapshot_begin(snapshot));
     halo_snapshot_destroy(snapshot);
 }
 

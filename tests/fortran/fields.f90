@@ -122,7 +122,8 @@ contains
       end do
       call check(all(values == whole(2:5, 2:3)), 'a snapshot gives its box')
 
-      call halo_snapshot_begin(snapshot, pieces)
+      call halo_snapshot_get_info(snapshot, pieces)
+      call halo_snapshot_begin(snapshot)
       call halo_snapshot_end(snapshot)
       associate (lower => pieces(2)%lower, upper => pieces(2)%upper)
         call c_f_pointer(pieces(2)%values, piece, upper(:2) - lower(:2) + 1)

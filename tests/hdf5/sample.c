@@ -128,9 +128,9 @@ void assert_sample_holds(const sample *fields, int shift)
     }
 }
 
-halo_hdf5_writer *sample_writer(const sample *fields, uint64_t memory_bytes)
+halo_hdf5_writer *sample_writer(const sample *fields, uint64_t bytes_per_part)
 {
-    const halo_hdf5_desc desc = {sizeof desc, .memory_bytes = memory_bytes};
+    const halo_hdf5_desc desc = {sizeof desc, .bytes_per_part = bytes_per_part};
     halo_hdf5_writer *writer = NULL;
     assert_ok(halo_hdf5_writer_create(&writer, fields->fields, SAMPLE_FIELDS, &desc));
     return writer;

@@ -28,7 +28,7 @@ void sample_destroy(const sample *fields);
 void sample_fill(const sample *fields, int shift);
 void assert_sample_holds(const sample *fields, int shift);
 
-halo_hdf5_writer *sample_writer(const sample *fields, uint64_t memory_bytes);
+halo_hdf5_writer *sample_writer(const sample *fields, uint64_t bytes_per_part);
 halo_status sample_save(halo_hdf5_writer *writer, const char *path);
 halo_status sample_load(const sample *fields, const char *path);
 

@@ -132,7 +132,7 @@ static void memory_does_not_grow_with_the_field(void **state)
 #endif
     const halo_grid_desc cut = {sizeof cut, .size = {512, 512, 160}};
     const halo_field_desc kind = {sizeof kind, .type = HALO_FLOAT32};
-    const halo_hdf5_desc desc = {sizeof desc, .memory_bytes = 4 << 20};
+    const halo_hdf5_desc desc = {sizeof desc, .bytes_per_part = 4 << 20};
     halo_grid *grid = NULL;
     halo_hdf5_field u = {.name = "u"};
     halo_hdf5_writer *writer = NULL;

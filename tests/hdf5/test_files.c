@@ -59,7 +59,8 @@ static void check_round_trip(const model_field *saved, const model_field *loaded
     image_store(saved, &noise);
     unsigned char *expected = read_over_zeros(saved->field, &box);
 
-    const halo_hdf5_desc desc = {sizeof desc, .memory_bytes = random_one_in(random, 2) ? 0 : 2000};
+    const halo_hdf5_desc desc = {sizeof desc,
+                                 .bytes_per_part = random_one_in(random, 2) ? 0 : 2000};
     halo_hdf5_writer *writer = NULL;
     assert_ok(halo_hdf5_writer_create(&writer, &(halo_hdf5_field){"u", saved->field}, 1, &desc));
     assert_ok(halo_hdf5_save(writer, "random.h5", 0, NULL, 0));

@@ -159,10 +159,10 @@ static halo_status take_snapshots(rig *test, extras *more)
 {
     uint32_t values[16] = {0};
     RIG_TRY(test, halo_snapshot_create(&more->snapshot, test->fields[U], NULL));
-    RIG_TRY(test, halo_snapshot_begin(more->snapshot, NULL));
+    RIG_TRY(test, halo_snapshot_begin(more->snapshot));
     RIG_TRY(test, halo_snapshot_end(more->snapshot, values, NULL));
     more->wrong += memcmp(values, test->host.values[U], sizeof values) != 0;
-    RIG_TRY(test, halo_snapshot_begin(more->snapshot, NULL));
+    RIG_TRY(test, halo_snapshot_begin(more->snapshot));
     return HALO_OK;
 }
 

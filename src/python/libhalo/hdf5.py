@@ -63,7 +63,7 @@ class Writer(Handle):
         series: bool = False,
         origin: float | Sequence[float] = 0,
         length: float | Sequence[float] = 0,
-        memory_bytes: int = 0,
+        bytes_per_part: int = 0,
     ) -> None:
         self._library = library = load_library("halo_hdf5")
         self.fields = dict(fields)
@@ -73,7 +73,7 @@ class Writer(Handle):
             series=series,
             origin=c_floats(origin, first.grid.ndim, "origin"),
             length=c_floats(length, first.grid.ndim, "length"),
-            memory_bytes=memory_bytes,
+            bytes_per_part=bytes_per_part,
         )
         create, destroy = library.halo_hdf5_writer_create, library.halo_hdf5_writer_destroy
         self._create(first._gate, create, destroy, c_fields, len(self.fields), desc)
@@ -95,9 +95,9 @@ class Writer(Handle):
 
     def poll(self) -> bool:
         """Like `finish`, but does not wait, and returns whether the save is over."""
-        done = ffi.new("bool *")
-        self._call(self._library.halo_hdf5_finish, done)
-        return bool(done[0])
+        ended = ffi.new("bool *")
+        self._call(self._library.halo_hdf5_finish, ended)
+        return bool(ended[0])
 
     def __enter__(self) -> Writer:
         return self

@@ -29,22 +29,29 @@ class Snapshot(Handle):
     Any thread may end it, also while another runs a loop.
     """
 
-    def __init__(self, field: Field, box: Box | None = None, *, device_bytes: int = 0) -> None:
+    def __init__(
+        self, field: Field, box: Box | None = None, *, device_bytes_per_part: int = 0
+    ) -> None:
         parent = pointer_of(field, Field)
         self.field = field
         self._ranges = resolve(box, field._points)
         self._turn = threading.Lock()
-        #: The memory in which the values wait, once it has been begun.
-        self.device_bytes = self.host_bytes = 0
-        desc = struct("halo_snapshot_desc", box=c_box(self._ranges), device_bytes=device_bytes)
+        desc = struct(
+            "halo_snapshot_desc",
+            box=c_box(self._ranges),
+            device_bytes_per_part=device_bytes_per_part,
+        )
         self._create(field._gate, lib.halo_snapshot_create, lib.halo_snapshot_destroy, parent, desc)
+        info = self._ask("halo_snapshot_info", lib.halo_snapshot_get_info)
+        self._pieces = [info.pieces[i] for i in range(info.piece_count)]
+        #: The memory in which the values wait, and that in which they arrive.
+        self.device_bytes: int = info.device_bytes
+        self.host_bytes: int = info.host_bytes
 
     def begin(self) -> None:
         """Takes the values that the field has after the work enqueued so far. It does not wait."""
         with self._turn:
-            info = self._ask("halo_snapshot_info", lib.halo_snapshot_begin)
-            self._pieces = info.pieces[0 : info.piece_count]
-            self.device_bytes, self.host_bytes = info.device_bytes, info.host_bytes
+            self._call(lib.halo_snapshot_begin)
 
     def end(self, *, out: NDArray[Any] | None = None) -> NDArray[Any]:
         """Waits for the values, and returns them as `Field.get` would."""
@@ -54,18 +61,18 @@ class Snapshot(Handle):
 
     def poll(self, *, out: NDArray[Any] | None = None) -> NDArray[Any] | None:
         """Like `end` if the values have arrived. Otherwise it returns None, and stays begun."""
-        values, done = self.field._room_for(self._ranges, out), ffi.new("bool *")
-        self._end(memory_of(values), done)
-        return values if done[0] else None
+        values, ended = self.field._room_for(self._ranges, out), ffi.new("bool *")
+        self._end(memory_of(values), ended)
+        return values if ended[0] else None
 
     def end_in_pieces(self) -> list[Piece]:
         """Like `end`, but with no copy: it returns the values where they have arrived."""
         self._end(ffi.NULL, ffi.NULL)
         return [self._view(piece) for piece in self._pieces]
 
-    def _end(self, values: CData, done: CData) -> None:
+    def _end(self, values: CData, ended: CData) -> None:
         with self._turn:
-            check(lib.halo_snapshot_end(self._pointer, values, done))
+            check(lib.halo_snapshot_end(self._pointer, values, ended))
 
     def _view(self, piece: CData) -> Piece:
         """A halo_piece, whose array keeps the snapshot alive."""

@@ -97,8 +97,9 @@ static void *watch(void *argument)
 static void begin_snapshot(const Trial *trial, Watcher *watcher)
 {
     watcher->info.struct_size = sizeof watcher->info;
+    check(halo_snapshot_get_info(watcher->snapshot, &watcher->info));
     CL(clEnqueueMarkerWithWaitList, trial->domain.blocks[0].part.queue, 0, NULL, &watcher->due);
-    check(halo_snapshot_begin(watcher->snapshot, &watcher->info));
+    check(halo_snapshot_begin(watcher->snapshot));
     if (pthread_create(&watcher->thread, NULL, watch, watcher) != 0) {
         fail("cannot start a thread");
     }
@@ -226,7 +227,7 @@ size_t bench_snapshots(const Machine *machine, const uint64_t size[3], const Opt
     trial.expected = allocate((size_t)trial.bytes, 1);
     for (Way way = SNAPSHOT; way < WAY_COUNT; way++) {
         const halo_snapshot_desc desc = {.struct_size = sizeof desc,
-                                         .device_bytes = way == WAITING_SNAPSHOT ? 1 : 0};
+                                         .device_bytes_per_part = way == WAITING_SNAPSHOT ? 1 : 0};
         check(halo_snapshot_create(&trial.snapshots[way], trial.row.fields[0], &desc));
     }
     time_pinned(&trial, options->repeats);

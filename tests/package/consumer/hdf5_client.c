@@ -45,7 +45,7 @@ static bool look(halo_loop *loop, halo_field *u)
     int32_t values[8] = {0};
     halo_snapshot *snapshot;
     CHECK(halo_snapshot_create(&snapshot, u, NULL));
-    CHECK(halo_snapshot_begin(snapshot, NULL));
+    CHECK(halo_snapshot_begin(snapshot));
     CHECK(halo_loop_run(loop, 100));
     CHECK(halo_snapshot_end(snapshot, values, NULL));
     halo_snapshot_destroy(snapshot);
