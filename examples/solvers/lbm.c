@@ -182,7 +182,7 @@ int main(int argc, char **argv)
         {"--size", "cells per side", .count = &size, .low = 16, .high = 4096},
         {"--steps", "steps to time", .count = &steps, .low = 1, .high = UINT32_MAX},
         {"--storage", "float (default) or half", .text = &storage},
-        {"--no-overlap", "compute each block in one piece", .flag = &schedule.no_overlap}};
+        {"--no-overlap", "launch each kernel whole", .flag = &schedule.no_overlap}};
     const solver_setup setup =
         solver_parse(argc, argv, "lbm: a decaying shear wave, by lattice Boltzmann on D3Q19",
                      options, COUNT_OF(options));

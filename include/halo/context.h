@@ -47,7 +47,7 @@ typedef struct halo_context_desc {
      * `HALO_TRACE`. Process N > 0 appends ".N" to the name. The file is whole and up to date after
      * halo_context_finish(), halo_context_get_stats(), halo_field_read(), halo_field_reduce() and
      * halo_context_destroy(). If a write fails, the next of the first four does its work and then
-     * returns ::HALO_ERROR_ARGUMENT, once; the context stays usable.
+     * returns ::HALO_ERROR_FILE, once; the context stays usable.
      */
     const char *trace_path;
     const halo_bridge *bridge; /**< Joins this process's parts with those of others. */

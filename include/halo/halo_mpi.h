@@ -34,8 +34,8 @@ extern "C" {
  * from it, on every rank; that is safe after `MPI_Finalize` too, when any other call that needs MPI
  * fails.
  *
- * Messages travel in pieces of at most 2^31 - 1 bytes. The variable `HALO_MPI_PIECE_BYTES` lowers
- * that, and must then be the same on all ranks.
+ * Messages are cut every 2^31 - 1 bytes. The variable `HALO_MPI_PIECE_BYTES` lowers that, and
+ * must then be the same on all ranks.
  *
  * Fails with ::HALO_ERROR_STATE if MPI is not running, with ::HALO_ERROR_ARGUMENT if `comm` is
  * `MPI_COMM_NULL` or an intercommunicator, and otherwise as halo_context_create() does.

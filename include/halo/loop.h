@@ -15,7 +15,7 @@ extern "C" {
  * the interior while they travel. To run a kernel just once, say to initialise a field, give it a
  * loop of its own.
  *
- * So a kernel is launched in pieces, and asks which cell it is on. Its first parameter is a
+ * So a kernel is launched in several boxes, and asks which cell it is on. Its first parameter is a
  * `halo_launch`. Then come its arguments, in which a field takes two parameters: its buffer and
  * its `halo_layout`.
  * @code{.c}
@@ -94,7 +94,9 @@ typedef enum halo_arg_kind {
     /**
      * A reduction whose result it reads, as a `halo_result`. The contributions of all parts become
      * the result before the next kernel that reads it, or else at the end of the step; later ones
-     * start afresh. A `function` gets a buffer that starts with a `double` and then a `float`.
+     * start afresh. So a kernel that both reads and contributes reads the earlier result. With no
+     * contribution a sum is 0, a minimum +infinity and a maximum -infinity. A `function` gets a
+     * buffer that starts with a `double` and then a `float`.
      */
     HALO_ARG_RESULT
 } halo_arg_kind;
@@ -103,8 +105,8 @@ typedef enum halo_arg_kind {
 typedef struct halo_arg {
     halo_arg_kind kind; /**< Which of the members below count. */
     halo_field *field;  /**< The field. */
-    const void *value;  /**< The value, which is copied. */
-    size_t size;        /**< Its size in bytes. */
+    const void *value;  /**< A value or `cl_mem` array, copied; or a reduction handle itself. */
+    size_t size;        /**< The bytes of a value, or of local memory. */
 } halo_arg;
 
 /** What a ::halo_function is to compute. The library fills it; it lasts until the return. */
@@ -113,10 +115,14 @@ typedef struct halo_call {
     uint32_t part;          /**< The part. */
     uint32_t side;          /**< With `sides`, the bit of the one that the cells are on. */
     cl_command_queue queue; /**< The part's queue. */
-    halo_box cells;         /**< The cells to compute, in local coordinates; never empty. */
-    halo_box block;         /**< The part's block, in global indices. */
-    uint64_t step;          /**< The steps that the loop has made before this one. */
-    /** Per argument, where its values are now. For a buffer of your own, only `buffer` is set. */
+    /** The cells to compute, never none, in local coordinates: add `block.origin` for global. */
+    halo_box cells;
+    halo_box block; /**< The part's block, in global indices. */
+    uint64_t step;  /**< The steps that the loop has made before this one. */
+    /**
+     * One per entry of `args`: where its values are now. Swaps change the buffers from call to
+     * call. For a buffer of your own, only `buffer` is set.
+     */
     const halo_storage *storage;
 } halo_call;
 
@@ -135,8 +141,10 @@ typedef struct halo_kernel_desc {
     const char *name;     /**< The kernel's name. */
     const halo_arg *args; /**< Its arguments after the `halo_launch`. */
     uint32_t arg_count;   /**< Length of `args`. */
-    /** How far ::HALO_ARG_READ fields are read from a cell. 0 leaves it open, which can cost
-     * overlap. */
+    /**
+     * How far ::HALO_ARG_READ fields are read from a cell. Too small a value gives wrong results,
+     * even without deep halos. 0 leaves it open, which is safe but can cost overlap.
+     */
     uint32_t radius;
     /**
      * Cells along x per work-item. Default: 1. Where `cell.count` equals it, `cell.x` is a
@@ -149,7 +157,7 @@ typedef struct halo_kernel_desc {
      * Default: the library fits groups to each launch, and their cells need not be adjacent.
      */
     uint32_t work_group[3];
-    /** It writes other cells than its own, ghosts perhaps. It is then launched in one piece. */
+    /** It writes other cells than its own, ghosts perhaps. It is then launched whole. */
     bool scatters;
     /**
      * If not 0, it is a boundary condition: it runs on the physical ghosts on these sides, of the
@@ -174,8 +182,9 @@ typedef struct halo_kernel_desc {
     halo_function function;
     void *user; /**< Passed to `function`. It must last as long as the loop. */
     /**
-     * Lets feeder threads call `function`, for several parts at once. By default the loop uses no
-     * threads, and calls it on the one that called halo_loop_run().
+     * Lets feeder threads call `function`, for several parts at once. If any function of a
+     * loop lacks this, the thread that called halo_loop_run() enqueues everything, whatever
+     * `threads` says.
      */
     bool any_thread;
     /**
@@ -206,7 +215,7 @@ typedef enum halo_threads {
  */
 typedef struct halo_loop_desc {
     size_t struct_size; /**< `sizeof(halo_loop_desc)`. */
-    bool no_overlap;    /**< Launch every kernel in one piece. */
+    bool no_overlap;    /**< Launch every kernel whole. */
     /** Replay kernels from command buffers, on devices with `cl_khr_command_buffer`. */
     bool replay;
     /**
@@ -331,7 +340,8 @@ HALO_API halo_status halo_loop_set_steps(halo_loop *loop, uint64_t steps);
  *
  * Fails, with nothing run, with ::HALO_ERROR_STATE if one of its plans is begun, with
  * ::HALO_ERROR_UNSUPPORTED and the reason if deep halos would give a wrong result, and with
- * ::HALO_ERROR_ARGUMENT if `strict` finds a mistake. All processes must give the same `steps`.
+ * ::HALO_ERROR_ARGUMENT if `strict` finds a mistake. All processes must give the same `steps`,
+ * and `strict` checks that they do.
  */
 HALO_API halo_status halo_loop_run(halo_loop *loop, uint64_t steps);
 

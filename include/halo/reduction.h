@@ -39,7 +39,7 @@ typedef enum halo_op {
 typedef union halo_scalar {
     double f64;   /**< For floats. */
     int64_t i64;  /**< For signed integers. */
-    uint64_t u64; /**< For unsigned integers. */
+    uint64_t u64; /**< For unsigned integers, and for ::HALO_OP_MAX_ABS of any integers. */
 } halo_scalar;
 
 /**

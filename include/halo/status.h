@@ -65,7 +65,10 @@ HALO_API const char *halo_status_name(halo_status status);
 /** Returns the cause of this thread's last failure. The text lasts until its next failure. */
 HALO_API const char *halo_last_error(void);
 
-/** Sets halo_last_error() to a copy of `message`, and returns `status`. For ::halo_bridge code. */
+/**
+ * Sets halo_last_error() to a copy of `message`, and returns `status`. It is how a ::halo_bridge or
+ * a ::halo_function fails.
+ */
 HALO_API halo_status halo_set_error(halo_status status, const char *message);
 
 /** @} */

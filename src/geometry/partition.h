@@ -80,7 +80,8 @@ halo_status hl_partition_neighbours(const hl_partition *partition, uint32_t part
 halo_grid_info hl_partition_info(const hl_partition *partition);
 uint64_t hl_partition_hash(const hl_partition *partition);
 
-/* Fills the zeros of partition->split with the cheapest counts that use the most parts. */
+/* Fills the zeros of partition->split with the cheapest counts that use all parts, or if some may
+ * be left empty, the most. */
 halo_status hl_choose_split(hl_partition *partition, bool may_leave_empty);
 
 #endif

@@ -61,7 +61,7 @@ static halo_status write_obstacle(const writer *out, const char *where, hl_obsta
         [HL_THIN_BLOCK] = "leaves no interior in blocks this thin. Use fewer parts, or cut other "
                           "axes than x",
         [HL_UNCUT] = "is `uncut` along an axis that is exchanged. Cut the grid along other axes",
-        [HL_OTHER_GRID] = "uses the field of another grid, and so runs in one piece",
+        [HL_OTHER_GRID] = "uses the field of another grid, and so is launched whole",
         [HL_REVERSED] = "is a reverse exchange, which may touch any point. Put a kernel on other "
                         "fields next to it",
         [HL_LISTED] = "has explicit copies, which may touch any point. Put a kernel on other "

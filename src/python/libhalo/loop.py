@@ -173,7 +173,7 @@ class Loop(Handle):
         scatters: bool = False,
         uncut: Bools = False,
     ) -> Stage:
-        """Appends a PyOpenCL kernel as it is. It is launched in pieces, with global offsets.
+        """Appends a PyOpenCL kernel as it is. It is launched in several boxes, with global offsets.
 
         Its global ids are indices into the part's `array` of the field that it writes, unless
         `first_id` gives the id of the block's first cell. `axes` names the axis of each id, by
