@@ -223,7 +223,7 @@ check_bare() {
 }
 
 # A later release may add a member to any sized struct. The frozen clients must run on it, also with
-# one of the two libraries left as it is today.
+# one of the libraries left as it is today.
 check_growth() {
     mkdir grown
     cp -R "$root"/{CMakeLists.txt,LICENSE,include,src,tests} grown
@@ -235,11 +235,16 @@ check_growth() {
     diff <(grep -c ' struct_size;' grown/include/halo/*.h) <(grep -c ' grown\[' grown/include/halo/*.h)
     cmake -S grown -B grown/build -DCMAKE_BUILD_TYPE=None -DHALO_BUILD_TOOLS=OFF \
         -DHALO_BUILD_EXAMPLES=OFF -DHALO_WITH_FORTRAN=OFF
-    cmake --build grown/build --target frozen_{,sizes_,mpi_,mpi_sizes_}client
+    cmake --build grown/build --target frozen_{,sizes_,mpi_,mpi_sizes_}client \
+        frozen_1_1_{,mpi_,hdf5_}client
     ctest --test-dir grown/build --output-on-failure --no-tests=error -R '^frozen'
     for library in libhalo libhalo_mpi; do
         LD_PRELOAD=$libdir/$library.so.1 LD_LIBRARY_PATH=$work/grown/build/lib \
             grown/build/bin/frozen_mpi_sizes_client
+    done
+    for library in libhalo libhalo_hdf5; do
+        LD_PRELOAD=$libdir/$library.so.1 LD_LIBRARY_PATH=$work/grown/build/lib \
+            grown/build/bin/frozen_1_1_hdf5_client
     done
 }
 

@@ -6,7 +6,7 @@ enable_testing()
 # Imported targets belong to the folder that finds them, so this one's components stay its own.
 add_subdirectory(components)
 
-find_package(halo 1.0 REQUIRED)
+find_package(halo 1.1 REQUIRED)
 add_executable(heat heat.f90)
 target_link_libraries(heat PRIVATE halo::fortran)
 add_test(NAME heat COMMAND heat)

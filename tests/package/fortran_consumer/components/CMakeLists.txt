@@ -1,4 +1,4 @@
-find_package(halo 1.0 REQUIRED COMPONENTS fortran mpi hdf5)
+find_package(halo 1.1 REQUIRED COMPONENTS fortran mpi hdf5)
 add_library(checks ../checks.f90)
 target_link_libraries(checks PUBLIC halo::fortran)
 foreach(program test_hdf5 test_ranks)
