@@ -17,14 +17,23 @@ cmake --build $build --target halo halo_mpi halo_hdf5 >$build/log || {
     exit 1
 }
 
+# By their paths, since --headers-dir would also take private headers with the same names.
+headers=()
+for header in ./include/halo/*.h; do
+    headers+=(--header-file "$header")
+done
+
 status=0
 for library in libhalo libhalo_mpi libhalo_hdf5; do
     baseline=tests/package/abi/$library.abi
-    abidw --headers-dir include/halo --drop-private-types --drop-undefined-syms \
+    abidw "${headers[@]}" --drop-private-types --drop-undefined-syms \
         --exported-interfaces-only --no-corpus-path --no-comp-dir-path --no-show-locs \
         --no-architecture --no-elf-needed --no-parameter-names --type-id-style hash \
         --out-file $build/$library.abi $build/lib/$library.so
-    if [ ! -e $baseline ] && [ $# -eq 1 ]; then
+    if grep -q "name='hl_" $build/$library.abi; then
+        echo "abidw has taken private types of $library for public ones."
+        status=1
+    elif [ ! -e $baseline ] && [ $# -eq 1 ]; then
         cp $build/$library.abi $baseline
     elif [ ! -e $baseline ]; then
         echo "$library has no baseline. To record one, run: $0 --update"
