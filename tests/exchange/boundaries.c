@@ -25,8 +25,8 @@ static image exchange_once(const model_field *field, halo_plan_desc desc)
 static void check_line(const halo_plan_fill *fills, uint32_t fill_count, const float expected[11])
 {
     for (uint32_t parts = 1; parts <= 4; parts *= 2) {
-        model_field *field =
-            lone_field(shared_context(parts), (halo_grid_desc){.size = {3}}, float_field(4));
+        model_field *field = lone_field(
+            shared_context(parts), (halo_grid_desc){.size = {3}, .granule = {1}}, float_field(4));
         assert_ok(halo_field_write(field->field, NULL, (float[]){1, 2, 3}));
         image after =
             exchange_once(field, (halo_plan_desc){.fills = fills, .fill_count = fill_count});
