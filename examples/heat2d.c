@@ -61,7 +61,7 @@ int main(void)
     const halo_kernel_desc diffuse = {sizeof diffuse, source, "diffuse", args, 2, .radius = 1};
     const halo_loop_desc checked = {sizeof checked, .strict = true};
     CHECK(halo_loop_create(&loop, grid, &checked));
-    CHECK(halo_loop_add_exchange(loop, plan, &u));
+    CHECK(halo_loop_add_exchange(loop, plan, NULL));
     CHECK(halo_loop_add_kernel(loop, &diffuse));
     CHECK(halo_loop_add_swap(loop, u, next));
 
