@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 enum {
     PARTS = 4
@@ -149,7 +150,9 @@ static void test_transports_of_amd(void **state)
 static void test_a_trace_shows_each_thread(void **state)
 {
     (void)state;
-    const halo_context_desc desc = {.profile = true, .trace_path = "feeders.json"};
+    char path[32]; /* Several runs of this program share a folder. */
+    snprintf(path, sizeof path, "feeders%ld.json", (long)getpid());
+    const halo_context_desc desc = {.profile = true, .trace_path = path};
     halo_context *context = separate_parts(desc, 1);
     scenario spec = stencil_scenario(PARTS, 12, 12, 0);
     spec.plan.transport = "staged";
