@@ -20,7 +20,7 @@ def draw_panel(panel: Axes, path: Path) -> None:
     tracks = {e["tid"]: e["args"]["name"] for e in events if e["name"] == "thread_name"}
     spans = [e for e in events if e.get("cat") in COLOURS and "part 0" in tracks[e["tid"]]]
     # The very last step sends nothing, so end before it.
-    start = max(e["ts"] for e in spans if e["cat"] == "unpack") - MICROSECONDS - 200
+    start = max(e["ts"] for e in spans if e["cat"] == "unpack") - MICROSECONDS - 590
     for span in spans:
         row = next(i for i, queue in enumerate(QUEUES) if queue in tracks[span["tid"]])
         kind, left, width = span["cat"], span["ts"] - start, span["dur"]
