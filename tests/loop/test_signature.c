@@ -166,6 +166,21 @@ static void test_writing_to_const(void **state)
     check_field("floats", HALO_ARG_READ, HALO_FLOAT32, LEGAL, NULL);
 }
 
+static bool driver_counts_local_variables(cl_device_id device)
+{
+    static const char source[] = "kernel void k(global int *a) { volatile local int own[256];"
+                                 "own[a[0]] = 1; barrier(CLK_LOCAL_MEM_FENCE); a[1] = own[a[2]]; }";
+    cl_program program = NULL;
+    cl_ulong bytes = 0;
+    assert_ok(halo_context_build(shared_context(1), 0, source, NULL, &program));
+    cl_kernel kernel = clCreateKernel(program, "k", NULL);
+    assert_cl(clGetKernelWorkGroupInfo(kernel, device, CL_KERNEL_LOCAL_MEM_SIZE, sizeof bytes,
+                                       &bytes, NULL));
+    clReleaseKernel(kernel);
+    clReleaseProgram(program);
+    return bytes >= 1024;
+}
+
 static void test_limits_of_the_device(void **state)
 {
     (void)state;
@@ -177,7 +192,12 @@ static void test_limits_of_the_device(void **state)
     assert_refused(add_kernel("tiles", tiles, 2, false), HALO_ERROR_LIMIT, "memory for args[1]");
     /* The two would fit, but for the kernel's own 1024 bytes. */
     tiles[1].size = local / 2 - 512;
-    assert_refused(add_kernel("tiles", tiles, 2, false), HALO_ERROR_LIMIT, "local memory");
+    if (driver_counts_local_variables(device)) {
+        assert_refused(add_kernel("tiles", tiles, 2, false), HALO_ERROR_LIMIT, "local memory");
+    } else {
+        print_message(
+            "the driver does not count a kernel's local variables: skipped their limit\n");
+    }
     tiles[1].size = local / 2 - 2048;
     assert_ok(add_kernel("tiles", tiles, 2, true));
 

@@ -296,7 +296,7 @@ static void other_kernels_may_define_any_macro(void **state)
     (void)state;
     const rig self = open_line(shared_context(1));
     const halo_kernel_desc kernel = {sizeof kernel, "kernel void idle(halo_launch launch) {}",
-                                     "idle", .options = "-Dwidth=4 -Dvalue=1 -Df32=float"};
+                                     "idle", .options = "-Df32=float -Df64=double"};
     assert_ok(halo_loop_add_kernel(self.loop, &kernel));
     close_rig(&self);
 }

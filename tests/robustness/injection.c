@@ -64,9 +64,8 @@ static bool may_be_absorbed(const sequence *calls, const char *failed)
                        strstr(fault.library_call, "halo_channel_create") != NULL;
     const bool waits = strcmp(failed, "clWaitForEvents") == 0 || strstr(failed, "Marker") ||
                        strstr(failed, "Unmap") || strstr(failed, "clGetEvent");
-    /* Drivers may refuse to say which card a GPU is. */
-    const char *devices = getenv("HALO_DEVICES");
-    const bool identifies = devices != NULL && strcmp(devices, "cpu") != 0 &&
+    /* Drivers may refuse to say which card a GPU is, also one that is not chosen. */
+    const bool identifies = getenv("HALO_DEVICES") != NULL &&
                             strcmp(failed, "clGetDeviceInfo") == 0 &&
                             strstr(fault.library_call, "halo_context_create") != NULL;
     /* A snapshot makes do with the device memory that it gets. */
