@@ -11,11 +11,17 @@ module halo_f_plan_options
   public :: halo_subset, halo_plan_fill, halo_region, halo_plan_copy
   public :: describe_subset, describe_fill, describe_copy
 
+  ! Functions make these types, since gfortran's own constructors miscopy some array sections.
   type :: halo_subset
+    private
     integer, allocatable :: depth_low(:), depth_high(:)
     ! Whether the ghosts on side (dx, dy, dz) receive a component: (component, dx, dy, dz).
     logical, allocatable :: components(:, :, :, :)
   end type
+
+  interface halo_subset
+    module procedure new_subset
+  end interface
 
   type :: halo_plan_fill
     private
@@ -30,15 +36,28 @@ module halo_f_plan_options
   end interface
 
   type :: halo_region
+    private
     integer :: part
     integer, allocatable :: lower(:), upper(:), indices(:)
   end type
+
+  interface halo_region
+    module procedure new_region
+  end interface
 
   type :: halo_plan_copy
     type(halo_region) :: from, to
   end type
 
 contains
+
+  type(halo_subset) function new_subset(depth_low, depth_high, components) result(subset)
+    integer, intent(in), optional :: depth_low(:), depth_high(:)
+    logical, intent(in), optional :: components(:, :, :, :)
+    if (present(depth_low)) subset%depth_low = depth_low
+    if (present(depth_high)) subset%depth_high = depth_high
+    if (present(components)) subset%components = components
+  end function
 
   type(halo_plan_fill) function new_fill(field, sides, kind, value, components) result(fill)
     integer, intent(in) :: field, sides, kind
@@ -52,6 +71,15 @@ contains
       fill%element = element_of(value)
       allocate (fill%value, source=transfer(value, bytes, fill%element%bytes))
     end if
+  end function
+
+  type(halo_region) function new_region(part, lower, upper, indices) result(region)
+    integer, intent(in) :: part
+    integer, intent(in), optional :: lower(:), upper(:), indices(:)
+    region%part = part
+    if (present(lower)) region%lower = lower
+    if (present(upper)) region%upper = upper
+    if (present(indices)) region%indices = indices
   end function
 
   type(c_halo_subset) function describe_subset(c, given, field) result(subset)
@@ -75,11 +103,9 @@ contains
                    "a subset's components need the shape (the field's components, 3, 3, 3)")
     if (.not. c%ok()) return
     masks = 0
-    associate (first => lbound(given%components, 1))
-      do i = 0, min(size(given%components, 1), 64) - 1
-        where (given%components(first + i, :, :, :)) masks = ibset(masks, i)
-      end do
-    end associate
+    do i = 1, min(size(given%components, 1), 64)
+      where (given%components(i, :, :, :)) masks = ibset(masks, i - 1)
+    end do
     subset%components = c%keep(transfer(masks, bytes))
   end function
 

@@ -56,6 +56,7 @@ contains
         integer(c_int64_t) :: add
         integer(c_int32_t) :: times
       end type
+      type(rule) :: pair(2)
       type(halo_reduction) :: most
       type(halo_field) :: table
       type(halo_storage) :: storage(2)
@@ -73,10 +74,11 @@ contains
       call halo_reduction_get(most, result)
       call check(nint(result) == 3, 'a result can be set')
 
+      pair = [rule(0, 30), rule(0, 10)]
       call halo_loop_create(loop, grid, strict=.true.)
       call halo_loop_add_kernel(loop, source, 'grow', lower=[2], upper=[7], args=[ &
                                 halo_arg(HALO_ARG_UPDATE, u), halo_value(rule(add=5, times=2)), &
-                                halo_value([30, 10]), halo_arg(HALO_ARG_STEP), &
+                                halo_value(pair%times), halo_arg(HALO_ARG_STEP), &
                                 halo_arg(HALO_ARG_TABLE, [storage(1)%buffer, storage(2)%buffer]), &
                                 halo_arg(HALO_ARG_LOCAL, size=16), halo_arg(HALO_ARG_MAX, most)])
       call halo_field_write(u, [(x, x = 1, 8)])

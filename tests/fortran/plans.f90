@@ -82,9 +82,14 @@ contains
 
     ! The second block stores the cells 3 to 10, so its index 6 is cell 8.
     subroutine test_copies()
+      type :: ghost
+        integer :: owner, index
+      end type
+      type(ghost) :: ghosts(2)
       integer(int32) :: values(2, -1:10)
-      call halo_plan_create(plan, [u], copies=[halo_plan_copy(halo_region(1, indices=[6, 3]), &
-                                                              halo_region(0, [-1], [0]))])
+      ghosts = [ghost(1, 6), ghost(1, 3)]
+      call halo_plan_create(plan, [u], copies=[halo_plan_copy( &
+                            halo_region(1, indices=ghosts%index), halo_region(0, [-1], [0]))])
       call exchange(values)
       call check(all(values(1, :0) == [8, 5]), 'local bounds and indices count from 1')
     end subroutine
