@@ -19,12 +19,13 @@ module halo_f_call
     integer :: status = HALO_OK
     type(kept_bytes), pointer, private :: kept => null()
   contains
-    procedure :: ok, require, require_length, keep, text, natural, total, position, addresses
+    procedure :: ok, require, require_length, require_known_length
+    procedure :: keep, text, natural, total, position, addresses
     procedure :: finish => finish_call
   end type
 
-  private :: ok, require, require_length, keep, text, natural, total, position, addresses
-  private :: finish_call
+  private :: ok, require, require_length, require_known_length
+  private :: keep, text, natural, total, position, addresses, finish_call
 
 contains
 
@@ -78,6 +79,14 @@ contains
     if (length == needed) return
     write (message, '(2a, i0, a, i0)') name, ' has the size ', length, ', but needs ', needed
     call c%require(.false., message)
+  end subroutine
+
+  ! A handle that came from C knows no lengths, and so has 0 for `needed`.
+  subroutine require_known_length(c, name, length, needed)
+    class(c_call), intent(inout) :: c
+    character(*), intent(in) :: name
+    integer, intent(in) :: length, needed
+    if (needed > 0) call c%require_length(name, length, needed)
   end subroutine
 
   ! The address of a copy that lasts until the call is finished. It is never NULL.
@@ -135,7 +144,7 @@ contains
     integer, intent(in) :: needed
     addresses = c_null_ptr
     if (.not. present(objects)) return
-    if (needed > 0) call c%require_length(name, size(objects), needed)
+    call c%require_known_length(name, size(objects), needed)
     addresses = c%keep(transfer(objects, bytes))
   end function
 

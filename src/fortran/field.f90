@@ -48,12 +48,12 @@ contains
     field_desc%dense = flag(dense)
     field_desc%host_visible = flag(host_visible)
     if (present(ghost_counts)) then
-      call c%require_length('ghost_counts', size(ghost_counts), grid%local_parts)
+      call c%require_known_length('ghost_counts', size(ghost_counts), grid%local_parts)
       call c%require(all(ghost_counts >= 0), 'ghost_counts has a negative entry')
       field_desc%ghost_counts = c%keep(transfer(int(ghost_counts, int64), bytes))
     end if
     if (present(storage)) then
-      call c%require_length('storage', size(storage), grid%local_parts)
+      call c%require_known_length('storage', size(storage), grid%local_parts)
       field_desc%storage = c%keep(transfer(storage, bytes))
     end if
     if (c%ok()) c%status = c_halo_field_create(field%ptr, grid%ptr, field_desc)

@@ -28,6 +28,7 @@ contains
     if (.not. present(cuts)) return
     if (grid_desc%split(axis) == 0) grid_desc%split(axis) = size(cuts, kind=c_int32_t) + 1_c_int32_t
     call c%require_length(name, size(cuts), int(grid_desc%split(axis)) - 1)
+    call c%require(all(cuts >= 1), name // ' count from 1')
     grid_desc%cuts(axis) = c%keep(transfer(cuts - 1_int64, bytes))
   end subroutine
 

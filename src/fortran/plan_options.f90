@@ -120,6 +120,7 @@ contains
     plan_fill%kind = int(given%kind, c_int)
     plan_fill%components = component_mask(c, given%components)
     if (.not. (c%ok() .and. allocated(given%value))) return
+    call c%require(given%kind == HALO_FILL_CONSTANT, 'only HALO_FILL_CONSTANT takes a value')
     info = info_of(c, fields(given%field))
     call require_element(c, "a fill's value", given%element, info)
     plan_fill%value = c%keep(given%value)

@@ -36,7 +36,7 @@ contains
       call check(all(low == [3, 0] .and. high == [8, 4]), 'a part tells its ghosts')
       call check(storage(1)%offset == 7 .and. storage(1)%stride(2) == 6, 'a dense part is an array')
 
-      call halo_field_create(alias, grid, HALO_INT32, storage=storage)
+      call halo_field_create(alias, halo_grid(grid%ptr), HALO_INT32, storage=storage)
       call halo_field_write(alias, numbered(6, 4))
       call halo_field_mark_written(u)
       call halo_field_read(u, values)

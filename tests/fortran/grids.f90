@@ -69,6 +69,8 @@ contains
     call check_refusal(ierror, 'size has more than 3 entries')
     call halo_grid_create(grid, context, [12], split=[2], x_cuts=[3, 5], ierror=ierror)
     call check_refusal(ierror, 'x_cuts has the size 2, but needs 1')
+    call halo_grid_create(grid, context, [12], x_cuts=[0], ierror=ierror)
+    call check_refusal(ierror, 'x_cuts count from 1')
     call halo_grid_create(grid, context, [12], lower=reshape([1], [1, 1]), &
                           upper=reshape([12], [1, 1]), ierror=ierror)
     call check_refusal(ierror, 'lower has the size 1, but needs 2')

@@ -75,7 +75,7 @@ contains
       call check(nint(result) == 3, 'a result can be set')
 
       pair = [rule(0, 30), rule(0, 10)]
-      call halo_loop_create(loop, grid, strict=.true.)
+      call halo_loop_create(loop, halo_grid(grid%ptr), strict=.true.)
       call halo_loop_add_kernel(loop, source, 'grow', lower=[2], upper=[7], args=[ &
                                 halo_arg(HALO_ARG_UPDATE, u), halo_value(rule(add=5, times=2)), &
                                 halo_value(pair%times), halo_arg(HALO_ARG_STEP), &
@@ -100,6 +100,8 @@ contains
 
       call halo_loop_run(loop, -1, ierror)
       call check_refusal(ierror, 'steps is negative')
+      call halo_loop_destroy(loop)
+      call halo_loop_create(loop, grid)
       call halo_loop_set_value(loop, 1, 5, halo_arg(HALO_ARG_TABLE, [storage(1)%buffer]), ierror)
       call check_refusal(ierror, 'buffers has the size 1, but needs 2')
       call halo_loop_add_kernel(loop, source, 'grow', [halo_arg(HALO_ARG_TABLE, most)], &

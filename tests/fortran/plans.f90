@@ -59,6 +59,9 @@ contains
       call halo_plan_create(plan, [u], ierror=ierror, &
                             fills=[halo_plan_fill(1, HALO_X_LOW, HALO_FILL_CONSTANT, 7.0)])
       call check_refusal(ierror, "a fill's value does not have the type of the field")
+      call halo_plan_create(plan, [u], fills=[halo_plan_fill(1, HALO_X_LOW, HALO_FILL_ODD, 7)], &
+                            ierror=ierror)
+      call check_refusal(ierror, 'only HALO_FILL_CONSTANT takes a value')
       call halo_plan_create(plan, [u], fills=[halo_plan_fill(0, HALO_X_LOW, HALO_FILL_EDGE)], &
                             ierror=ierror)
       call check_refusal(ierror, "a fill's field is below 1")
