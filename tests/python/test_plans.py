@@ -1,5 +1,6 @@
 """Plans, channels and bridges. PyOpenCL lets these tests see the ghosts."""
 
+import gc
 import queue
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -151,6 +152,16 @@ def test_a_bridge_written_in_python():
     assert_array_equal(a + b, expected)
     assert a_max == b_max == expected.max()
     assert all(bridge.released and bridge.open_count == 0 for bridge in bridges)
+
+
+def test_a_bridge_outlasts_objects_that_are_collected_in_a_cycle():
+    bridge = Post(0, {}, None)
+    bridge.process_count, bridge.sum = 1, lambda values: None
+    u = halo.Grid(halo.Context(2, bridge=bridge), 8).field(np.float32, 1)
+    u.plan = halo.Plan(u, transport="bridge")
+    del u
+    gc.collect()
+    assert bridge.released and bridge.open_count == 0
 
 
 def test_an_exception_in_a_bridge_comes_back():

@@ -31,6 +31,9 @@ class Gate:
         self._busy = False
         self._dropped: list[tuple[CData, CData, object]] = []
         self._raised: list[BaseException] = []
+        #: A bridge's callbacks, which destroying may call. `holding` cannot keep them: among
+        #: objects that are collected together, it may let go before the last is destroyed.
+        self.bridge_callbacks: list[CData] = []
 
     def call(self, function: CData, *args: object) -> None:
         """Calls a function that returns a halo_status."""

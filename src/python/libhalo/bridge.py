@@ -71,7 +71,7 @@ class Bridge(ABC):
 
 
 def c_bridge(bridge: Bridge, gate: Gate) -> CData:
-    """A halo_bridge that calls these methods, for as long as it is held."""
+    """A halo_bridge that calls these methods, for as long as the gate lasts."""
     messages: dict[CData, Message] = {}
     members = dict(ffi.typeof("halo_bridge").fields)
 
@@ -81,7 +81,9 @@ def c_bridge(bridge: Bridge, gate: Gate) -> CData:
         messages[pointer] = message
 
     def callback(name: str, function: Callable[..., Any]) -> CData:
-        return gate.callback(members[name].type, lambda _, *a: function(*a), lib.HALO_ERROR_REMOTE)
+        made = gate.callback(members[name].type, lambda _, *a: function(*a), lib.HALO_ERROR_REMOTE)
+        gate.bridge_callbacks.append(made)
+        return made
 
     def summing(name: str) -> CData:
         method = getattr(bridge, name)

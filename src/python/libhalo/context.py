@@ -101,7 +101,6 @@ class Context(Handle):
         if parts == 0 or (listed is not None and len(listed) == 0):
             raise ValueError("a context needs at least one part and device")
         gate = Gate()
-        self._callbacks = None if bridge is None else c_bridge(bridge, gate)
         desc = struct(
             "halo_context_desc",
             part_count=parts,
@@ -114,7 +113,7 @@ class Context(Handle):
             context_per_device=context_per_device,
             profile=profile,
             trace_path=None if trace is None else text(os.fsencode(trace)),
-            bridge=self._callbacks,
+            bridge=None if bridge is None else c_bridge(bridge, gate),
         )
         create, *args = (lib.halo_context_create,) if comm is None else _mpi.context_creator(comm)
         self._create(gate, create, lib.halo_context_destroy, *args, desc)
