@@ -1,6 +1,7 @@
 """Tests that every rank of an MPI job runs."""
 
 import signal
+import sys
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from mpi4py import MPI
 from numpy.testing import assert_array_equal
 
 import libhalo as halo
+from libhalo import _handle
 
 world = MPI.COMM_WORLD
 
@@ -38,6 +40,21 @@ def test_ctrl_c_on_one_rank_stops_all_at_one_step(context):
     with pytest.raises(KeyboardInterrupt):
         loop.run(10**15, progress=interrupt)
     assert_array_equal(world.allreduce(u.get()), diffused(noise(SHAPE), loop.steps))
+
+
+def test_a_rank_that_dies_within_an_exchange_does_not_wait_at_exit(context, monkeypatch):
+    plan = halo.Plan(halo.Grid(context, 8).field(np.float32, 1))
+    if world.rank == 0:
+        plan.begin()
+        with monkeypatch.context() as patch:
+            patch.setattr(sys, "last_value", RuntimeError(), raising=False)
+            patch.setattr(_handle, "_alive", [plan])
+            patch.setattr(plan, "_pointer", plan._pointer)  # so that it comes back
+            _handle._destroy_all()
+    world.barrier()
+    if world.rank != 0:
+        plan.begin()
+    plan.end()
 
 
 def test_a_run_stops_on_a_result(context):

@@ -7,6 +7,7 @@ the GIL, and Python may collect an object on any thread and at any time, also wi
 from __future__ import annotations
 
 import atexit
+import sys
 import threading
 import weakref
 from collections.abc import Callable
@@ -102,6 +103,8 @@ class Handle:
     """Owns one of the library's objects. Its attributes outlive that, so they keep things alive."""
 
     _pointer: CData = ffi.NULL
+    #: It has begun an exchange with other processes, which destroying it would wait for.
+    _awaits_others = False
 
     def _create(self, gate: Gate, create: CData, destroy: CData, *args: object) -> None:
         self._gate = gate
@@ -144,5 +147,8 @@ _alive: weakref.WeakSet[Handle] = weakref.WeakSet()
 @atexit.register
 def _destroy_all() -> None:
     """Devices, traces and files must come to rest while Python and MPI still work."""
+    died_of_exception = hasattr(sys, "last_value")
     for handle in list(_alive):
+        if died_of_exception and handle._awaits_others:
+            handle._pointer = ffi.NULL  # They may never come.
         handle.__del__()

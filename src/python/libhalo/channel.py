@@ -83,11 +83,13 @@ class Channel(Handle):
     def begin(self, *, after: Sequence[cl.Event | None] | None = None) -> None:
         """Sends the outgoing buffers, after each part's earlier work and its event in `after`."""
         self._call(lib.halo_channel_begin, events_in(after, len(self.context.local_parts)))
+        self._awaits_others = self.context.process_count > 1
 
     def end(self, *, events: bool = False) -> list[cl.Event]:
         """Makes later work wait for the buffers. With `events`, returns one per local part."""
         done = room_for_events(events, len(self.context.local_parts))
         self._call(lib.halo_channel_end, done if events else ffi.NULL)
+        self._awaits_others = False
         return events_out(done)
 
     def __str__(self) -> str:

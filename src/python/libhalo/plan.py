@@ -192,6 +192,7 @@ class Plan(Handle):
         args = self._pointers_of(chosen), events_in(after, count), done if events else ffi.NULL
         self._call(lib.halo_plan_begin, *args)
         self._begun = chosen
+        self._awaits_others = chosen[0].grid.context.process_count > 1
         return events_out(done)
 
     def end(
@@ -202,6 +203,7 @@ class Plan(Handle):
         done = room_for_events(events, count)
         self._call(lib.halo_plan_end, events_in(after, count), done if events else ffi.NULL)
         self._begun = self.fields
+        self._awaits_others = False
         return events_out(done)
 
     def exchange(self, fields: Field | Iterable[Field] | None = None) -> None:
