@@ -71,7 +71,9 @@ class Loan:
             cl.enqueue_barrier(queue, wait_for=memory.events)
         self._queue, self._mark = queue, cl.enqueue_marker
         self._needs_wait = not isinstance(self.buffer, cl.Buffer) or self.buffer.hostbuf is not None
-        _lent[address(self.pointer)] = self
+        # A buffer may be lent twice. The loan on record must then last as long as either.
+        recorded = _lent.setdefault(address(self.pointer), self)
+        self._earlier: Loan | None = None if recorded is self else recorded
 
     def __del__(self) -> None:
         # Only OpenCL's own memory is sure to last for the work in flight.
