@@ -21,7 +21,7 @@ def test_a_grid_takes_its_axes_in_numpys_order(context):
     assert grid.block(1).physical_sides == halo.Side.X_HIGH | halo.Side.Y_LOW
     assert (grid.smallest_block, grid.largest_block) == (4 * 2 * 8, 4 * 4 * 12)
     assert grid.coarsen((1, 2, 4)).block(3).cells == np.s_[0:4, 1:3, 2:5]
-    assert halo.Grid(context, 36, granule=2).block(1).cells == (slice(10, 20),)
+    assert halo.Grid(context, np.array([36]), granule=2).block(1).cells == (slice(10, 20),)
     assert halo.preview((8, 40), 4, split=(1, 4), ghost=2) == halo.Preview((1, 4), 80, 80, 2, 32)
 
 
@@ -40,14 +40,15 @@ def test_blocks_may_be_empty_and_leave_gaps(context):
         ({"shape": (0, 5)}, "at least one cell"),
         ({"shape": (2, 2, 2, 2)}, "1 to 3 axes"),
         ({"periodic": (True,)}, "periodic has 1 entries"),
-        ({"periodic": "xy"}, "must be a bool"),
+        ({"periodic": (0, 1)}, "must be a bool"),
+        ({"split": (-1, 4)}, "bad split: .* negative"),
         ({"split": (3, 1)}, "parts"),
         ({"split": (4, 1), "cuts": [[2], None]}, "do not go with"),
         ({"blocks": [np.s_[:, :]]}, "1 blocks, but 4 parts"),
     ],
 )
 def test_bad_grids_are_refused(context, options, cause):
-    with pytest.raises((ValueError, TypeError), match=cause):
+    with pytest.raises((ValueError, TypeError, OverflowError), match=cause):
         halo.Grid(context, **{"shape": (8, 8), **options})
 
 

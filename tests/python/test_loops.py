@@ -55,6 +55,12 @@ def test_mistakes_are_refused_and_strict_mode_is_on(context):
         loop.kernel(SOURCE, "diffuse", u, halo.write(v), np.float32(0.2))
     with pytest.raises(halo.BuildError, match="absent"):
         loop.kernel(SOURCE, "absent", halo.write(v))
+    with pytest.raises(TypeError, match="bad options: expected a str, not list"):
+        loop.kernel(SOURCE, "diffuse", halo.write(v), options=["-DN=1"])
+    with pytest.raises(TypeError, match="bad radius"):
+        loop.kernel(SOURCE, "diffuse", halo.write(v), radius=(1, 1))
+    with pytest.raises(ValueError, match="threads is 4"):
+        halo.Loop(u.grid, threads=4)
     stage = loop.kernel(SOURCE, "diffuse", halo.read(u), halo.write(v), np.float32(0.2), radius=1)
     with pytest.raises(ValueError, match="neither a value nor a buffer"):
         stage.set(0, 1.0)

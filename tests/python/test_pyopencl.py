@@ -93,6 +93,7 @@ def test_arrays_of_any_order_are_used_in_place_with_events(own, queues):
     whole = padded(noise(SHAPE), PERIODIC)
     arrays = [cl_array.zeros(queue, (15, 38), np.float32, order="F")[1:] for queue in queues]
     u = grid.field(np.float32, 1, arrays=arrays)
+    grid.field(np.float32, 1, arrays=arrays)  # A second loan must not end the first.
     u.set(noise(SHAPE))
     plan = halo.Plan(u, corners=True)
     packed = plan.begin(after=[cl.enqueue_marker(queues[0]), None], events=True)
@@ -108,6 +109,8 @@ def test_arrays_of_any_order_are_used_in_place_with_events(own, queues):
         grid.field(np.int32, 1, arrays=arrays)
     with pytest.raises(ValueError, match="1 entries, but there are 2 local parts"):
         grid.field(np.float32, 1, arrays=arrays[:1])
+    with pytest.raises(TypeError, match="PyOpenCL's arrays, not ndarray"):
+        grid.field(np.float32, 1, arrays=[whole, whole])
 
 
 def test_arrays_without_physical_ghosts(own, queues):
@@ -197,6 +200,8 @@ def test_an_unmodified_kernel_takes_the_other_arguments(own, queues, program):
     assert (u.get() == 7).all()
     with pytest.raises(ValueError, match="dense=True"):
         loop.launch(program.stamp, *args[:3], halo.write(u.grid.field(np.float32)))
+    with pytest.raises(ValueError, match=r"must divide the \(15,\) points"):
+        loop.launch(program.stamp, *args, work_group=4, box=np.s_[1:])
     with pytest.raises(TypeError, match="takes 4 arguments, not 3"):
         loop.launch(program.stamp, *args[:3])
     with pytest.raises(TypeError, match="argument 0 of stamp cannot have the type int32"):

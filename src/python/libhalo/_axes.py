@@ -6,6 +6,8 @@ import operator
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from ._library import CData, struct
 
 #: Per axis, a slice that means what it does in NumPy, or a range of plain indices.
@@ -33,7 +35,8 @@ def c_floats(value: float | Sequence[float], ndim: int, what: str) -> list[float
 
 def c_bools(value: Bools, ndim: int, what: str) -> list[bool]:
     values = _per_axis(value, ndim, what)
-    if any(v not in (False, True) for v in values):
+    # In NumPy, (0, 1) would name both axes.
+    if not all(isinstance(v, bool | np.bool_) for v in values):
         raise TypeError(f"{what} is {value!r}, but must be a bool, or a bool per axis")
     return [bool(v) for v in reversed(values)]
 

@@ -41,6 +41,8 @@ def holding(pointer: CData, kept: object) -> CData:
 
 def text(value: str | bytes) -> CData:
     """A C string."""
+    if not isinstance(value, str | bytes):
+        raise TypeError(f"expected a str, not {type(value).__name__}")
     encoded = value.encode() if isinstance(value, str) else value
     if b"\0" in encoded:
         raise ValueError(f"{value!r:.60} has a null character")
@@ -58,14 +60,16 @@ def struct(ctype: str, /, **members: object) -> CData:
     layout = dict(ffi.typeof(ctype).fields)
     if "struct_size" in layout:
         pointer.struct_size = ffi.sizeof(ctype)
-    given: dict[str, Any] = {
-        name: text(value) if isinstance(value, str) else value
-        for name, value in members.items()
-        if value is not None
-    }
+    given: dict[str, Any] = {name: value for name, value in members.items() if value is not None}
     for name, value in given.items():
-        is_nested = layout[name].type.kind in ("struct", "union")
-        setattr(pointer, name, value[0] if is_nested else value)
+        member = layout[name].type
+        try:
+            if member.cname == "char *":
+                given[name] = value = text(value)
+            setattr(pointer, name, value[0] if member.kind in ("struct", "union") else value)
+        except (TypeError, OverflowError) as error:
+            # cffi does not say which value it refuses.
+            raise type(error)(f"bad {name}: {error}") from None
     return holding(pointer, given)
 
 
@@ -78,8 +82,8 @@ def array(ctype: str, items: Iterable[Any] | None) -> CData:
     return holding(ffi.new(f"{ctype}[]", [i[0] if is_nested else i for i in items]), items)
 
 
-def choose(choices: Mapping[str, int], name: str, what: str) -> int:
-    """The enumerator that a string stands for."""
+def choose(choices: Mapping[Any, int], name: object, what: str) -> int:
+    """The enumerator that a name stands for."""
     if name not in choices:
         raise ValueError(f"{what} is {name!r}, but must be one of {', '.join(map(repr, choices))}")
     return choices[name]

@@ -112,7 +112,7 @@ class Context(Handle):
             ),
             context_per_device=context_per_device,
             profile=profile,
-            trace_path=None if trace is None else text(os.fsencode(trace)),
+            trace_path=None if trace is None else os.fsencode(trace),
             bridge=None if bridge is None else c_bridge(bridge, gate),
         )
         create, *args = (lib.halo_context_create,) if comm is None else _mpi.context_creator(comm)

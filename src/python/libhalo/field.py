@@ -168,6 +168,10 @@ class Field(Handle):
                 )
 
     def _borrow(self, given: Array | None, part: Part, desc: CData) -> CData:
+        from pyopencl.array import Array
+
+        if not isinstance(given, Array | None):
+            raise TypeError(f"arrays must hold PyOpenCL's arrays, not {type(given).__name__}")
         if given is None or given.size == 0:
             return struct("halo_storage")
         ndim, size = self.grid.ndim, self.dtype.itemsize

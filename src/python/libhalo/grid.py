@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -62,7 +62,7 @@ def _describe(
     blocks: Sequence[Box] | None = None,
     granule: Ints = 0,
 ) -> CData:
-    sizes = [operator.index(n) for n in (shape if isinstance(shape, Sequence) else [shape])]
+    sizes = [operator.index(n) for n in (shape if isinstance(shape, Iterable) else [shape])]
     ndim = len(sizes)
     if not 1 <= ndim <= 3 or min(sizes) < 1:
         raise ValueError(f"shape is {shape}, but must have 1 to 3 axes of at least one cell")

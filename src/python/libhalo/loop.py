@@ -6,12 +6,13 @@ import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ._axes import Bools, Box, Ints, c_bools, c_box, c_ints, resolve
 from ._handle import Handle, pointer_of
 from ._launch import Launch
-from ._library import CData, array, ffi, lib, load, string, struct
+from ._library import CData, array, choose, lib, load, string, struct
 from ._pace import Pace
 from .arguments import Argument, Value, leading_field, marked
 from .channel import ExchangeInfo, exchange_info
@@ -109,7 +110,7 @@ class Loop(Handle):
             x_shell=x_shell,
             strict=strict,
             runs_continue=runs_continue,
-            threads=_THREADS[threads],
+            threads=choose(_THREADS, threads, "threads"),
         )
         self._create(grid._gate, lib.halo_loop_create, lib.halo_loop_destroy, parent, desc)
 
@@ -149,7 +150,8 @@ class Loop(Handle):
     ) -> Stage:
         """Builds and appends a kernel whose first parameter is a `halo_launch`; see loop.h."""
         given = [marked(arg) for arg in args]
-        desc = struct(
+        describe = partial(
+            struct,
             "halo_kernel_desc",
             source=source,
             name=name,
@@ -157,7 +159,7 @@ class Loop(Handle):
             cells_per_item=cells_per_item,
             work_group=c_ints(work_group, self._grid_of(given).ndim, "work_group"),
         )
-        self._add(desc, given, radius, sides, box, scatters, uncut, granule)
+        self._add(describe, given, radius, sides, box, scatters, uncut, granule)
         return Stage(self, given)
 
     def launch(
@@ -181,14 +183,20 @@ class Loop(Handle):
         """
         launch = Launch(self.grid, kernel, args)
         given = list(launch.passed.values())
-        desc = struct(
+        # OpenCL would refuse a partial group only in a run, which would fail the context.
+        extents = tuple(map(len, self._points_of(given, box)))
+        group = c_ints(work_group, len(extents), "work_group")[::-1]
+        if any(size > 0 and extent % size for extent, size in zip(extents, group, strict=True)):
+            raise ValueError(f"work_group is {work_group}, but must divide the {extents} points")
+        describe = partial(
+            struct,
             "halo_kernel_desc",
             name=launch.name,
             function=load("halo_python").halo_python_launch,
             user=launch.to_c(self._grid_of(given), first_id, axes, work_group),
             any_thread=True,
         )
-        self._add(desc, given, radius, sides, box, scatters, uncut, work_group)
+        self._add(describe, given, radius, sides, box, scatters, uncut, work_group)
         self._held.append(launch.kernels)
         return Stage(self, given, launch)
 
@@ -210,22 +218,27 @@ class Loop(Handle):
         the queue. An exception comes back from `run`, and fails the context.
         """
         given = [marked(arg) for arg in args]
-        desc = struct(
+        describe = partial(
+            struct,
             "halo_kernel_desc",
             name=getattr(function, "__name__", None),
             function=c_function(function, given, self.grid.context, self._grid_of(given).ndim),
             any_thread=any_thread,
         )
-        self._add(desc, given, radius, sides, box, scatters, uncut, granule)
+        self._add(describe, given, radius, sides, box, scatters, uncut, granule)
         return Stage(self, given)
 
     def _grid_of(self, args: Sequence[Argument]) -> Grid:
         field = leading_field(args)
         return self.grid if field is None else field.grid
 
+    def _points_of(self, args: Sequence[Argument], box: Box | None) -> tuple[range, ...]:
+        field = leading_field(args)
+        return resolve(box, self.grid.shape if field is None else field._points)
+
     def _add(
         self,
-        desc: CData,
+        describe: Callable[..., CData],
         args: Sequence[Argument],
         radius: int,
         sides: Side | None,
@@ -235,23 +248,22 @@ class Loop(Handle):
         granule: Ints,
     ) -> None:
         """Completes a halo_kernel_desc with what all kinds of kernel have, and appends it."""
-        field, grid = leading_field(args), self._grid_of(args)
+        grid = self._grid_of(args)
         c_args = [arg._to_c(grid.context) for arg in args]
-        shape = grid.shape if field is None else field._points
-        pointers = (
-            array("halo_arg", c_args),
-            ffi.NULL if box is None else c_box(resolve(box, shape)),
+        desc = describe(
+            args=array("halo_arg", c_args),
+            arg_count=len(args),
+            radius=radius,
+            sides=sides,
+            box=None if box is None else c_box(self._points_of(args, box)),
+            scatters=scatters,
+            uncut=c_bools(uncut, grid.ndim, "uncut"),
+            granule=c_ints(granule, grid.ndim, "granule"),
         )
-        desc.args, desc.box = pointers
-        desc.arg_count = len(args)
-        desc.radius = radius
-        desc.sides = sides or 0
-        desc.scatters = scatters
-        desc.uncut = c_bools(uncut, grid.ndim, "uncut")
-        desc.granule = c_ints(granule, grid.ndim, "granule")
         self._call(lib.halo_loop_add_kernel, desc)
         self._arguments.append(c_args)
-        self._note_addition(desc, [arg.field for arg in args])
+        # Holding `desc` would also hold the buffers that `Stage.set` has replaced.
+        self._note_addition(describe, [arg.field for arg in args])
 
     def run(self, steps: int, *, progress: Progress = None) -> None:
         """Enqueues steps, and returns before the last are done, unless it reports progress.

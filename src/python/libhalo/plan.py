@@ -16,7 +16,6 @@ from ._opencl import events_in, events_out, room_for_events
 from .channel import ExchangeInfo, exchange_info
 from .field import Field, element, memory_of
 from .grid import Side
-from .reduction import OPS
 
 if TYPE_CHECKING:
     import pyopencl as cl
@@ -28,6 +27,12 @@ _FILLS: dict[str, int] = {
     "odd": lib.HALO_FILL_ODD,
     "even_cell": lib.HALO_FILL_EVEN_CELL,
     "odd_cell": lib.HALO_FILL_ODD_CELL,
+}
+_REVERSES = {
+    None: lib.HALO_OP_COPY,
+    "sum": lib.HALO_OP_SUM,
+    "min": lib.HALO_OP_MIN,
+    "max": lib.HALO_OP_MAX,
 }
 
 
@@ -71,6 +76,10 @@ class Fill:
     def _to_c(self, fields: Sequence[Field]) -> CData:
         if self.field not in fields:
             raise ValueError("a fill names a field that is not one of the plan's")
+        if not isinstance(self.sides, Side):
+            raise TypeError(f"a fill's sides must be a Side, not {self.sides!r}")
+        if self.value is not None and self.kind != "constant":
+            raise ValueError(f"only a 'constant' fill takes a value, and this is {self.kind!r}")
         value = None if self.value is None else memory_of(element(self.value, self.field.dtype))
         return struct(
             "halo_plan_fill",
@@ -149,7 +158,7 @@ class Plan(Handle):
             subsets=array("halo_subset", subsets and [s._to_c(ndim) for s in subsets]),
             fills=array("halo_plan_fill", c_fills),
             fill_count=len(c_fills),
-            reverse=lib.HALO_OP_COPY if reverse is None else choose(OPS, reverse, "reverse"),
+            reverse=choose(_REVERSES, reverse, "reverse"),
             copies=array("halo_plan_copy", None if copies is None else c_copies),
             copy_count=len(c_copies),
             corners=corners,

@@ -17,7 +17,7 @@ from .field import Field, number_in, reduced_type
 if TYPE_CHECKING:
     import pyopencl as cl
 
-OPS: dict[str, int] = {
+_OPS: dict[str, int] = {
     "sum": lib.HALO_OP_SUM,
     "min": lib.HALO_OP_MIN,
     "max": lib.HALO_OP_MAX,
@@ -47,7 +47,7 @@ class Reduction(Handle):
         after: Sequence[cl.Event | None] | None = None,
     ) -> None:
         """Enqueues "sum", "min", "max", "max_abs" or "exact_sum", or "dot" or "exact_dot"."""
-        code = choose(OPS, op, "op")
+        code = choose(_OPS, op, "op")
         self._call(
             lib.halo_reduction_begin,
             pointer_of(field, Field),
