@@ -12,31 +12,6 @@ enum {
     SHAPE_TEXT = 24 * H5S_MAX_RANK
 };
 
-/* HDF5 would clamp or round in silence. */
-static H5T_conv_ret_t refuse_inexact(H5T_conv_except_t kind, hid_t from_type, hid_t to_type,
-                                     void *from, void *to, void *session)
-{
-    (void)kind, (void)from_type, (void)to_type, (void)from, (void)to;
-    HL_SESSION_FAIL((hl_session *)session, HALO_ERROR_FILE,
-                    "\"%s\" holds a value that is no integer of the type asked for",
-                    ((hl_session *)session)->subject);
-    return H5T_CONV_ABORT;
-}
-
-static hid_t conversion_between(hl_session *session, hid_t stored, hid_t wanted)
-{
-    const H5T_class_t kind = H5Tget_class(stored);
-    const hid_t properties = hl_hold(session, H5Pcreate(H5P_DATASET_XFER));
-    if (H5Tget_class(wanted) != H5T_OPAQUE && kind != H5T_INTEGER && kind != H5T_FLOAT) {
-        HL_SESSION_FAIL(session, HALO_ERROR_FILE, "\"%s\" holds neither floats nor integers",
-                        session->subject);
-    }
-    if (H5Tget_class(wanted) == H5T_INTEGER) {
-        hl_h5_check(session, H5Pset_type_conv_cb(properties, refuse_inexact, session));
-    }
-    return properties;
-}
-
 bool hl_read_scalar(hl_session *session, halo_hdf5_scalar *scalar)
 {
     const size_t held = session->held_count;
@@ -46,16 +21,15 @@ bool hl_read_scalar(hl_session *session, halo_hdf5_scalar *scalar)
     }
     const hid_t attribute = hl_hold(session, H5Aopen(session->file, scalar->name, H5P_DEFAULT));
     const hid_t stored = hl_hold(session, H5Aget_type(attribute));
-    const hid_t wanted = hl_native_type(session, scalar->type, 0);
-    const hid_t conversion = conversion_between(session, stored, wanted);
+    const hl_conversion conversion = hl_conversion_to(session, stored, scalar->type, 0);
     halo_scalar value[2];
     if (H5Sget_simple_extent_npoints(hl_hold(session, H5Aget_space(attribute))) != 1 ||
-        H5Tget_size(stored) > sizeof value) {
+        conversion.widest > sizeof value) {
         HL_SESSION_FAIL(session, HALO_ERROR_FILE, "\"%s\" is not one number", scalar->name);
     }
     if (session->status == HALO_OK &&
         hl_h5_check(session, H5Aread(attribute, stored, value)) >= 0 &&
-        hl_h5_check(session, H5Tconvert(stored, wanted, 1, value, NULL, conversion)) >= 0) {
+        hl_convert(session, &conversion, 1, value)) {
         scalar->value = value[0];
     }
     hl_close_from(session, held);
@@ -199,14 +173,7 @@ bool hl_open_source(hl_session *session, const hl_entry *entry, int region, hl_s
         place_ghosts(session, source, &found);
     }
     require_shape(session, source, &found);
-    source->stored_type = hl_hold(session, H5Dget_type(source->dataset));
-    source->wanted_type = hl_native_type(session, entry->info.type, entry->info.element_size);
-    source->conversion = conversion_between(session, source->stored_type, source->wanted_type);
-    if (entry->info.type == HALO_OPAQUE &&
-        H5Tequal(source->stored_type, source->wanted_type) <= 0) {
-        HL_SESSION_FAIL(session, HALO_ERROR_FILE,
-                        "\"%s\" does not hold opaque elements of %u bytes", entry->name,
-                        entry->info.element_size);
-    }
+    source->conversion = hl_conversion_to(session, hl_hold(session, H5Dget_type(source->dataset)),
+                                          entry->info.type, entry->info.element_size);
     return session->status == HALO_OK;
 }

@@ -2,15 +2,14 @@
 #ifndef LIBHALO_HDF5_INSPECT_H
 #define LIBHALO_HDF5_INSPECT_H
 
-#include "session.h"
+#include "conversion.h"
 
 /* A region of a field, as a file has it. */
 typedef struct {
     const hl_entry *entry;
     halo_box box;
     hid_t dataset;
-    hid_t stored_type, wanted_type;
-    hid_t conversion; /* transfer properties that refuse to change an integer's value */
+    hl_conversion conversion;
 } hl_source;
 
 /* Opens the session's file. Returns whether libhalo wrote it. */

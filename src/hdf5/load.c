@@ -24,12 +24,11 @@ typedef struct {
 
 static uint64_t widest_point(const hl_source *source)
 {
-    const uint64_t stored = H5Tget_size(source->stored_type) * source->entry->info.components;
-    return stored > source->entry->point_bytes ? stored : source->entry->point_bytes;
+    return (uint64_t)source->conversion.widest * source->entry->info.components;
 }
 
-/* Returns whether it is in the slab. */
-static bool read_slab(loader *job, const hl_source *source, const halo_box *box, hid_t type)
+/* Returns whether the box is in the slab, as the file stores it. */
+static bool read_slab(loader *job, const hl_source *source, const halo_box *box)
 {
     hl_session *session = job->session;
     const uint64_t bytes = hl_points_in(box) * widest_point(source);
@@ -42,29 +41,33 @@ static bool read_slab(loader *job, const hl_source *source, const halo_box *box,
     const hid_t memory = hl_space_of(session, source->entry, box);
     const hid_t file = hl_selection(session, source->entry, &source->box, box);
     if (session->status == HALO_OK) {
-        hl_h5_check(session,
-                    H5Dread(source->dataset, type, memory, file, source->conversion, job->slab));
+        hl_h5_check(session, H5Dread(source->dataset, source->conversion.stored, memory, file,
+                                     H5P_DEFAULT, job->slab));
     }
     hl_close_from(session, held);
     return session->status == HALO_OK;
+}
+
+static bool convert_slab(const loader *job, const hl_source *source, const halo_box *box)
+{
+    const uint64_t count = hl_points_in(box) * source->entry->info.components;
+    return hl_convert(job->session, &source->conversion, (size_t)count, job->slab);
 }
 
 /* Slabs are cut across the slowest axis, so each is one run of the dataset. */
 static void check_slab(loader *job, const hl_source *source, const halo_box *box)
 {
     const uint32_t components = source->entry->info.components;
-    const uint64_t point_bytes = H5Tget_size(source->stored_type) * components;
+    const uint64_t point_bytes = H5Tget_size(source->conversion.stored) * components;
     if (job->slabs_seen++ % job->contents.team.process_count != job->contents.team.process ||
-        !read_slab(job, source, box, source->stored_type)) {
+        !read_slab(job, source, box)) {
         return;
     }
     if (job->checksum != NULL) {
         *job->checksum += hl_checksum(job->slab, hl_points_in(box) * point_bytes,
                                       hl_run_place(box, &source->box, point_bytes, 0));
     }
-    hl_h5_check(job->session, H5Tconvert(source->stored_type, source->wanted_type,
-                                         (size_t)(hl_points_in(box) * components), job->slab, NULL,
-                                         source->conversion));
+    convert_slab(job, source, box);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): each call halves the box */
@@ -81,7 +84,7 @@ static void visit_slabs(loader *job, const hl_source *source, const halo_box *bo
         visit_slabs(job, source, &halves[1]);
     } else if (!job->is_loading) {
         check_slab(job, source, box);
-    } else if (read_slab(job, source, box, source->wanted_type)) {
+    } else if (read_slab(job, source, box) && convert_slab(job, source, box)) {
         hl_session_note(job->session, halo_field_write(source->entry->field, box, job->slab));
     }
 }

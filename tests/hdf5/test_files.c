@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <hdf5.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -203,6 +204,68 @@ static void damaged_files_change_no_field(void **state)
     sample_destroy(&fields);
 }
 
+/* Stores the doubles as `stored`, which must hold them exactly, and loads them into a field. */
+static halo_status load_converted(const double *given, hsize_t count, hid_t stored, halo_type type,
+                                  void *loaded)
+{
+    const hid_t file = H5Fcreate("foreign.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
+    const hid_t space = H5Screate_simple(1, &count, NULL);
+    const hid_t dataset =
+        H5Dcreate2(file, "u", stored, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    assert_true(H5Dwrite(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, given) >= 0);
+    H5Dclose(dataset);
+    H5Sclose(space);
+    H5Fclose(file);
+    model_field *field = lone_field(shared_context(1), (halo_grid_desc){.size = {count}},
+                                    (halo_field_desc){.type = type});
+    const halo_status status =
+        halo_hdf5_load("foreign.h5", &(halo_hdf5_field){"u", field->field}, 1, NULL, NULL, 0);
+    assert_ok(halo_field_read(field->field, NULL, loaded));
+    free_lone_field(field);
+    return status;
+}
+
+/* The bits are NumPy's. */
+static void halves_are_the_nearest_ones(void **state)
+{
+    (void)state;
+    const double given[] = {0x1.fffp-15, 0.24999, -3.9999, 0.1,       0x1.002p0,
+                            0x1.006p0,   65519,   65520,   -1e9,      0x1.8p-24,
+                            0x1.1p-25,   0x1p-25, -1e-300, -INFINITY, NAN};
+    const uint16_t expected[] = {0x0400, 0x3400, 0xc400, 0x2e66, 0x3c00, 0x3c02, 0x7bff, 0x7c00,
+                                 0xfc00, 0x0002, 0x0001, 0x0000, 0x8000, 0xfc00, 0x7e00};
+    uint16_t loaded[sizeof given / sizeof *given];
+    assert_ok(
+        load_converted(given, sizeof given / sizeof *given, H5T_IEEE_F64BE, HALO_FLOAT16, loaded));
+    assert_memory_equal(loaded, expected, sizeof expected);
+}
+
+static void integers_are_exact_or_refused(void **state)
+{
+    (void)state;
+    const struct {
+        hid_t stored;
+        halo_type type;
+        double fits, does_not;
+    } cases[] = {{H5T_STD_I64BE, HALO_UINT64, 1, -1},
+                 {H5T_STD_U32BE, HALO_INT32, 0x1p31 - 1, 0x1p31},
+                 {H5T_STD_I64LE, HALO_INT32, 7, 0x1p31},
+                 {H5T_STD_I8LE, HALO_UINT32, 127, -1},
+                 {H5T_IEEE_F32LE, HALO_INT32, 0x1p30, 0x1p31},
+                 {H5T_IEEE_F32BE, HALO_UINT32, 0, -1},
+                 {H5T_IEEE_F64LE, HALO_INT64, 0x1p62, 0x1p63},
+                 {H5T_IEEE_F64BE, HALO_UINT64, 3, 2.5},
+                 {H5T_IEEE_F64BE, HALO_INT32, 0, NAN}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        uint64_t loaded = 0;
+        assert_ok(load_converted(&cases[i].fits, 1, cases[i].stored, cases[i].type, &loaded));
+        assert_int_equal(loaded, (uint64_t)cases[i].fits);
+        assert_refused(
+            load_converted(&cases[i].does_not, 1, cases[i].stored, cases[i].type, &loaded),
+            HALO_ERROR_FILE, "no integer");
+    }
+}
+
 static void what_a_file_lacks_is_named(void **state)
 {
     (void)state;
@@ -330,6 +393,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(other_ghosts_get_what_the_file_has),
         cmocka_unit_test(a_strict_loop_knows_that_loaded_ghosts_are_stale),
         cmocka_unit_test(damaged_files_change_no_field),
+        cmocka_unit_test(halves_are_the_nearest_ones),
+        cmocka_unit_test(integers_are_exact_or_refused),
         cmocka_unit_test(what_a_file_lacks_is_named),
         cmocka_unit_test(bad_arguments_are_refused),
         cmocka_unit_test(links_and_permissions_stay),

@@ -34,8 +34,9 @@ class Foreign(InFolder):
             (">i2", {}),
         ]:
             with self.subTest(dtype=dtype):
-                # These are exact in every float, so that no rounding is in question.
-                values = (np.round(VALUES * 1000) / 8).astype(dtype)
+                values = (VALUES * 100).astype(dtype)
+                # As floats these round up to a power of two, the first from a subnormal number.
+                values[0, 0, :3] = np.array([2.0**-126, 0.25, 4]) * (1 - 1e-10)
                 write(values, **options)
                 self.expect(values)
         write(VALUES)
