@@ -58,4 +58,10 @@ uint64_t hl_run_place(const halo_box *box, const halo_box *region, uint64_t poin
 /* What the bytes at `place` in a dataset add to its checksum. Shares add up however it is cut. */
 uint64_t hl_checksum(const unsigned char *data, uint64_t bytes, uint64_t place);
 
+/* A file never holds a checksum of 0, or one that was wiped along with its data would pass. */
+static inline uint64_t hl_stored_checksum(uint64_t sum)
+{
+    return sum != 0 ? sum : UINT64_MAX;
+}
+
 #endif

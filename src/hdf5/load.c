@@ -158,7 +158,7 @@ static bool check_field(loader *job, const hl_entry *entry)
         return false;
     }
     hl_session_note(job->session, hl_team_sum(&job->contents.team, &found, 1));
-    if (found != saved) {
+    if (has_checksum && hl_stored_checksum(found) != saved) {
         char path[HL_PATH_BYTES];
         hl_dataset_path(path, entry, HL_CHECKSUM);
         HL_SESSION_FAIL(job->session, HALO_ERROR_FILE,

@@ -124,8 +124,9 @@ static halo_status commit(halo_hdf5_writer *writer)
 {
     hl_destination *to = &writer->to;
     for (uint32_t i = 0; i < writer->contents.count; i++) {
-        HL_H5_TRY(hl_draft_write(&to->draft, &to->checksums[i], sizeof to->checksums[i],
-                                 to->offsets[i][HL_CHECKSUM]));
+        const uint64_t checksum = hl_stored_checksum(to->checksums[i]);
+        HL_H5_TRY(
+            hl_draft_write(&to->draft, &checksum, sizeof checksum, to->offsets[i][HL_CHECKSUM]));
     }
     HL_H5_TRY(hl_draft_write(&to->draft, writer->header.bytes, writer->header.size, 0));
     HL_H5_TRY(hl_draft_commit(&to->draft));

@@ -1,5 +1,6 @@
 """Files that h5py wrote or changed, as heat restarts from them."""
 
+import os
 import unittest
 
 from support import InFolder, need, np
@@ -74,6 +75,18 @@ class Foreign(InFolder):
             file.seek(place + 40)
             file.write(b"damage")
         self.refused("cannot load 'in.h5': \"u\": HDF5 reports")
+
+    def test_zeros_in_place_of_the_data_and_their_checksum(self):
+        write(0 * VALUES)
+        self.heat(f"{RESTART} 0 --checkpoint in.h5")
+        self.expect(0 * VALUES)
+        with h5py.File("in.h5") as file:
+            start = file["u"].id.get_offset()
+        # So ends a copy that set its room aside, and was cut short.
+        size = os.path.getsize("in.h5")
+        os.truncate("in.h5", start)
+        os.truncate("in.h5", size)
+        self.refused("is corrupted")
 
     def test_a_checkpoint_that_was_changed(self):
         self.heat("--size 9x7x5 --steps 0 --checkpoint in.h5")
