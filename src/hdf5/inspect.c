@@ -60,6 +60,15 @@ bool hl_open_file(hl_session *session, const char *path)
     return is_ours;
 }
 
+static bool is_group(hl_session *session, const char *path)
+{
+    const size_t held = session->held_count;
+    const hid_t object = hl_hold(session, H5Oopen(session->file, path, H5P_DEFAULT));
+    const H5I_type_t kind = H5Iget_type(object);
+    hl_close_from(session, held);
+    return kind == H5I_GROUP;
+}
+
 /* Returns a held dataset, or a negative number if there is none. HDF5 must be asked group by group,
  * or a missing one would look like damage. */
 static hid_t open_dataset(hl_session *session, const hl_entry *entry, int which)
@@ -70,8 +79,9 @@ static hid_t open_dataset(hl_session *session, const hl_entry *entry, int which)
     for (size_t end = 1, length = strlen(path); end <= length; end++) {
         const char next = path[end];
         path[end] = '\0';
-        if ((next == '/' || next == '\0') &&
-            hl_h5_check(session, H5Lexists(session->file, path, H5P_DEFAULT)) <= 0) {
+        if (((next == '/' || next == '\0') &&
+             hl_h5_check(session, H5Lexists(session->file, path, H5P_DEFAULT)) <= 0) ||
+            (next == '/' && !is_group(session, path))) {
             return H5I_INVALID_HID;
         }
         path[end] = next;

@@ -49,6 +49,8 @@ class Foreign(InFolder):
         with h5py.File("in.h5", "a") as file:
             file["u"] = h5py.SoftLink("/run/state/temperature")
             file.attrs["step"] = np.int16(3)
+            # A checkpoint has a group of this name.
+            file["halo"] = [1, 2]
         self.expect(VALUES, steps=3)
         self.refused("at step 3, beyond --steps")
 
