@@ -86,7 +86,10 @@ static halo_status create(hl_draft *draft, uint64_t size)
     const mode_t mode = replaces ? old.st_mode & 0777 : 0666;
     draft->file = openat(draft->folder, draft->name,
                          O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, mode);
-    HL_H5_TRY(require(draft, draft->file >= 0));
+    if (draft->file < 0) {
+        return HL_H5_FAIL(HALO_ERROR_FILE, "cannot write '%s': %s, for its draft '%s'", draft->path,
+                          strerror(errno), draft->name);
+    }
     HL_H5_TRY(claim(draft));
     if (replaces) {
         /* Some file systems have no permissions to keep. */

@@ -333,6 +333,8 @@ static void bad_arguments_are_refused(void **state)
     assert_refused(sample_save(writer, "absent/a"), HALO_ERROR_FILE, "'absent/a': No such file");
     assert_int_equal(mkfifo("fifo", 0600), 0);
     assert_refused(sample_save(writer, "fifo"), HALO_ERROR_FILE, "not a regular file");
+    assert_int_equal(symlink("fifo", "b.draft"), 0);
+    assert_refused(sample_save(writer, "b"), HALO_ERROR_FILE, "its draft 'b.draft'");
     assert_int_not_equal(access("a", F_OK), 0);
     assert_ok(sample_save(writer, "a"));
     halo_hdf5_writer_destroy(writer);
