@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -137,6 +138,32 @@ void example_check_output(const char *path)
     require(file >= 0);
     close(file);
     example_drop_output();
+}
+
+/* Spells `path` without links or dots, also if no file is there yet. Fails if its folder is not. */
+static bool find_place(const char *path, char place[2 * PATH_MAX])
+{
+    given = path;
+    follow_links();
+    const size_t length = folder_length(target);
+    char folder[PATH_MAX + 1];
+    snprintf(folder, sizeof folder, "%.*s.", (int)length, target);
+    if (realpath(folder, place) == NULL) {
+        return false;
+    }
+    snprintf(place + strlen(place), PATH_MAX + 1, "/%s", target + length);
+    return true;
+}
+
+void example_check_apart(const char *option, const char *path, const char *other_option,
+                         const char *other_path)
+{
+    char place[2 * PATH_MAX], other_place[2 * PATH_MAX];
+    if (path != NULL && other_path != NULL && find_place(path, place) &&
+        find_place(other_path, other_place) && strcmp(place, other_place) == 0 &&
+        needs_draft(inspect(path))) {
+        example_fail("%s would replace '%s', the file of %s", option, other_path, other_option);
+    }
 }
 
 uint64_t example_begin_output(const char *path)

@@ -10,6 +10,11 @@
 /* Fails now if writing `path` is bound to fail later. It changes nothing. */
 void example_check_output(const char *path);
 
+/* Fails if writing the file of `option` would replace that of `other_option`, however they are
+ * spelt. Either path may be NULL. */
+void example_check_apart(const char *option, const char *path, const char *other_option,
+                         const char *other_path);
+
 /* Returns the number of the draft, or 0 if `path` needs none. */
 uint64_t example_begin_output(const char *path);
 

@@ -107,6 +107,16 @@ example_saver_options example_saver_parse(int *argc, char **argv)
     return options;
 }
 
+void example_saver_check_result(const example_saver_options *options, const char *option,
+                                const char *path)
+{
+    if (path != NULL) {
+        example_check_output(path);
+        example_check_apart(option, path, "--checkpoint", options->checkpoint);
+        example_check_apart(option, path, "--restart", options->restart);
+    }
+}
+
 static uint64_t current_step(const example_saver *saver)
 {
     halo_loop_info info = {.struct_size = sizeof info};

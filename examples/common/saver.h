@@ -27,6 +27,11 @@ extern const char example_saver_help[];
  * from now on only ask the run to stop. */
 example_saver_options example_saver_parse(int *argc, char **argv);
 
+/* Fails now if the result that `option` asks for cannot be written, or would replace a checkpoint.
+ * `path` is NULL if it asks for none. */
+void example_saver_check_result(const example_saver_options *options, const char *option,
+                                const char *path);
+
 typedef struct example_saver {
     example_saver_options options;
     halo_loop *loop;

@@ -201,13 +201,15 @@ void heat_check_files(const heat_solver *solver)
     if (options->input != NULL) {
         close(open_input(options));
     }
-    if (options->output != NULL) {
-        example_check_output(options->output);
-    }
     if (options->picture != NULL) {
         check_picture(options);
-        example_check_output(options->picture);
     }
+    example_saver_check_result(&options->saving, "--output", options->output);
+    example_saver_check_result(&options->saving, "--picture", options->picture);
+    example_check_apart("--picture", options->picture, "--output", options->output);
+    /* --output may replace the input, since it is of the same kind. */
+    example_check_apart("--picture", options->picture, "--input", options->input);
+    example_check_apart("--checkpoint", options->saving.checkpoint, "--input", options->input);
 }
 
 void heat_load(const heat_solver *solver)

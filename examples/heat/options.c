@@ -223,10 +223,6 @@ heat_options heat_parse_options(int argc, char **argv)
     if (options.input != NULL && saving.restart != NULL) {
         example_fail("give --input or --restart, not both");
     }
-    if (options.output != NULL && saving.checkpoint != NULL &&
-        strcmp(options.output, saving.checkpoint) == 0) {
-        example_fail("--output would replace the checkpoint '%s'", saving.checkpoint);
-    }
     if (options.radius * options.exchange_every > HALO_MAX_GHOST_WIDTH) {
         example_fail("--radius times --exchange-every must be at most %d", HALO_MAX_GHOST_WIDTH);
     }

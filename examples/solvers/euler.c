@@ -278,11 +278,10 @@ int main(int argc, char **argv)
     } else if (f.size[1] == 0 || f.size[2] != 0) {
         example_fail("--size needs two numbers, as in 400x8");
     }
-    for (int i = 0; i < 2 && example_rank() == 0; i++) {
-        const char *path = i == 0 ? output : picture;
-        if (path != NULL) {
-            example_check_output(path);
-        }
+    if (example_rank() == 0) {
+        example_saver_check_result(&saving, "--output", output);
+        example_saver_check_result(&saving, "--picture", picture);
+        example_check_apart("--picture", picture, "--output", output);
     }
 
     halo_context *context = solver_context(&setup);

@@ -92,12 +92,16 @@ class Checkpoints(InFolder):
         self.check_restart()
 
     def test_mistakes_are_refused_before_the_run(self):
+        os.symlink("c", "link")
+        self.heat(f"{PROBLEM} --steps 0 --output raw")
         for flags, cause in [
             ("--checkpoint-every 2", "--checkpoint-every needs --checkpoint"),
             ("--series s --series-every 0", "--series-every needs a whole number"),
             ("--checkpoint absent/c", "cannot write 'absent/c'"),
             ("--series absent/s", "cannot write 'absent/s.hdf.series'"),
-            ("--checkpoint c --output c", "would replace the checkpoint"),
+            ("--checkpoint ./c --output c", "--output would replace './c', the file of --check"),
+            ("--restart c --output link", "--output would replace 'c', the file of --restart"),
+            ("--input raw --checkpoint raw", "--checkpoint would replace 'raw'"),
             ("--restart c --input c", "not both"),
             ("--restart", "--restart needs a value"),
         ]:

@@ -262,6 +262,7 @@ static void euler_refuses_bad_options(void **state)
     expect_refusal("--time -1", "--time needs a number");
     expect_refusal("--time 0,2", "--time needs a number");
     expect_refusal("--output nowhere/tube.raw", "nowhere/tube.raw");
+    expect_refusal("--output tube --picture ./tube", "--picture would replace 'tube'");
 }
 
 static void mesh_agrees(void **state)
