@@ -252,7 +252,7 @@ int example_saver_end(example_saver *saver)
     close_output(&saver->frames);
     const halo_bridge *bridge = bridge_of(saver);
     if (saver->signal != 0 && (bridge == NULL || bridge->process == 0)) {
-        fprintf(stderr, "\nStopped by %s after step %" PRIu64 "; go on with --restart %s\n",
+        fprintf(stderr, "\nStopped by %s after step %" PRIu64 "; to go on, add --restart %s\n",
                 saver->signal == SIGTERM ? "SIGTERM" : "SIGINT", current_step(saver),
                 saver->options.checkpoint);
     }

@@ -23,6 +23,13 @@ enum {
     COMPONENTS
 };
 
+/* The numbers that a checkpoint holds. */
+enum {
+    TIME,
+    WRAPS_IN_X,
+    SCALARS
+};
+
 enum {
     STEPS_PER_LOOK = 50
 };
@@ -46,7 +53,7 @@ typedef struct flow {
     halo_field *state, *guess;
     halo_reduction *dt, *time, *idle;
     halo_loop *loop;
-    halo_hdf5_scalar saved_time;
+    halo_hdf5_scalar saved[SCALARS];
 } flow;
 
 static gas sod(double x, double y, double height)
@@ -191,18 +198,18 @@ static bool make_steps(const flow *f, uint64_t most)
 static void note_time(void *user)
 {
     flow *f = user;
-    f->saved_time.value.f64 = result_of(f->time);
+    f->saved[TIME].value.f64 = result_of(f->time);
 }
 
 /* Runs from the saver's start to the end, or to a signal, and returns the exit status. */
 static int run(const flow *f, example_saver *saver, uint64_t last_step)
 {
-    if (f->saved_time.value.f64 > f->end || saver->first_step > last_step) {
+    if (f->saved[TIME].value.f64 > f->end || saver->first_step > last_step) {
         example_fail("'%s' is beyond --time or --steps, which count from the very start",
                      saver->options.restart);
     }
     /* A step of length 0 changes nothing, and finds the first time step. */
-    CHECK(halo_reduction_set(f->time, f->saved_time.value.f64));
+    CHECK(halo_reduction_set(f->time, f->saved[TIME].value.f64));
     CHECK(halo_loop_run(f->loop, 1));
     CHECK(halo_loop_set_steps(f->loop, saver->first_step));
 
@@ -254,7 +261,7 @@ static void write_density(const flow *f, const char *output, const char *picture
 
 int main(int argc, char **argv)
 {
-    flow f = {.end = -1, .saved_time = {"time", .type = HALO_FLOAT64}};
+    flow f = {.end = -1};
     const char *name = "sod", *output = NULL, *picture = NULL;
     uint64_t last_step = UINT64_MAX;
     const solver_option options[] = {
@@ -292,17 +299,17 @@ int main(int argc, char **argv)
     if (saving.restart == NULL) {
         fill(&f, posed);
     }
-    const halo_hdf5_field saved = {"state", f.state};
-    example_saver saver = {saving,
-                           f.loop,
-                           &saved,
-                           1,
-                           &f.saved_time,
-                           1,
-                           note_time,
-                           &f,
-                           .length = {1, (double)f.size[1] / (double)f.size[0]}};
+    const halo_hdf5_field state = {"state", f.state};
+    f.saved[TIME] = (halo_hdf5_scalar){"time", HALO_FLOAT64, {.f64 = 0}};
+    f.saved[WRAPS_IN_X] = (halo_hdf5_scalar){"wraps_in_x", HALO_UINT64, {.u64 = posed->wraps_in_x}};
+    example_saver saver = {
+        saving,    f.loop,  &state,
+        1,         f.saved, SCALARS,
+        note_time, &f,      .length = {1, (double)f.size[1] / (double)f.size[0]}};
     example_saver_start(&saver);
+    if (f.saved[WRAPS_IN_X].value.u64 != posed->wraps_in_x) {
+        example_fail("'%s' was saved with another --problem than %s", saving.restart, name);
+    }
     const double first_mass = total_mass(&f);
     const int status = run(&f, &saver, last_step);
     if (status == 0) {

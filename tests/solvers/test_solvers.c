@@ -251,7 +251,9 @@ static void euler_restarts_on_another_split(void **state)
     expect_exit(0, "test -s frame_000010.hdf && rm frame*");
     assert_int_equal(run(problem, "--split 2x2 --restart euler.h5"), expected);
     assert_int_equal(number_after(" after "), steps);
-    expect_refusal("--size 25x13 --time 0.1 --restart euler.h5", "is beyond --time");
+    expect_refusal("--problem kelvin-helmholtz --size 25x13 --time 0.1 --restart euler.h5",
+                   "is beyond --time");
+    expect_refusal("--size 25x13 --restart euler.h5", "another --problem than sod");
 }
 
 static void euler_refuses_bad_options(void **state)
