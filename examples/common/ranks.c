@@ -104,6 +104,14 @@ halo_context *example_create_context(const halo_context_desc *desc)
     return context;
 }
 
+uint64_t example_sum(uint64_t value)
+{
+    if (joined) {
+        MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
+    }
+    return value;
+}
+
 void example_gather(halo_field *field, void *values)
 {
     CHECK(joined ? halo_mpi_field_gather(field, 0, values) : halo_field_read(field, NULL, values));
@@ -123,6 +131,11 @@ halo_context *example_create_context(const halo_context_desc *desc)
     halo_context *context;
     CHECK(halo_context_create(&context, desc));
     return context;
+}
+
+uint64_t example_sum(uint64_t value)
+{
+    return value;
 }
 
 void example_gather(halo_field *field, void *values)

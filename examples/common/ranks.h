@@ -19,6 +19,9 @@ uint32_t example_rank_count(void);
 /* A context over all ranks. */
 halo_context *example_create_context(const halo_context_desc *desc);
 
+/* The sum of all ranks' values, modulo 2^64. */
+uint64_t example_sum(uint64_t value);
+
 /* Gathers a whole field on rank 0. */
 void example_gather(halo_field *field, void *values);
 

@@ -198,6 +198,23 @@ static uint64_t iterate(solver *s, const level *top, halo_field *x)
     return info.steps;
 }
 
+/* Sets `sum` to `field` plus a multiple of a function. Each rank reads and writes its own cells
+ * alone. */
+static void add_function(halo_field *sum, halo_field *field, uint64_t size, double factor,
+                         double (*function)(double, double))
+{
+    double *row = example_allocate(size, sizeof *row);
+    for (uint64_t y = 0; y < size; y++) {
+        const halo_box box = {{0, (int64_t)y}, {size, 1}};
+        CHECK(halo_field_read(field, &box, row));
+        for (uint64_t x = 0; x < size; x++) {
+            row[x] += factor * at_cell(function, y * size + x, size);
+        }
+        CHECK(halo_field_write(sum, &box, row));
+    }
+    free(row);
+}
+
 /* Returns the root mean square of the solution's error. */
 static double solve(solver *s, uint64_t size)
 {
@@ -209,25 +226,15 @@ static double solve(solver *s, uint64_t size)
     const halo_grid_desc desc = {.size = {size, size}, .granule = {granule, granule}};
     const level top = create_level(s, solver_grid(s->context, &s->setup, desc), size, false);
     halo_field *x = create_vector(top.grid);
-    const uint64_t cells = size * size;
-    double *values = example_allocate(cells, sizeof *values);
-    for (uint64_t i = 0; i < cells; i++) {
-        values[i] = at_cell(source, i, size) / (double)cells;
-    }
-    CHECK(halo_field_write(top.r, NULL, values));
+    const double cells = (double)(size * size);
+    add_function(top.r, top.r, size, 1 / cells, source);
 
     const uint64_t iterations = iterate(s, &top, x);
 
-    /* Each rank reads and writes its own cells alone. */
-    CHECK(halo_field_read(x, NULL, values));
-    for (uint64_t i = 0; i < cells; i++) {
-        values[i] -= at_cell(exact, i, size);
-    }
-    CHECK(halo_field_write(top.spare, NULL, values));
-    const double error = sqrt(squared_norm(top.spare) / (double)cells);
+    add_function(top.spare, x, size, -1, exact);
+    const double error = sqrt(squared_norm(top.spare) / cells);
     printf("size %" PRIu64 ": %" PRIu64 " iterations, error %.4g\n", size, iterations, error);
     solver_print_checksum(&x, 1);
-    free(values);
     halo_field_destroy(x);
     destroy_level(&top);
     return error;

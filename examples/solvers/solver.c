@@ -134,18 +134,33 @@ void *solver_gather(halo_field *field, uint64_t *count)
     return values;
 }
 
+/* Sums this rank's bytes, each weighted by its place among all. `*place` moves past the field. */
+static uint64_t weigh_own_bytes(halo_field *field, uint64_t *place)
+{
+    halo_field_info info = {.struct_size = sizeof info};
+    CHECK(halo_field_get_info(field, &info));
+    const size_t row_bytes = info.size[0] * info.components * info.element_size;
+    uint8_t *row = example_allocate(row_bytes, 1);
+    uint64_t sum = 0;
+    for (uint64_t i = 0; i < info.size[1] * info.size[2]; i++) {
+        const halo_box box = {{0, (int64_t)(i % info.size[1]), (int64_t)(i / info.size[1])},
+                              {info.size[0], 1, 1}};
+        memset(row, 0, row_bytes);
+        CHECK(halo_field_read(field, &box, row));
+        for (size_t at = 0; at < row_bytes; at++) {
+            const uint64_t product = ++*place * UINT64_C(0x9e3779b97f4a7c15);
+            sum += row[at] * (product ^ product >> 32);
+        }
+    }
+    free(row);
+    return sum;
+}
+
 void solver_print_checksum(halo_field *const *fields, uint32_t count)
 {
-    uint32_t hash = 2166136261U; /* FNV-1a */
+    uint64_t sum = 0, place = 0;
     for (uint32_t i = 0; i < count; i++) {
-        halo_field_info info = {.struct_size = sizeof info};
-        CHECK(halo_field_get_info(fields[i], &info));
-        uint64_t elements;
-        uint8_t *bytes = solver_gather(fields[i], &elements);
-        for (uint64_t at = 0; at < elements * info.element_size; at++) {
-            hash = (hash ^ bytes[at]) * 16777619U;
-        }
-        free(bytes);
+        sum += weigh_own_bytes(fields[i], &place);
     }
-    printf("checksum %" PRIu32 "\n", hash);
+    printf("checksum %" PRIu64 "\n", example_sum(sum) >> 32);
 }

@@ -54,7 +54,7 @@ halo_grid *solver_grid(halo_context *context, const solver_setup *setup, halo_gr
 /* Gathers a field on rank 0; `*count` gets its number of elements. Free the result. */
 void *solver_gather(halo_field *field, uint64_t *count);
 
-/* Prints a hash of the fields' bits, in global order. */
+/* Prints a hash of the fields' bits that is the same for any split. It gathers nothing. */
 void solver_print_checksum(halo_field *const *fields, uint32_t count);
 
 #endif
