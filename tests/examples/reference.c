@@ -1,5 +1,7 @@
 #include "reference.h"
 
+#include "doubles.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -148,8 +150,7 @@ void expect_right_solution(const problem *task)
     static values result;
     assert_true(cell_count(task) < MOST_CELLS);
     if (task->doubles) {
-        expect_exit(0, "if \"$BIN/halo-info\" --json | grep 'default.: true.*doubles.: false'; "
-                       "then echo 'scenario skipped: a device lacks doubles'; fi");
+        skip_without_doubles();
     }
     write_random_input(task, u[0]);
     for (int step = 0; step < task->steps; step++) {

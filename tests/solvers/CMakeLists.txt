@@ -1,5 +1,6 @@
 add_executable(test_solvers test_solvers.c shock_tube.c)
 halo_configure_target(test_solvers)
+target_include_directories(test_solvers PRIVATE ../examples)
 target_link_libraries(test_solvers PRIVATE test_shell m)
 set_target_properties(test_solvers PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
@@ -10,7 +11,7 @@ if(TARGET halo-check)
 endif()
 foreach(solver euler poisson lbm fdtd retrofit mesh)
   set(test NAME solvers.${solver} COMMAND test_solvers "${solver}_*"
-    ENVIRONMENT "SOLVER=$<TARGET_FILE:${solver}>" ${checker})
+    ENVIRONMENT "BIN=$<TARGET_FILE_DIR:${solver}>" "SOLVER=$<TARGET_FILE:${solver}>" ${checker})
   if(COMMAND halo_add_mpi_test AND solver MATCHES "euler|poisson")
     halo_add_mpi_test(${test})
   else()

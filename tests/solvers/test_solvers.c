@@ -1,5 +1,6 @@
 /* Each solver checks itself against physics. These tests add that its result depends neither on
  * the split, nor on the transport, nor on the order in which commands happen to run. */
+#include "doubles.h"
 #include "shell.h"
 #include "shock_tube.h"
 
@@ -137,13 +138,6 @@ static void retrofit_follows_halo_devices(void **state)
     expect_text("HALO_DEVICES names device 999");
 }
 
-static void need_doubles(void)
-{
-    expect_exit(0, "if \"$(dirname \"$SOLVER\")/halo-info\" --json | grep -q 'default\": "
-                   "true.*doubles\": false'; "
-                   "then echo 'scenario skipped: a device lacks doubles'; fi");
-}
-
 /* MPI's test environment names the launcher. */
 static void expect_one_result_on_ranks(const char *problem)
 {
@@ -163,7 +157,7 @@ static const char *const plane_splits[TRANSPORTS] = {"2x2", "3x1", "1x3", "2x3",
 static void poisson_agrees(void **state)
 {
     (void)state;
-    need_doubles();
+    skip_without_doubles();
     expect_one_result("--size 7", plane_splits);
     expect_one_result("--size 18 --multigrid", plane_splits);
     expect_one_result_on_ranks("--size 18 --multigrid");
@@ -172,7 +166,7 @@ static void poisson_agrees(void **state)
 static void poisson_iterates_no_longer_on_finer_grids(void **state)
 {
     (void)state;
-    need_doubles();
+    skip_without_doubles();
     run("--size 32", "--parts 2");
     assert_true(number_after("size 64: ") > 3 * number_after("size 32: ") / 2);
     const double error = real_after("iterations, error ");
@@ -212,7 +206,7 @@ static double tube_error(int cells)
 static void euler_matches_the_exact_shock_tube(void **state)
 {
     (void)state;
-    need_doubles();
+    skip_without_doubles();
     /* The textbook's values, as a check of the reference itself. */
     assert_true(fabs(shock_tube_density(0.6, 0.2) - 0.42632) < 1e-5);
     assert_true(fabs(shock_tube_density(0.8, 0.2) - 0.26557) < 1e-5);
@@ -228,7 +222,7 @@ static void euler_matches_the_exact_shock_tube(void **state)
 static void euler_agrees(void **state)
 {
     (void)state;
-    need_doubles();
+    skip_without_doubles();
     const char *problem = "--problem kelvin-helmholtz --size 25x13 --time 0.1";
     expect_one_result(problem, plane_splits);
     expect_one_result_on_ranks(problem);
@@ -238,7 +232,7 @@ static void euler_agrees(void **state)
 static void euler_restarts_on_another_split(void **state)
 {
     (void)state;
-    need_doubles();
+    skip_without_doubles();
     expect_exit(0, "if \"$SOLVER\" --help --restart x 2>&1 | grep 'needs HDF5'; "
                    "then echo 'scenario skipped: there is no HDF5'; fi");
     const char *problem = "--problem kelvin-helmholtz --size 25x13 --time 0.2";
@@ -284,7 +278,7 @@ static void mesh_agrees_with_a_node_per_part(void **state)
 int main(int argc, char **argv)
 {
     if (argc != 2) {
-        fprintf(stderr, "usage: SOLVER=path/to/lbm test_solvers 'lbm_*'\n");
+        fprintf(stderr, "usage: BIN=bin SOLVER=bin/lbm test_solvers 'lbm_*'\n");
         return EXIT_FAILURE;
     }
     const struct CMUnitTest tests[] = {
