@@ -140,7 +140,8 @@ void example_check_output(const char *path)
     example_drop_output();
 }
 
-/* Spells `path` without links or dots, also if no file is there yet. Fails if its folder is not. */
+/* Spells `path` without links or dots, also if no file is there yet. Returns whether its folder
+ * exists. */
 static bool find_place(const char *path, char place[2 * PATH_MAX])
 {
     given = path;

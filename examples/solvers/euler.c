@@ -302,10 +302,15 @@ int main(int argc, char **argv)
     const halo_hdf5_field state = {"state", f.state};
     f.saved[TIME] = (halo_hdf5_scalar){"time", HALO_FLOAT64, {.f64 = 0}};
     f.saved[WRAPS_IN_X] = (halo_hdf5_scalar){"wraps_in_x", HALO_UINT64, {.u64 = posed->wraps_in_x}};
-    example_saver saver = {
-        saving,    f.loop,  &state,
-        1,         f.saved, SCALARS,
-        note_time, &f,      .length = {1, (double)f.size[1] / (double)f.size[0]}};
+    example_saver saver = {.options = saving,
+                           .loop = f.loop,
+                           .fields = &state,
+                           .field_count = 1,
+                           .scalars = f.saved,
+                           .scalar_count = SCALARS,
+                           .update_scalars = note_time,
+                           .user = &f,
+                           .length = {1, (double)f.size[1] / (double)f.size[0]}};
     example_saver_start(&saver);
     if (f.saved[WRAPS_IN_X].value.u64 != posed->wraps_in_x) {
         example_fail("'%s' was saved with another --problem than %s", saving.restart, name);
