@@ -30,7 +30,7 @@ halo_status hl_call_on_part(const hl_cursor *cursor, const hl_node *node, uint32
                       node->side,
                       queue->handle,
                       .block = hl_box_export(&block),
-                      .step = cursor->steps,
+                      .step = cursor->steps + loop->step_offset,
                       .storage = storage};
     hl_box boxes[6];
     const size_t count = hl_cut_into_boxes(&node->shares[part].cells, boxes);

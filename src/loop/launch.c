@@ -24,7 +24,7 @@ static void bind_kernel(const hl_cursor *cursor, const hl_node *node, const hl_u
             hl_kernel_bind_field(kernel, part, node->stage->uses.items[u].arg, field);
         }
     }
-    hl_kernel_bind_step(kernel, part, cursor->steps);
+    hl_kernel_bind_step(kernel, part, cursor->steps + cursor->loop->step_offset);
 }
 
 halo_status hl_launch_on_part(const hl_cursor *cursor, const hl_node *node, uint32_t part)

@@ -90,7 +90,7 @@ halo_status halo_loop_get_info(const halo_loop *loop, halo_loop_info *info)
 {
     HL_REQUIRE_POINTER(loop);
     halo_loop_info ours = {
-        .steps = loop->steps,
+        .steps = loop->steps + loop->step_offset,
         .description = "The step is not compiled yet. A run does that, even one of 0 steps.\n"};
     if (loop->schedule != NULL) {
         ours.deep_plan = loop->schedule->plans[HL_ROUND];
@@ -253,12 +253,6 @@ halo_status halo_loop_set_steps(halo_loop *loop, uint64_t steps)
         hl_agree(loop->grid->context,
                  steps <= INT64_MAX ? HALO_OK : HL_FAIL(HALO_ERROR_LIMIT, "steps is 2^63 or more"),
                  &agreement));
-    loop->steps = steps;
-    HL_EACH (const hl_record, record, loop->records) {
-        for (uint32_t i = 0; record->kernel.parts != NULL && i < loop->grid->context->local_count;
-             i++) {
-            record->kernel.bound_until[i] = 0;
-        }
-    }
+    loop->step_offset = steps - loop->steps;
     return HALO_OK;
 }

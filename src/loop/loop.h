@@ -66,7 +66,8 @@ struct halo_loop {
     hl_schedule *schedule; /* NULL until the first run after an addition */
     bool has_new_buffers;  /* of the user's own, since the last run */
     hl_loop_part *parts;
-    uint64_t steps;
+    uint64_t steps;       /* enqueued so far; it only grows */
+    uint64_t step_offset; /* makes that the user's count, modulo 2^64 */
 };
 
 static inline hl_record *hl_record_of(const halo_loop *loop, const hl_stage *stage)

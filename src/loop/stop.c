@@ -86,7 +86,7 @@ halo_status hl_conclude_watch(const halo_loop *loop, const halo_stop_desc *stop,
     }
     HL_TRY(look(part, stop, loop->steps - first_step));
     *info = (halo_stop_info){.met = part->stops && !isnan(part->result),
-                             .steps = first_step + part->looked_at,
+                             .steps = first_step + part->looked_at + loop->step_offset,
                              .result = part->result};
     return HALO_OK;
 }

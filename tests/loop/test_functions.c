@@ -269,6 +269,29 @@ static void test_a_restart_restores_the_clock(void **state)
     }
 }
 
+/* As when a solver numbers its sweeps from 0 in each time step. Nothing else here waits. */
+static void test_resetting_the_clock_still_paces_the_host(void **state)
+{
+    (void)state;
+    scenario spec = stencil_scenario(1, 12, 10, 0);
+    spec.ops[1].takes_step = true;
+    rig *test = rig_start(&spec, NULL);
+    halo_stats before = {.struct_size = sizeof before};
+    halo_stats after = before;
+    rig_run_and_check(test, 1);
+    assert_ok(halo_context_get_stats(test->context, &before));
+    for (uint32_t run = 0; run < 32; run++) {
+        test->host.steps = 0;
+        assert_ok(halo_loop_set_steps(test->loop, 0));
+        assert_ok(rig_run(test, 1));
+    }
+    assert_ok(halo_context_get_stats(test->context, &after));
+    assert_true(after.host_wait_seconds > before.host_wait_seconds);
+    assert_int_equal(rig_loop_info(test).steps, 1);
+    rig_check(test);
+    rig_free(test);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -280,6 +303,7 @@ int main(void)
         cmocka_unit_test(test_a_tile_kernel_gets_whole_groups),
         cmocka_unit_test(test_tables_and_probes_change_between_runs),
         cmocka_unit_test(test_a_restart_restores_the_clock),
+        cmocka_unit_test(test_resetting_the_clock_still_paces_the_host),
     };
     return cmocka_run_group_tests(tests, NULL, release_shared_contexts);
 }
