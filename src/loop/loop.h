@@ -41,6 +41,7 @@ typedef struct {
     hl_relay *relays;                   /* per completion of the step */
     HL_LIST(hl_packing) packings;
     hl_text description;
+    bool takes_buffers;          /* of the user's own, in any process */
     bool threaded;               /* its runs use the feeder threads */
     hl_binding *feeder_bindings; /* room for each feeder's copy of `bindings` */
 

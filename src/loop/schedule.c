@@ -80,6 +80,16 @@ static halo_status finish(halo_loop *loop, const hl_agreement *agreement)
                                 "writer a field of its own.\n");
 }
 
+static bool takes_buffers(const hl_step *step)
+{
+    HL_EACH (const hl_operand, operand, step->operands) {
+        if (!operand->is_field && !operand->is_reduction) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static halo_status compile(halo_loop *loop)
 {
     halo_context *context = loop->grid->context;
@@ -88,8 +98,11 @@ static halo_status compile(halo_loop *loop)
     context->channels_created += HL_OWN_EXCHANGES;
     HL_TRY(hl_agree(context, analyse(loop, first_number, &agreement), &agreement));
     HL_TRY(hl_agree(context, build_graph(loop, first_number, &agreement), &agreement));
-    return hl_agree(context, finish(loop, &agreement),
-                    &(hl_agreement){.subject = agreement.subject});
+    hl_agreement last = {.subject = agreement.subject,
+                         .votes = takes_buffers(&loop->schedule->step)};
+    HL_TRY(hl_agree(context, finish(loop, &agreement), &last));
+    loop->schedule->takes_buffers = last.votes > 0;
+    return HALO_OK;
 }
 
 static uint64_t total_sharing(const hl_step *step)
@@ -101,11 +114,13 @@ static uint64_t total_sharing(const hl_step *step)
     return total;
 }
 
-/* New buffers outdate the schedule only if they share memory that it takes to be separate. */
+/* New buffers outdate the schedule only if they share memory that it takes to be separate. A
+ * process may change its buffers alone, so the others must ask even if they have no new ones. */
 static halo_status check_new_buffers(halo_loop *loop)
 {
     const uint64_t before = total_sharing(&loop->schedule->step);
-    const halo_status status = hl_find_aliases(loop, loop->schedule);
+    const halo_status status =
+        loop->has_new_buffers ? hl_find_aliases(loop, loop->schedule) : HALO_OK;
     hl_agreement agreement = {.subject = "loop's new buffers",
                               .votes = total_sharing(&loop->schedule->step) != before};
     HL_TRY(hl_agree(loop->grid->context, status, &agreement));
@@ -118,7 +133,7 @@ static halo_status check_new_buffers(halo_loop *loop)
 halo_status hl_update_schedule(halo_loop *loop)
 {
     halo_status status =
-        loop->schedule != NULL && loop->has_new_buffers ? check_new_buffers(loop) : HALO_OK;
+        loop->schedule != NULL && loop->schedule->takes_buffers ? check_new_buffers(loop) : HALO_OK;
     loop->has_new_buffers = false;
     status = status == HALO_OK && loop->schedule == NULL ? compile(loop) : status;
     if (status != HALO_OK) {

@@ -316,6 +316,57 @@ static void test_a_write_in_one_process_restarts_the_runs_of_all(void **state)
     assert_int_equal(processes[0].right + processes[1].right, processes[0].values);
 }
 
+/* The probe adds to a field's first element, which is none of its cells. */
+static halo_status aim_probe(const process *self, const rig *test, field_name target)
+{
+    halo_status status = HALO_OK;
+    cl_mem buffers[PARTS - 1];
+    for (uint32_t i = 0; self->number == 1 && i < COUNT_OF(buffers); i++) {
+        halo_field_part_info info = {.struct_size = sizeof(info)};
+        TRY(halo_field_get_part(test->fields[target], 1 + i, &info));
+        buffers[i] = info.storage.buffer;
+    }
+    TRY(self->number == 1 ? halo_loop_set_value(test->loop, 1, 1, buffers, sizeof(buffers))
+                          : HALO_OK);
+    return status;
+}
+
+/* Only the second process has the probe's cell, and so only it gives buffers. */
+static halo_status rebind_in_one_process(process *self, halo_context *context)
+{
+    scenario spec = stencil_scenario(PARTS, 9, 24, 0);
+    spec.field_count = WEIGHT + 1;
+    spec.ghost = spec.loop.exchange_every = 2;
+    rig *test = rig_new(&spec);
+    halo_status status = rig_create_fields(test, context);
+    TRY(rig_create_loop(test));
+    const cl_mem none[PARTS - 1] = {NULL};
+    const halo_arg args[] = {FIELD_ARG(HALO_ARG_READ_CELL, test->fields[U]),
+                             {HALO_ARG_BUFFERS, .value = none}};
+    halo_kernel_desc probe = rig_kernel("probe", args, 2);
+    probe.box = &(halo_box){{8, 23}, {1, 1}};
+    TRY(halo_loop_add_kernel(test->loop, &probe));
+    TRY(rig_run(test, 0));
+    TRY(aim_probe(self, test, WEIGHT));
+    TRY(rig_run(test, 3));
+    TRY(tally(self, test));
+    /* Deep halos refuse a write under a second name. */
+    TRY(aim_probe(self, test, U));
+    TRY(halo_loop_run(test->loop, 1));
+    rig_free(test);
+    return self->number == 1 && status == HALO_ERROR_UNSUPPORTED ? HALO_ERROR_REMOTE : status;
+}
+
+static void test_one_process_alone_may_change_its_buffers(void **state)
+{
+    (void)state;
+    process processes[PROCESSES];
+    run_processes(processes, rebind_in_one_process, HALO_ERROR_REMOTE);
+    assert_int_equal(processes[0].reduced + processes[1].reduced, PROCESSES);
+    assert_int_equal(processes[0].right + processes[1].right, processes[0].values);
+    assert_non_null(strstr(processes[0].message, "under a second name"));
+}
+
 static halo_status make_blocking_call(rig *test, uint32_t which)
 {
     halo_scalar sum;
@@ -394,6 +445,7 @@ int main(void)
         cmocka_unit_test(test_processes_that_disagree_all_fail),
         cmocka_unit_test(test_processes_that_make_different_calls_all_fail),
         cmocka_unit_test(test_a_write_in_one_process_restarts_the_runs_of_all),
+        cmocka_unit_test(test_one_process_alone_may_change_its_buffers),
         cmocka_unit_test(test_any_blocking_call_sends_what_is_begun),
         cmocka_unit_test(test_incomplete_bridges_are_refused),
     };
