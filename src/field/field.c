@@ -200,6 +200,16 @@ halo_status halo_field_get_info(const halo_field *field, halo_field_info *info)
     return HL_WRITE_INFO(info, ours);
 }
 
+halo_storage hl_field_storage(const halo_field *field, uint32_t local_part)
+{
+    const hl_layout *layout = &field->layouts[local_part];
+    return (halo_storage){
+        field->buffers[local_part],
+        (uint64_t)layout->offset,
+        {(uint64_t)layout->stride[0], (uint64_t)layout->stride[1], (uint64_t)layout->stride[2]},
+        (uint64_t)layout->stride[HL_COMPONENT]};
+}
+
 halo_status halo_field_get_part(const halo_field *field, uint32_t part, halo_field_part_info *info)
 {
     HL_REQUIRE_POINTER(field);
@@ -209,14 +219,11 @@ halo_status halo_field_get_part(const halo_field *field, uint32_t part, halo_fie
     halo_field_part_info ours = {
         .owned = hl_box_export(&layout->owned),
         .stored = hl_box_export(&layout->stored),
-        .storage = {.buffer = field->buffers[local],
-                    .offset = (uint64_t)layout->offset,
-                    .component_stride = (uint64_t)layout->stride[HL_COMPONENT]},
+        .storage = hl_field_storage(field, local),
     };
     HL_EACH_AXIS (axis) {
         ours.owned.origin[axis] += layout->origin[axis];
         ours.stored.origin[axis] += layout->origin[axis];
-        ours.storage.stride[axis] = (uint64_t)layout->stride[axis];
     }
     return HL_WRITE_INFO(info, ours);
 }

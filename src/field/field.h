@@ -72,6 +72,8 @@ static inline void hl_note_write(halo_field *field, bool ghosts_are_stale)
     field->history = (hl_history){++field->grid->writes, ghosts_are_stale};
 }
 
+halo_storage hl_field_storage(const halo_field *field, uint32_t local_part);
+
 /* Exchanges the values of two fields that are alike. */
 void hl_swap_fields(halo_field *a, halo_field *b);
 

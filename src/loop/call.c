@@ -1,19 +1,6 @@
 /* Calling a user's function in place of a launch. */
 #include "loop/loop.h"
 
-static halo_storage storage_of(const hl_binding *binding, uint32_t part)
-{
-    if (binding->field == NULL) {
-        return (halo_storage){.buffer = binding->own->buffers[part]};
-    }
-    const hl_layout *layout = &binding->field->layouts[part];
-    return (halo_storage){
-        binding->field->buffers[part],
-        (uint64_t)layout->offset,
-        {(uint64_t)layout->stride[0], (uint64_t)layout->stride[1], (uint64_t)layout->stride[2]},
-        (uint64_t)layout->stride[HL_COMPONENT]};
-}
-
 halo_status hl_call_on_part(const hl_cursor *cursor, const hl_node *node, uint32_t part)
 {
     const halo_loop *loop = cursor->loop;
@@ -22,8 +9,10 @@ halo_status hl_call_on_part(const hl_cursor *cursor, const hl_node *node, uint32
     const hl_box block = hl_stage_block(&loop->schedule->step, node->stage, part);
     halo_storage storage[HALO_MAX_ARGS];
     for (size_t u = 0; u < node->stage->uses.count; u++) {
+        const hl_binding *binding = &cursor->bindings[node->buffers[u]];
         storage[node->stage->uses.items[u].arg] =
-            storage_of(&cursor->bindings[node->buffers[u]], part);
+            binding->field != NULL ? hl_field_storage(binding->field, part)
+                                   : (halo_storage){.buffer = binding->own->buffers[part]};
     }
     halo_call call = {sizeof call,
                       queue->part->number,
