@@ -138,10 +138,8 @@ halo_status hl_summarize_step(const halo_loop *loop, hl_schedule *schedule)
     const hl_part *parts = loop->grid->context->parts;
     for (uint32_t part = 0; part < step->part_count; part++) {
         step->on_gpus = step->on_gpus || !hl_is_cpu(&parts[part].device);
-        step->parts_share_devices =
-            step->parts_share_devices || (part > 0 && parts[part].device.id == parts[0].device.id &&
-                                          parts[part].opencl_context == parts[0].opencl_context);
     }
+    step->parts_share_devices = hl_count_feeders(loop->grid->context) < step->part_count;
     HL_EACH (const hl_record, record, loop->records) {
         HL_TRY(
             HL_PUSH(step->stages, (hl_stage){.kind = record->kind, .partition = step->partition}));
