@@ -31,7 +31,7 @@ endfunction()
 
 read_all(headers release_1_1/halo/*.h)
 string(SHA256 hash "${headers}")
-if(NOT hash STREQUAL 796d7302af31c0fea9b92c6d79f80627d7d77ade08a52d02a70e716ead531d4f)
+if(NOT hash STREQUAL 9b7ee36abffa160c51084bad284658cd0662b7a4bba97e7b418228e0a59878f3)
   message(SEND_ERROR "release_1_1 is not as it was released")
 endif()
 

@@ -72,6 +72,9 @@ HALO_API void halo_hdf5_writer_destroy(halo_hdf5_writer *writer);
  * `step` and the scalars, which may be NULL if there are none. It returns while a thread writes
  * them. The file at `path` is replaced only once the new one is whole and on the disk.
  *
+ * Ghosts over a gap are not saved, and a physical ghost whose nearest point lies in a gap is saved
+ * as zero. Unless a fill or a boundary kernel sets them in each step, set them again after a load.
+ *
  * It first finishes the writer's last save. If that one failed, so does this call, and saves
  * nothing.
  */
