@@ -16,7 +16,7 @@ set_target_properties(halo-check-preload PROPERTIES OUTPUT_NAME halo-check
   LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 # dlsym must be forwarded by a tail call, in every build type.
 set_source_files_properties(calls/dlsym.c PROPERTIES
-  COMPILE_OPTIONS "-O2;-foptimize-sibling-calls;-fno-lto;-fno-profile-arcs")
+  COMPILE_OPTIONS "-O2;-foptimize-sibling-calls;-fno-lto")
 
 add_executable(halo-check launcher/child.c launcher/environment.c launcher/main.c
   launcher/summary.c)

@@ -21,7 +21,9 @@ Lookup system_dlsym(void)
     return (Lookup)function;
 }
 
-void *dlsym(void *restrict library, const char *restrict name)
+/* A build for coverage would count after the last call, which is then no tail call. */
+__attribute__((no_profile_instrument_function)) void *dlsym(void *restrict library,
+                                                            const char *restrict name)
 {
     if (library != RTLD_NEXT && library != RTLD_DEFAULT && name[0] == 'c' && name[1] == 'l') {
         return loader_lookup(library, name, __builtin_return_address(0));
