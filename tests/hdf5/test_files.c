@@ -101,6 +101,41 @@ static void any_field_loads_onto_another_split(void **state)
     }
 }
 
+/* A load takes 64 MiB at a time, in which a value that it converts counts as 16 bytes. */
+static void a_field_loads_in_several_slabs(void **state)
+{
+    (void)state;
+    const halo_grid_desc cells = {sizeof cells, .size = {259, 255, 67}};
+    const size_t count = (size_t)(cells.size[0] * cells.size[1] * cells.size[2]);
+    const halo_field_desc narrow = {sizeof narrow, .type = HALO_INT32};
+    const halo_field_desc wide = {sizeof wide, .type = HALO_INT64};
+    halo_grid *grid = NULL;
+    halo_hdf5_field saved = {"u", NULL}, loaded = {"u", NULL};
+    assert_ok(halo_grid_create(&grid, shared_context(2), &cells));
+    assert_ok(halo_field_create(&saved.field, grid, &narrow));
+    assert_ok(halo_field_create(&loaded.field, grid, &wide));
+    int32_t *values = allocate(count, sizeof *values);
+    random_bytes(&(test_random){test_seed()}, values, count * sizeof *values);
+    assert_ok(halo_field_write(saved.field, NULL, values));
+
+    halo_hdf5_writer *writer = NULL;
+    assert_ok(halo_hdf5_writer_create(&writer, &saved, 1, NULL));
+    assert_ok(halo_hdf5_save(writer, "large.h5", 0, NULL, 0));
+    assert_ok(halo_hdf5_finish(writer, NULL));
+    assert_ok(halo_hdf5_load("large.h5", &loaded, 1, NULL, NULL, 0));
+    int64_t *found = allocate(count, sizeof *found);
+    assert_ok(halo_field_read(loaded.field, NULL, found));
+    for (size_t i = 0; i < count; i++) {
+        assert_int_equal(found[i], values[i]);
+    }
+    free(found);
+    free(values);
+    halo_hdf5_writer_destroy(writer);
+    halo_field_destroy(loaded.field);
+    halo_field_destroy(saved.field);
+    halo_grid_destroy(grid);
+}
+
 static void the_committed_sample_loads(void **state)
 {
     (void)state;
@@ -391,6 +426,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_field_loads_onto_another_split),
+        cmocka_unit_test(a_field_loads_in_several_slabs),
         cmocka_unit_test(the_committed_sample_loads),
         cmocka_unit_test(other_ghosts_get_what_the_file_has),
         cmocka_unit_test(a_strict_loop_knows_that_loaded_ghosts_are_stale),

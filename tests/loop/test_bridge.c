@@ -3,6 +3,7 @@
 #include "rig.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -25,6 +26,7 @@ struct process {
     uint64_t values;  /* in all fields, whoever owns them */
     uint64_t right;   /* of those, or of the words received */
     uint64_t reduced; /* reductions that agreed with the model */
+    uint32_t styles;  /* schedules that were as expected */
 };
 
 static halo_status create_context(halo_context **context, const mail_client *client, uint32_t parts)
@@ -331,21 +333,31 @@ static halo_status aim_probe(const process *self, const rig *test, field_name ta
     return status;
 }
 
-/* Only the second process has the probe's cell, and so only it gives buffers. */
+/* Only the second process has the probe's cell, the grid's last, and so only it gives buffers. */
+static halo_status create_probed_loop(rig *test, halo_context *context)
+{
+    halo_status status = rig_create_fields(test, context);
+    TRY(rig_create_loop(test));
+    const cl_mem none[PARTS - 1] = {NULL};
+    const halo_arg args[] = {FIELD_ARG(HALO_ARG_READ_CELL, test->fields[U]),
+                             {HALO_ARG_BUFFERS, .value = none}};
+    halo_box last = {.size = {1, 1, 1}};
+    for (int axis = 0; axis < 3 && test->host.spec.grid.size[axis] > 0; axis++) {
+        last.origin[axis] = (int64_t)test->host.spec.grid.size[axis] - 1;
+    }
+    halo_kernel_desc probe = rig_kernel("probe", args, 2);
+    probe.box = &last;
+    TRY(halo_loop_add_kernel(test->loop, &probe));
+    return status;
+}
+
 static halo_status rebind_in_one_process(process *self, halo_context *context)
 {
     scenario spec = stencil_scenario(PARTS, 9, 24, 0);
     spec.field_count = WEIGHT + 1;
     spec.ghost = spec.loop.exchange_every = 2;
     rig *test = rig_new(&spec);
-    halo_status status = rig_create_fields(test, context);
-    TRY(rig_create_loop(test));
-    const cl_mem none[PARTS - 1] = {NULL};
-    const halo_arg args[] = {FIELD_ARG(HALO_ARG_READ_CELL, test->fields[U]),
-                             {HALO_ARG_BUFFERS, .value = none}};
-    halo_kernel_desc probe = rig_kernel("probe", args, 2);
-    probe.box = &(halo_box){{8, 23}, {1, 1}};
-    TRY(halo_loop_add_kernel(test->loop, &probe));
+    halo_status status = create_probed_loop(test, context);
     TRY(rig_run(test, 0));
     TRY(aim_probe(self, test, WEIGHT));
     TRY(rig_run(test, 3));
@@ -365,6 +377,44 @@ static void test_one_process_alone_may_change_its_buffers(void **state)
     assert_int_equal(processes[0].reduced + processes[1].reduced, PROCESSES);
     assert_int_equal(processes[0].right + processes[1].right, processes[0].values);
     assert_non_null(strstr(processes[0].message, "under a second name"));
+}
+
+static halo_status note_style(process *self, const rig *test, const char *style)
+{
+    halo_loop_info info = {.struct_size = sizeof(info)};
+    const halo_status status = halo_loop_get_info(test->loop, &info);
+    self->styles += status == HALO_OK && strstr(info.description, style) != NULL;
+    return status;
+}
+
+/* Buffers that share memory rule out slabs, and only the second process gets such. */
+static halo_status lose_slabs_in_one_process(process *self, halo_context *context)
+{
+    scenario spec = stencil_scenario(PARTS, 10, 7, 24);
+    spec.grid.split[0] = spec.grid.split[1] = 2;
+    spec.field_count = WEIGHT + 1;
+    spec.ops[1].weighted = true;
+    rig *test = rig_new(&spec);
+    halo_status status = create_probed_loop(test, context);
+    TRY(rig_run(test, 0));
+    TRY(note_style(self, test, "Schedule: slabs"));
+    TRY(aim_probe(self, test, WEIGHT));
+    TRY(rig_run(test, 3));
+    TRY(note_style(self, test, "Schedule: shells"));
+    TRY(tally(self, test));
+    rig_free(test);
+    return status;
+}
+
+static void test_processes_run_in_slabs_only_if_all_can(void **state)
+{
+    (void)state;
+    process processes[PROCESSES];
+    assert_int_equal(setenv("HALO_SCHEDULE", "slabs", 1), 0);
+    run_processes(processes, lose_slabs_in_one_process, HALO_OK);
+    assert_int_equal(unsetenv("HALO_SCHEDULE"), 0);
+    assert_int_equal(processes[0].styles + processes[1].styles, 2 * PROCESSES);
+    assert_int_equal(processes[0].right + processes[1].right, processes[0].values);
 }
 
 static halo_status make_blocking_call(rig *test, uint32_t which)
@@ -446,6 +496,7 @@ int main(void)
         cmocka_unit_test(test_processes_that_make_different_calls_all_fail),
         cmocka_unit_test(test_a_write_in_one_process_restarts_the_runs_of_all),
         cmocka_unit_test(test_one_process_alone_may_change_its_buffers),
+        cmocka_unit_test(test_processes_run_in_slabs_only_if_all_can),
         cmocka_unit_test(test_any_blocking_call_sends_what_is_begun),
         cmocka_unit_test(test_incomplete_bridges_are_refused),
     };

@@ -52,6 +52,18 @@ static void test_a_new_value_is_replayed_while_the_old_is_in_flight(void **state
     rig_free(test);
 }
 
+static void test_a_step_with_more_launches_than_one_buffer_holds(void **state)
+{
+    (void)state;
+    scenario spec = replayed();
+    for (uint32_t i = 3; i < MAX_OPS - 1; i++) {
+        spec.ops[i] = (op){OP_MIX, i % 2 == 1 ? U : V, i % 2 == 1 ? V : U, .accumulates = true};
+    }
+    rig *test = start_replaying(&spec);
+    run_replayed(test, 9);
+    rig_free(test);
+}
+
 static void test_the_step_number_is_not_frozen(void **state)
 {
     (void)state;
@@ -100,6 +112,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_steps_are_replayed_in_every_swap_phase),
         cmocka_unit_test(test_a_new_value_is_replayed_while_the_old_is_in_flight),
+        cmocka_unit_test(test_a_step_with_more_launches_than_one_buffer_holds),
         cmocka_unit_test(test_the_step_number_is_not_frozen),
         cmocka_unit_test(test_deep_halos_and_boundary_kernels_are_replayed),
         cmocka_unit_test(test_nothing_is_replayed_unless_asked_for_and_possible),
