@@ -20,9 +20,10 @@ halo_status hl_find_extent(const hl_part *part, cl_mem buffer, hl_extent *extent
     HL_TRY(QUERY(buffer, CL_MEM_ASSOCIATED_MEMOBJECT, root));
     HL_TRY(QUERY(buffer, CL_MEM_OFFSET, offset));
     HL_TRY(QUERY(buffer, CL_MEM_SIZE, size));
+    /* Not from the parent, which the user may have released. */
+    HL_TRY(QUERY(buffer, CL_MEM_FLAGS, flags));
     root = root != NULL ? root : buffer;
-    HL_TRY(QUERY(root, CL_MEM_FLAGS, flags));
-    /* Without this flag, some drivers give a pointer that means nothing. */
+    /* Without this flag, or for a sub-buffer, some drivers give a wrong pointer. */
     HL_TRY((flags & CL_MEM_USE_HOST_PTR) != 0 ? QUERY(root, CL_MEM_HOST_PTR, host) : HALO_OK);
 #undef QUERY
     const uint64_t start = (uintptr_t)host + offset;

@@ -179,10 +179,33 @@ static void parts_may_not_share_memory(void **state)
     refuse_storage(grid, whole, tight_storage(whole), HALO_ERROR_ARGUMENT, cause);
     refuse_storage(grid, whole, tight_storage(views[0]), HALO_ERROR_ARGUMENT, cause);
     refuse_storage(grid, views[0], tight_storage(whole), HALO_ERROR_ARGUMENT, cause);
+    assert_cl(clReleaseMemObject(whole));
     refuse_storage(grid, views[0], tight_storage(views[1]), HALO_ERROR_ARGUMENT, cause);
     assert_cl(clReleaseMemObject(views[0]));
     assert_cl(clReleaseMemObject(views[1]));
-    assert_cl(clReleaseMemObject(whole));
+}
+
+/* Both views are the second page, of parents that start at different places. */
+static void parts_may_not_share_host_memory(void **state)
+{
+    const model_grid *grid = *state;
+    static _Alignas(4096) unsigned char pages[2][4096];
+    cl_mem wholes[2], views[2];
+    for (uint32_t part = 0; part < COUNT_OF(views); part++) {
+        const cl_buffer_region region = {part == 0 ? sizeof pages[0] : 0, sizeof pages[1]};
+        cl_int code = CL_SUCCESS;
+        wholes[part] = clCreateBuffer(part_of(grid->context, part).context, CL_MEM_USE_HOST_PTR,
+                                      region.origin + region.size, pages[part], &code);
+        assert_cl(code);
+        views[part] =
+            clCreateSubBuffer(wholes[part], 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &code);
+        assert_cl(code);
+    }
+    refuse_storage(grid, views[0], tight_storage(views[1]), HALO_ERROR_ARGUMENT, "alias");
+    for (uint32_t part = 0; part < COUNT_OF(views); part++) {
+        assert_cl(clReleaseMemObject(views[part]));
+        assert_cl(clReleaseMemObject(wholes[part]));
+    }
 }
 
 #define GRID_TEST(name) cmocka_unit_test_setup_teardown(name, create_grid, use_and_destroy_grid)
@@ -197,6 +220,7 @@ int test_field_refusals(void)
         GRID_TEST(storage_must_hold_the_block_and_its_ghosts),
         GRID_TEST(buffers_of_another_context_are_refused),
         GRID_TEST(parts_may_not_share_memory),
+        GRID_TEST(parts_may_not_share_host_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
