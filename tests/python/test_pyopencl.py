@@ -42,7 +42,8 @@ def queues(context):
     device = context.parts[0].device
     assert device in halo.list_devices()
     own = cl.Context([device])
-    return [cl.CommandQueue(own) for _ in range(2)]
+    # Intel's CPU runtime needs `own` to stay alive.
+    yield [cl.CommandQueue(own) for _ in range(2)]
 
 
 @pytest.fixture(scope="module")

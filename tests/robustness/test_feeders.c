@@ -17,20 +17,20 @@ enum {
 static halo_context *separate_parts(halo_context_desc desc, uint32_t together)
 {
     cl_device_id devices[PARTS];
+    cl_context contexts[PARTS];
     cl_command_queue queues[PARTS];
     for (uint32_t i = 0; i < PARTS; i++) {
         devices[i] = part_of(shared_context(PARTS), i).device;
     }
     for (uint32_t first = 0; first < PARTS; first += together) {
         cl_int code = CL_SUCCESS;
-        cl_context own = clCreateContext(NULL, together, devices + first, NULL, NULL, &code);
+        contexts[first] = clCreateContext(NULL, together, devices + first, NULL, NULL, &code);
         assert_cl(code);
         for (uint32_t i = first; i < first + together; i++) {
-            queues[i] = clCreateCommandQueue(own, devices[i],
+            queues[i] = clCreateCommandQueue(contexts[first], devices[i],
                                              desc.profile ? CL_QUEUE_PROFILING_ENABLE : 0, &code);
             assert_cl(code);
         }
-        assert_cl(clReleaseContext(own));
     }
     desc.struct_size = sizeof desc;
     desc.part_count = PARTS;
@@ -39,6 +39,9 @@ static halo_context *separate_parts(halo_context_desc desc, uint32_t together)
     assert_ok(halo_context_create(&context, &desc));
     for (uint32_t i = 0; i < PARTS; i++) {
         assert_cl(clReleaseCommandQueue(queues[i]));
+    }
+    for (uint32_t first = 0; first < PARTS; first += together) {
+        assert_cl(clReleaseContext(contexts[first]));
     }
     return context;
 }

@@ -58,15 +58,15 @@ static void partition_cpu(Machine *machine)
 /* The same devices again, each part behind a context and a queue of its own. */
 static halo_context *with_own_contexts(halo_context *model, const Options *options, uint32_t parts)
 {
+    cl_context *contexts = allocate(parts, sizeof *contexts);
     cl_command_queue *queues = allocate(parts, sizeof *queues);
     for (uint32_t part = 0; part < parts; part++) {
         cl_device_id device = get_part(model, part).device;
         cl_int code = CL_SUCCESS;
-        cl_context own = clCreateContext(NULL, 1, &device, NULL, NULL, &code);
+        contexts[part] = clCreateContext(NULL, 1, &device, NULL, NULL, &code);
         check_cl(code, "clCreateContext");
-        queues[part] = clCreateCommandQueue(own, device, 0, &code);
+        queues[part] = clCreateCommandQueue(contexts[part], device, 0, &code);
         check_cl(code, "clCreateCommandQueue");
-        CL(clReleaseContext, own);
     }
     halo_context_destroy(model);
     const halo_context_desc desc = {
@@ -76,8 +76,11 @@ static halo_context *with_own_contexts(halo_context *model, const Options *optio
                        : halo_context_create(&context, &desc));
     for (uint32_t part = 0; part < parts; part++) {
         CL(clReleaseCommandQueue, queues[part]);
+        /* No sooner: on Intel's CPU runtime a queue does not keep its context's handle valid. */
+        CL(clReleaseContext, contexts[part]);
     }
     free(queues);
+    free(contexts);
     return context;
 }
 
