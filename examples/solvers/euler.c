@@ -179,6 +179,14 @@ static double total_mass(const flow *f)
     return sum.f64 / (double)(f->size[0] * f->size[0]);
 }
 
+/* Follows every run, so that no impossible gas is printed or replaces a checkpoint. */
+static void check_gas(const flow *f)
+{
+    if (isnan(result_of(f->dt))) {
+        example_fail("a pressure or a density fell below zero in step %" PRIu64, steps_made(f));
+    }
+}
+
 /* Makes up to `most` whole steps, and returns whether the next would pass the end. */
 static bool make_steps(const flow *f, uint64_t most)
 {
@@ -188,10 +196,8 @@ static bool make_steps(const flow *f, uint64_t most)
     CHECK(halo_loop_run_until(f->loop, most, &first_idle_step, &stop));
     if (stop.met) {
         CHECK(halo_loop_set_steps(f->loop, stop.steps - 1));
-        if (isnan(result_of(f->dt))) {
-            example_fail("a pressure or a density fell below zero in step %" PRIu64, steps_made(f));
-        }
     }
+    check_gas(f);
     return stop.met;
 }
 
@@ -212,6 +218,7 @@ static int run(const flow *f, example_saver *saver, uint64_t last_step)
     CHECK(halo_reduction_set(f->time, f->saved[TIME].value.f64));
     CHECK(halo_loop_run(f->loop, 1));
     CHECK(halo_loop_set_steps(f->loop, saver->first_step));
+    check_gas(f);
 
     bool arrived = false;
     for (uint64_t count; !arrived && (count = example_saver_poll(saver, last_step)) > 0;) {
@@ -230,6 +237,7 @@ static int run(const flow *f, example_saver *saver, uint64_t last_step)
     if (status == 0 && arrived && steps_made(f) < last_step) {
         CHECK(halo_reduction_set(f->dt, f->end - result_of(f->time)));
         CHECK(halo_loop_run(f->loop, 1));
+        check_gas(f);
     }
     return status;
 }

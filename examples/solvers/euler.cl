@@ -116,7 +116,9 @@ kernel void correct(const halo_launch launch, global const double *guess, const 
         store(state + i, state_at, next);
     }
     const double4 gas = primitive(next);
-    halo_contribute(next_dt, COURANT * dx / (fabs(gas.s1) + fabs(gas.s2) + 2 * sound_speed(gas)));
+    const double speed = fabs(gas.s1) + fabs(gas.s2) + 2 * sound_speed(gas);
+    /* A NaN stops the run. A negative pressure gives one, unless the density is negative too. */
+    halo_contribute(next_dt, gas.s0 > 0 ? COURANT * dx / speed : NAN);
     if (all(halo_global(launch, cell).xy == 0)) {
         halo_contribute(next_time, fits ? time->f64 + dt->f64 : time->f64);
         halo_contribute(idle, fits ? 0.0 : 1.0);

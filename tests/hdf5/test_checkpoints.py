@@ -3,12 +3,14 @@
 import filecmp
 import os
 import random
+import re
+import shutil
 import signal
 import subprocess
 import time
 import unittest
 
-from support import InFolder, need
+from support import InFolder, need, np
 
 h5py = need("h5py")
 HEAT = os.environ["HEAT"]
@@ -108,6 +110,24 @@ class Checkpoints(InFolder):
             text = self.heat(f"{PROBLEM} --steps 1 {flags}", status=1)
             self.assertIn(cause, text)
             self.assertNotIn("cells, split", text)
+
+    @unittest.skipUnless("EULER" in os.environ, "euler or halo-info is not built")
+    def test_an_impossible_gas_never_replaces_a_checkpoint(self):
+        if re.search("default.: true.*doubles.: false", self.call(os.environ["INFO"], "--json")):
+            self.skipTest("a device lacks doubles")
+        flags = "--size 8x4 --restart state.h5 --checkpoint state.h5 --checkpoint-every 1"
+        euler = [os.environ["EULER"], *flags.split()]
+        # Density, two momenta and energy. At rest, the pressure has the sign of the energy.
+        for cell in [(1, 0, 0, -1), (-1, 0, 0, 1), (-1, 0, 0, -1)]:
+            state = np.tile([1.0, 0, 0, 1], (4, 8, 1))
+            state[2, 5] = cell
+            with h5py.File("state.h5", "w") as file:
+                file["state"] = state
+            shutil.copy("state.h5", "before.h5")
+            for steps in [0, 1]:
+                text = self.call(*euler, "--steps", steps, status=1)
+                self.assertIn("fell below zero in step 0", text)
+                self.assertTrue(filecmp.cmp("state.h5", "before.h5", shallow=False))
 
     @unittest.skipUnless("HEAT_MPI" in os.environ, "heat_mpi is not built")
     def test_a_signal_to_one_rank_and_its_death(self):
