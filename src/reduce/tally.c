@@ -62,8 +62,10 @@ halo_status hl_total_kernel_init(hl_kernel *kernel, hl_part *part, bool folds)
     halo_status status = hl_text_append(&source, "#define HALO_CPU_ %d\n%s%s%s",
                                         hl_is_cpu(&part->device), tally_cl, rounding_cl, total_cl);
     if (status == HALO_OK) {
-        status = hl_kernel_init(kernel, part, source.items, "-Du64=ulong -Di64=long -DSPACE=local",
-                                folds ? "fold" : "merge");
+        /* Without -w, PoCL warns on the user's stderr of a loop that it did not unroll. */
+        status =
+            hl_kernel_init(kernel, part, source.items, "-w -Du64=ulong -Di64=long -DSPACE=local",
+                           folds ? "fold" : "merge");
     }
     free(source.items);
     HL_TRY(status);

@@ -15,9 +15,10 @@ halo_add_test(NAME reduce_random.threads COMMAND test_reduce_random LABELS threa
 
 # The figures are those of the same iteration in single precision on a host.
 if(TARGET steady)
-  halo_add_test(NAME example_steady COMMAND steady LABELS examples)
-  set_tests_properties(example_steady PROPERTIES PASS_REGULAR_EXPRESSION
-    "step 369: change 0.000999, heat 679.508018")
+  halo_add_test(NAME example_steady COMMAND steady LABELS examples ENVIRONMENT POCL_KERNEL_CACHE=0)
+  set_tests_properties(example_steady PROPERTIES
+    PASS_REGULAR_EXPRESSION "step 369: change 0.000999, heat 679.508018"
+    FAIL_REGULAR_EXPRESSION "warnings? generated")
 endif()
 
 if(COMMAND halo_add_mpi_test)
