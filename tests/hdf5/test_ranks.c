@@ -26,13 +26,11 @@ static void assert_same_storage(halo_field *a, halo_field *b)
         unsigned char *bytes[2];
         size_t size = 0;
         for (int which = 0; which < 2; which++) {
-            halo_field_part_info info = {.struct_size = sizeof info};
-            assert_ok(halo_field_get_part(which == 0 ? a : b, part, &info));
-            assert_cl(
-                clGetMemObjectInfo(info.storage.buffer, CL_MEM_SIZE, sizeof size, &size, NULL));
+            cl_mem buffer = storage_of(which == 0 ? a : b, part).buffer;
+            assert_cl(clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof size, &size, NULL));
             bytes[which] = allocate(size, 1);
-            assert_cl(clEnqueueReadBuffer(part_of(world, part).queue, info.storage.buffer, CL_TRUE,
-                                          0, size, bytes[which], 0, NULL, NULL));
+            assert_cl(clEnqueueReadBuffer(part_of(world, part).queue, buffer, CL_TRUE, 0, size,
+                                          bytes[which], 0, NULL, NULL));
         }
         assert_memory_equal(bytes[0], bytes[1], size);
         free(bytes[0]);

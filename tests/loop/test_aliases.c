@@ -19,10 +19,8 @@ static halo_field *view_of(const rig *test, halo_field *field, uint32_t componen
 {
     halo_storage storage[PARTS];
     for (uint32_t part = 0; part < PARTS; part++) {
-        halo_field_part_info info = {.struct_size = sizeof info};
-        assert_ok(halo_field_get_part(field, part, &info));
-        storage[part] = info.storage;
-        storage[part].offset += component * info.storage.component_stride;
+        storage[part] = storage_of(field, part);
+        storage[part].offset += component * storage[part].component_stride;
     }
     const uint32_t ghost = test->host.spec.ghost;
     const halo_field_desc desc = {sizeof desc, HALO_INT32,
@@ -91,9 +89,7 @@ static void test_deep_halos_refuse_a_table_that_a_probe_writes(void **state)
     rig *test = rig_start(&spec, NULL);
     cl_mem buffers[PARTS];
     for (uint32_t part = 0; part < PARTS; part++) {
-        halo_field_part_info info = {.struct_size = sizeof info};
-        assert_ok(halo_field_get_part(test->fields[WEIGHT], part, &info));
-        buffers[part] = info.storage.buffer;
+        buffers[part] = storage_of(test->fields[WEIGHT], part).buffer;
     }
     const halo_arg reads[] = {FIELD_ARG(HALO_ARG_READ_CELL, test->fields[U]),
                               FIELD_ARG(HALO_ARG_WRITE, test->fields[NEXT]),

@@ -17,9 +17,7 @@ static disturbance disturb(const rig *test)
 {
     disturbance made = {.work = user_work_open(test->context, BY_QUEUE)};
     for (uint32_t part = 0; part < PARTS; part++) {
-        halo_field_part_info info = {.struct_size = sizeof(info)};
-        assert_ok(halo_field_get_part(test->fields[U], part, &info));
-        cl_mem buffer = info.storage.buffer;
+        cl_mem buffer = storage_of(test->fields[U], part).buffer;
         size_t bytes = 0;
         assert_cl(clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof(bytes), &bytes, NULL));
         cl_mem saved = made.saved[part] = create_buffer(test->context, part, bytes, NULL);

@@ -63,14 +63,12 @@ static uint32_t sum_of_buffers(const rig *test, field_name field)
     uint32_t sum = 0;
     assert_ok(halo_context_finish(test->context));
     for (uint32_t part = 0; part < PARTS; part++) {
-        halo_field_part_info info = {.struct_size = sizeof(info)};
-        assert_ok(halo_field_get_part(test->fields[field], part, &info));
+        cl_mem buffer = storage_of(test->fields[field], part).buffer;
         size_t bytes = 0;
-        assert_cl(
-            clGetMemObjectInfo(info.storage.buffer, CL_MEM_SIZE, sizeof(bytes), &bytes, NULL));
+        assert_cl(clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof(bytes), &bytes, NULL));
         uint32_t *values = allocate(bytes, 1);
-        assert_cl(clEnqueueReadBuffer(part_of(test->context, part).queue, info.storage.buffer,
-                                      CL_TRUE, 0, bytes, values, 0, NULL, NULL));
+        assert_cl(clEnqueueReadBuffer(part_of(test->context, part).queue, buffer, CL_TRUE, 0, bytes,
+                                      values, 0, NULL, NULL));
         for (size_t i = 0; i < bytes / sizeof(*values); i++) {
             sum += values[i];
         }

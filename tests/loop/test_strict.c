@@ -125,9 +125,7 @@ static void test_fills_that_would_undo_an_earlier_steps_boundary_kernel(void **s
 
 static cl_mem buffer_of(const rig *test, field_name field, uint32_t part)
 {
-    halo_field_part_info info = {.struct_size = sizeof(info)};
-    assert_ok(halo_field_get_part(test->fields[field], part, &info));
-    return info.storage.buffer;
+    return storage_of(test->fields[field], part).buffer;
 }
 
 static void pass_a_fields_buffer(rig *test)

@@ -133,11 +133,10 @@ static void test_short_runs_enqueue_what_a_long_one_does(void **state)
 static void write_by_hand(rig *test)
 {
     const uint32_t value = 9;
-    halo_field_part_info info = {.struct_size = sizeof(info)};
-    assert_ok(halo_field_get_part(test->fields[U], 0, &info));
-    assert_cl(clEnqueueWriteBuffer(part_of(test->context, 0).queue, info.storage.buffer, CL_TRUE,
-                                   info.storage.offset * sizeof(value), sizeof(value), &value, 0,
-                                   NULL, NULL));
+    const halo_storage storage = storage_of(test->fields[U], 0);
+    assert_cl(clEnqueueWriteBuffer(part_of(test->context, 0).queue, storage.buffer, CL_TRUE,
+                                   storage.offset * sizeof(value), sizeof(value), &value, 0, NULL,
+                                   NULL));
     test->host.values[U][0] = value;
     assert_ok(halo_field_mark_written(test->fields[U]));
 }

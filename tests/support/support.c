@@ -152,3 +152,10 @@ halo_part_info part_of(const halo_context *context, uint32_t part)
     assert_ok(halo_context_get_part(context, part, &info));
     return info;
 }
+
+halo_storage storage_of(const halo_field *field, uint32_t part)
+{
+    halo_field_part_info info = {.struct_size = sizeof info};
+    assert_ok(halo_field_get_part(field, part, &info));
+    return info.storage;
+}

@@ -60,6 +60,7 @@ halo_context *shared_context(uint32_t part_count);
 int release_shared_contexts(void **state);
 
 halo_part_info part_of(const halo_context *context, uint32_t part);
+halo_storage storage_of(const halo_field *field, uint32_t part);
 /* Whether a device of the context lacks doubles. If so, it prints that `what` is skipped. */
 bool skips_for_lack_of_doubles(const halo_context *context, const char *what);
 void skip_if_migrations_are_left_out(const halo_context *context);
