@@ -223,9 +223,8 @@ static int run(const flow *f, example_saver *saver, uint64_t last_step)
     bool arrived = false;
     for (uint64_t count; !arrived && (count = example_saver_poll(saver, last_step)) > 0;) {
         arrived = make_steps(f, count < STEPS_PER_LOOK ? count : STEPS_PER_LOOK);
-        double time;
-        CHECK(halo_reduction_get(f->time, true, &time));
         if (example_rank() == 0) {
+            const double time = result_of(f->time);
             example_show_progress(fmax(time / f->end, (double)steps_made(f) / (double)last_step));
         }
     }
