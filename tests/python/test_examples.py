@@ -8,10 +8,15 @@ import pytest
 from common import ROOT
 
 
-def test_the_first_example_runs_and_ends_cleanly():
-    command = [sys.executable, "-B", "-W", "error", "first_example.py"]
-    done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT / "tests/python")
+def run(*command):
+    # The Khronos loader cuts OCL_ICD_FILENAMES short in this process, but not in Python's copy.
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ)
     assert done.returncode == 0, done.stderr
+    return done
+
+
+def test_the_first_example_runs_and_ends_cleanly():
+    done = run(sys.executable, "-B", "-W", "error", ROOT / "tests/python/first_example.py")
     assert done.stdout.endswith(" (300, 400)\n")
     assert "Exception" not in done.stderr
 
@@ -31,5 +36,5 @@ def test_heat_matches_the_c_program_bit_for_bit(tmp_path):
     example["first"].astype(np.float32).tofile(tmp_path / "first")
     options = ["--size", "400x300", "--periodic", "x", "--steps", "1000"]
     files = ["--input", tmp_path / "first", "--output", tmp_path / "last"]
-    subprocess.run([os.environ["HEAT"], *options, *files], check=True)
+    run(os.environ["HEAT"], *options, *files)
     assert example["u"].get().tobytes() == (tmp_path / "last").read_bytes()

@@ -169,7 +169,9 @@ def test_tables_and_the_step_reach_a_kernel(own, queues, pools):
     ("name", "ghost", "options"),
     [("diffuse", 1, {}), ("diffuse", 2, {}), ("rows_first", 1, {"first_id": 0, "axes": (0, 1)})],
 )
-def test_an_unmodified_kernel_runs_with_overlap(own, program, name, ghost, options):
+def test_an_unmodified_kernel_runs_with_overlap(own, program, monkeypatch, name, ghost, options):
+    # On a GPU, a loop would not choose to overlap so few cells.
+    monkeypatch.setenv("HALO_SCHEDULE", "shells")
     grid = halo.Grid(own, SHAPE, periodic=PERIODIC, cuts=[None, [15]])
     u, v = (grid.field(np.float32, ghost, dense=True) for _ in range(2))
     u.set(noise(SHAPE))
