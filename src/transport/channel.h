@@ -25,6 +25,7 @@ typedef struct {
     uint64_t offset;
     hl_queue *queue; /* for its transfers; NULL in another process */
     /* For a transport's use. */
+    uint64_t room;         /* bytes that hl_place_ends leaves free after the message */
     cl_event done;         /* its last command at this end, which the channel releases */
     cl_mem previous;       /* `buffer` as it was before the send */
     unsigned char *mapped; /* while `buffer` is mapped; the channel unmaps what a failure leaves */

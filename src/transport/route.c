@@ -22,7 +22,7 @@ static halo_status place_run(hl_route *route, hl_link *const *links, size_t coun
         hl_link_end *end = hl_end_of(links[i], outgoing);
         /* A message needs no wider alignment than the widest word that divides its size. */
         end->offset = (uint64_t)hl_round_up((int64_t)bytes, hl_alignment_of(links[i]->bytes));
-        bytes = end->offset + links[i]->bytes;
+        bytes = end->offset + links[i]->bytes + end->room;
     }
     cl_mem buffer = NULL;
     hl_part *part = hl_end_of(links[0], outgoing)->queue->part;

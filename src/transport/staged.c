@@ -18,7 +18,11 @@
  * A write takes one portion from its read's pinned memory, unless its device `needs_own_mappings`.
  * Within a cl_context the two are then copies to and from a host buffer that nobody maps. Across
  * contexts the write has pinned memory of its own, into which the host copies the portions; so one
- * write can take those of several messages. */
+ * write can take those of several messages.
+ *
+ * Across contexts a small message, such as a corner, is a *rider*, with no write of its own. It
+ * follows another message to the same part, whose sender leaves room for it. Once both are read,
+ * the host copies it into that room. */
 #include "base/arithmetic.h"
 #include "transport/staging.h"
 
@@ -26,7 +30,8 @@
  * there are, the larger a piece must be to pay for itself. */
 enum {
     PIECE_BYTES_PER_PART = 512 << 10,
-    MOST_PIECES = 4
+    MOST_PIECES = 4,
+    SMALL_BYTES = 32 << 10 /* the host copies so many in less time than a command takes */
 };
 
 typedef struct {
@@ -41,16 +46,16 @@ typedef struct {
     uint64_t offset, bytes; /* in the link's `in` buffer */
     size_t read;            /* the index of the read that brings it */
     uint64_t at;            /* where in that read it starts */
-    /* 0 within a cl_context, where the send writes it. Else 1 + the turn of the receive that does,
-     * which is the rank of its read: all parts read at the same time, so their first reads arrive
-     * before any second one. */
-    size_t round;
 } portion;
 
 typedef struct {
     hl_piece piece;
-    const portion *first; /* the others follow it, and have the same round */
+    const portion *first; /* the others follow it */
     size_t portion_count;
+    /* 0 within a cl_context, where the send enqueues it. Else 1 + the turn of the receive that
+     * does, which is the highest rank of its reads: all parts read at the same time, so their first
+     * reads arrive before any second one. */
+    size_t round;
     size_t fence; /* the index of the last write of its group */
 } upload;
 
@@ -66,14 +71,46 @@ static bool always(const hl_link *link)
     return true;
 }
 
-/* Extends the last read over a new one, unless that would make it too long. */
+static bool may_ride(const hl_link *link)
+{
+    return !hl_link_in_one_context(link) && link->bytes <= SMALL_BYTES;
+}
+
+static int compare_riders_last(const void *left, const void *right)
+{
+    const hl_link *a = *(hl_link *const *)left;
+    const hl_link *b = *(hl_link *const *)right;
+    HL_ORDER_BY(a->to, b->to);
+    HL_ORDER_BY(hl_link_in_one_context(b), hl_link_in_one_context(a));
+    HL_ORDER_BY(may_ride(a), may_ride(b));
+    HL_ORDER_BY(a->from, b->from);
+    return 0;
+}
+
+/* A write with memory of its own needs no room at the sender. */
+static void seat_riders(const hl_route *route)
+{
+    hl_sort(route->by_target, route->count, sizeof *route->by_target, compare_riders_last);
+    hl_link *carrier = route->by_target[0];
+    for (size_t i = 1; i < route->count; i++) {
+        hl_link *link = route->by_target[i];
+        if (!may_ride(link) || link->to != carrier->to || hl_link_in_one_context(carrier)) {
+            carrier = link;
+        } else if (!link->target->device.needs_own_mappings) {
+            carrier->out.room += link->bytes + HL_WIDEST_WORD; /* it may need aligning */
+        }
+    }
+}
+
+/* Extends the last read over a new one, unless that is large and would make it too long. */
 static halo_status add_read(staged_state *state, download read, int64_t piece_bytes)
 {
     download *last = state->reads.count > 0 ? &state->reads.items[state->reads.count - 1] : NULL;
     const uint64_t end = read.piece.offset + read.piece.bytes;
     if (last != NULL && last->piece.buffer == read.piece.buffer &&
         last->into_buffer == read.into_buffer &&
-        end - last->piece.offset < (uint64_t)piece_bytes * 3 / 2) {
+        (read.piece.bytes <= SMALL_BYTES ||
+         end - last->piece.offset < (uint64_t)piece_bytes * 3 / 2)) {
         last->piece.bytes = end - last->piece.offset;
         last->crosses_contexts |= read.crosses_contexts;
         return HALO_OK;
@@ -94,15 +131,16 @@ static halo_status add_link(staged_state *state, const hl_link *link, int64_t pi
     for (int64_t start = 0; start < bytes; start += step) {
         const uint64_t at = (uint64_t)start;
         const uint64_t size = (uint64_t)hl_min(step, bytes - start);
-        const hl_piece out = {link->source, link->out.buffer, link->out.offset + at, .bytes = size};
+        const uint64_t room = at + size == link->bytes ? link->out.room : 0;
+        const hl_piece out = {link->source, link->out.buffer, link->out.offset + at,
+                              .bytes = size + room};
         HL_TRY(add_read(state, (download){out, 0, into_buffer, crosses}, piece_bytes));
         const download *read = &state->reads.items[state->reads.count - 1];
         HL_TRY(HL_PUSH(state->portions, (portion){.link = link,
                                                   .offset = link->in.offset + at,
                                                   .bytes = size,
                                                   .read = state->reads.count - 1,
-                                                  .at = out.offset - read->piece.offset,
-                                                  .round = crosses ? read->rank + 1 : 0}));
+                                                  .at = out.offset - read->piece.offset}));
     }
     return HALO_OK;
 }
@@ -111,16 +149,26 @@ static int compare_portions(const void *left, const void *right)
 {
     const portion *a = left;
     const portion *b = right;
-    HL_ORDER_BY(a->round, b->round);
     HL_ORDER_BY(a->link->to, b->link->to);
-    HL_ORDER_BY(a->read, b->read);
-    HL_ORDER_BY(a->at, b->at);
+    HL_ORDER_BY((uintptr_t)a->link->in.buffer, (uintptr_t)b->link->in.buffer);
+    HL_ORDER_BY(a->offset, b->offset);
+    return 0;
+}
+
+static int compare_writes(const void *left, const void *right)
+{
+    const upload *a = left;
+    const upload *b = right;
+    HL_ORDER_BY(a->round, b->round);
+    HL_ORDER_BY(a->first->link->to, b->first->link->to);
+    HL_ORDER_BY(a->first->read, b->first->read);
+    HL_ORDER_BY(a->first->at, b->first->at);
     return 0;
 }
 
 static bool crosses_contexts(const upload *write)
 {
-    return write->first->round > 0;
+    return write->round > 0;
 }
 
 static bool has_own_memory(const upload *write)
@@ -133,14 +181,16 @@ static halo_status add_write(staged_state *state, const portion *next)
     upload *last = state->writes.count > 0 ? &state->writes.items[state->writes.count - 1] : NULL;
     const hl_piece piece = {next->link->target, next->link->in.buffer, next->offset,
                             .bytes = next->bytes};
-    if (last != NULL && has_own_memory(last) && last->first->round == next->round &&
-        last->piece.buffer == piece.buffer &&
-        last->piece.offset + last->piece.bytes == piece.offset) {
-        last->piece.bytes += piece.bytes;
+    const size_t round =
+        hl_link_in_one_context(next->link) ? 0 : state->reads.items[next->read].rank + 1;
+    if (last != NULL && last->piece.buffer == piece.buffer && crosses_contexts(last) &&
+        (may_ride(next->link) || (has_own_memory(last) && last->round == round))) {
+        last->piece.bytes = piece.offset + piece.bytes - last->piece.offset;
         last->portion_count++;
+        last->round = round > last->round ? round : last->round;
         return HALO_OK;
     }
-    return HL_PUSH(state->writes, (upload){piece, next, .portion_count = 1});
+    return HL_PUSH(state->writes, (upload){piece, next, .portion_count = 1, .round = round});
 }
 
 /* Going backwards meets each group's fence first. */
@@ -193,7 +243,10 @@ static halo_status create(hl_route *route)
     staged_state *state = NULL;
     HL_TRY(HL_NEW(state, 1));
     route->state = state;
-    HL_TRY(hl_place_ends(route, HL_ON_DEVICE, route->channel->options.serves_plan));
+    if (channel->options.serves_plan) {
+        seat_riders(route);
+    }
+    HL_TRY(hl_place_ends(route, HL_ON_DEVICE, channel->options.serves_plan));
     for (size_t i = 0; i < route->count; i++) {
         HL_TRY(add_link(state, route->by_source[i], piece_bytes));
     }
@@ -201,7 +254,8 @@ static halo_status create(hl_route *route)
     HL_EACH (const portion, next, state->portions) {
         HL_TRY(add_write(state, next));
     }
-    route->turn_count = state->portions.items[state->portions.count - 1].round;
+    HL_SORT(state->writes, compare_writes);
+    route->turn_count = state->writes.items[state->writes.count - 1].round;
     find_fences(state);
     return add_host_memory(route, state);
 }
@@ -283,7 +337,7 @@ static halo_status write_across_contexts(const hl_route *route, hl_feeder feeder
     }
     for (const portion *next = write->first; next < write->first + write->portion_count; next++) {
         HL_TRY(hl_await(feeder, next->link->source));
-        if (has_own_memory(write)) {
+        if (has_own_memory(write) || next != write->first) {
             memcpy(piece->host + (next->offset - piece->offset),
                    state->reads.items[next->read].piece.host + next->at, (size_t)next->bytes);
         }
@@ -291,9 +345,8 @@ static halo_status write_across_contexts(const hl_route *route, hl_feeder feeder
     HL_TRY(hl_piece_write(route, piece, is_fence(state, write)));
     /* A turn's writes should run while the host waits for the next read. A fence has an event, and
      * so flushes by itself. */
-    const bool ends_turn =
-        !is_fence(state, write) &&
-        (write[1].piece.part != piece->part || write[1].first->round != write->first->round);
+    const bool ends_turn = !is_fence(state, write) &&
+                           (write[1].piece.part != piece->part || write[1].round != write->round);
     if (ends_turn) {
         return hl_queue_flush(&piece->part->upload);
     }
@@ -304,7 +357,7 @@ static halo_status write_reads(const hl_route *route, hl_feeder feeder, size_t t
 {
     const staged_state *state = route->state;
     HL_EACH (upload, write, state->writes) {
-        if (hl_feeds(feeder, write->piece.part) && write->first->round == turn + 1) {
+        if (hl_feeds(feeder, write->piece.part) && write->round == turn + 1) {
             HL_TRY(write_across_contexts(route, feeder, write));
         }
     }

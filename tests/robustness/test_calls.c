@@ -173,6 +173,59 @@ static void test_a_strided_face_costs_no_command_per_row(void **state)
     assert_int_equal(commands_for_a_narrow_face(MAX_VALUES / 6), commands_for_a_narrow_face(2));
 }
 
+/* Eight parts as 1x2x4, with a cl_context each, have three faces' neighbours and two corners'. */
+static void test_corners_cost_no_command_between_contexts(void **state)
+{
+    (void)state;
+    cl_device_id devices[PARTS];
+    for (uint32_t i = 0; i < PARTS; i++) {
+        devices[i] = part_of(shared_context(PARTS), PARTS - 1 - i).device;
+    }
+    if (devices[1] == devices[0] || devices[2] == devices[0] || devices[3] == devices[0]) {
+        skip_because("there are fewer than four devices");
+    }
+    /* The shim gives the same cl_context for the same list of devices, so no two lists here are
+     * alike, and the pairs are in an order that no other test has. */
+    cl_command_queue queues[8];
+    for (uint32_t i = 0; i < COUNT_OF(queues); i++) {
+        cl_context own = clCreateContext(NULL, 1 + i / 4, &devices[i % 4], NULL, NULL, NULL);
+        queues[i] = clCreateCommandQueue(own, devices[i % 4], 0, NULL);
+        assert_cl(clReleaseContext(own));
+    }
+    const halo_context_desc parts = {sizeof parts, COUNT_OF(queues), .queues = queues};
+    const halo_grid_desc cells = {sizeof cells, .size = {1024, 32, 32},
+                                  .periodic = {false, true, true}, .split = {1, 2, 4}};
+    const halo_field_desc framed = {sizeof framed, HALO_FLOAT32, .ghost = {{0}, {1, 1}, {1, 1}}};
+    halo_context *context = NULL;
+    halo_grid *grid = NULL;
+    halo_field *field = NULL;
+    assert_ok(halo_context_create(&context, &parts));
+    assert_ok(halo_grid_create(&grid, context, &cells));
+    assert_ok(halo_field_create(&field, grid, &framed));
+    for (uint32_t corners = 0; corners < 2; corners++) {
+        const halo_plan_desc desc = {sizeof desc, .transport = "staged", .faces_only = !corners};
+        halo_plan *plan = NULL;
+        assert_ok(halo_plan_create(&plan, &field, 1, &desc));
+        exchange(plan);
+        shim_start(0);
+        exchange(plan);
+        shim.active = false;
+        assert_int_equal(shim_count("clEnqueueRead", NULL), 8 * 1);
+        assert_int_equal(shim_count("clEnqueueWrite", NULL), 8 * 3);
+        assert_int_equal(shim_count("clEnqueueNDRange", NULL), 8 * 2);
+        assert_int_equal(shim_count("clEnqueue", NULL), 8 * 6);
+        assert_int_equal(shim_count("clWaitForEvents", NULL), 8 * 2);
+        assert_int_equal(shim_count("clFlush", NULL), 8 * 4);
+        halo_plan_destroy(plan);
+    }
+    halo_field_destroy(field);
+    halo_grid_destroy(grid);
+    halo_context_destroy(context);
+    for (uint32_t i = 0; i < COUNT_OF(queues); i++) {
+        assert_cl(clReleaseCommandQueue(queues[i]));
+    }
+}
+
 /* Old PoCL aborts now and then if launches of one kernel differ in width. */
 static void test_launches_on_old_pocl_are_one_group_wide(void **state)
 {
@@ -406,6 +459,7 @@ int main(void)
         cmocka_unit_test(test_one_pack_and_one_unpack_per_part),
         cmocka_unit_test(test_links_to_the_part_itself_are_one_kernel),
         cmocka_unit_test(test_a_strided_face_costs_no_command_per_row),
+        cmocka_unit_test(test_corners_cost_no_command_between_contexts),
         cmocka_unit_test(test_launches_on_old_pocl_are_one_group_wide),
         cmocka_unit_test(test_a_running_step_neither_allocates_nor_finishes),
         cmocka_unit_test(test_a_lone_sum_takes_one_launch_and_no_arguments),

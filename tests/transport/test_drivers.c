@@ -193,26 +193,45 @@ static void peers_copy_without_the_host(void **state)
     check_ring("peer", 5);
 }
 
-static void a_copied_write_takes_all_its_messages(void **state)
+static void small_messages_share_a_write(void **state)
 {
     (void)state;
-    const char *const drivers[] = {"nvidia", "intel", "amd"};
-    for (uint32_t i = 0; i < COUNT_OF(drivers); i++) {
-        start(drivers[i], 4, true);
-        const halo_grid_desc ring = {.size = {8}, .periodic = {true}};
-        model_field *field = lone_field(context, ring, float_field(1));
+    /* Each of 2x2 parts hears from three. NVIDIA's driver writes a large message straight from its
+     * read, and the others copy all messages to one write. */
+    static const struct {
+        const char *driver;
+        uint64_t row, writes;
+    } cases[] = {{"nvidia", 3, 1}, {"nvidia", 1501, 2}, {"intel", 1501, 1}, {"amd", 1501, 1}};
+    for (uint32_t i = 0; i < COUNT_OF(cases); i++) {
+        start(cases[i].driver, 4, true);
+        const halo_grid_desc grid = {
+            .size = {cases[i].row, 8, 8}, .periodic = {false, true, true}, .split = {1, 2, 2}};
+        model_field *field = lone_field(context, grid, float_field(1));
         const model_plan plan =
             model_plan_create(field, 1, (halo_plan_desc){.transport = "staged"});
         run exchange = run_open(&plan, field, BY_QUEUE, test_seed());
-        run_begin(&exchange);
-        const uint64_t before = driver_count("write");
-        run_end(&exchange);
-        /* On NVIDIA's driver each of a part's two messages is written straight from its read. */
-        assert_int_equal(driver_count("write") - before, i == 0 ? 8 : 4);
+        for (int step = 0; step < 2; step++) {
+            run_begin(&exchange);
+            const uint64_t before = driver_count("write");
+            run_end(&exchange);
+            assert_int_equal(driver_count("write") - before, 4 * cases[i].writes);
+        }
         run_check(&exchange);
         halo_plan_destroy(plan.plan);
         free_lone_field(field);
     }
+}
+
+/* The faces go in pieces, so a corner may be read before or after the piece that it rides with. */
+static void a_small_message_rides_with_the_last_piece(void **state)
+{
+    (void)state;
+    start("nvidia", 4, true);
+    const halo_grid_desc grid = {
+        .size = {1001, 4, 900}, .periodic = {false, true, true}, .split = {1, 2, 2}};
+    model_field *field = lone_field(context, grid, float_field(1));
+    check_plan(field, 1, (halo_plan_desc){.transport = "staged"});
+    free_lone_field(field);
 }
 
 static void peer_is_refused_with_the_reason(void **state)
@@ -311,7 +330,8 @@ int main(int argc, char **argv)
         TEST(leo_gets_a_context_per_device),
         TEST(peers_copy_without_the_host),
         TEST(peer_is_refused_with_the_reason),
-        TEST(a_copied_write_takes_all_its_messages),
+        TEST(small_messages_share_a_write),
+        TEST(a_small_message_rides_with_the_last_piece),
         TEST(a_device_without_doubles_spoils_no_other_s_build),
     };
     /* The layer reads its variable at the first call, which must not undo a test's switches. */

@@ -93,7 +93,7 @@ static void check_traffic(const model_plan *plan, const model_traffic *traffic)
     assert_int_equal(info.messages, messages);
     /* Aligning the pieces of a message may add to it. */
     assert_in_range(info.bytes, bytes, 2 * bytes + 16 * messages * plan->field_count);
-    assert_in_range(info.buffer_bytes, info.bytes, 5 * info.bytes);
+    assert_in_range(info.buffer_bytes, info.bytes, 5 * info.bytes + 64 * messages);
 }
 
 static void check_round(const run *exchanges, exchange_round *current)
