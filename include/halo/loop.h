@@ -16,7 +16,7 @@ extern "C" {
  * the interior while they travel. To run a kernel just once, say to initialise a field, give it a
  * loop of its own.
  *
- * A kernel comes in one of four forms, which docs/kernels.md explains.
+ * A kernel comes in one of four forms, of which docs/kernels.md explains the first two.
  *
  * **A stencil** is a body for one cell, with `names` for its arguments. Offsets count x first, and
  * a component follows them. It may use `halo_x`, `halo_y` and `halo_z`, which are the global index,
@@ -36,6 +36,7 @@ extern "C" {
  *
  * **A `halo_launch` kernel** has that as its first parameter, and asks which cell it is on. Then
  * come its arguments, in which a field takes two parameters: its buffer and its `halo_layout`.
+ * Its offsets are not checked.
  * @code{.c}
  * kernel void smooth(halo_launch launch, global const float *u, halo_layout at,
  *                    global float *next, halo_layout next_at)
@@ -226,9 +227,9 @@ typedef struct halo_kernel_desc {
     halo_function function;
     void *user; /**< Passed to `function`. It must last as long as the loop. */
     /**
-     * Lets feeder threads call `function`, for several parts at once. If any function of a
-     * loop lacks this, the thread that called halo_loop_run() enqueues everything, whatever
-     * `threads` says.
+     * Lets feeder threads call `function`, for several parts at once, so each part needs a
+     * `cl_kernel` of its own. If any function of a loop lacks this, the thread that called
+     * halo_loop_run() enqueues everything, whatever `threads` says.
      */
     bool any_thread;
     /**
