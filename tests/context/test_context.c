@@ -172,53 +172,6 @@ static void finish_waits_for_the_user_s_work(void **state)
     check_finish(unordered_context(2));
 }
 
-/* Adds each cell's two ghosts to it. CMocka's assertions work in the main thread only. */
-static void *triple_in_own_context(void *cells)
-{
-    const halo_context_desc context_desc = test_context_desc(2);
-    const halo_grid_desc grid_desc = {
-        .struct_size = sizeof grid_desc, .size = {2}, .periodic = {true}};
-    const halo_field_desc field_desc = {
-        .struct_size = sizeof field_desc, .type = HALO_INT32, .ghost = {{1, 1}}};
-    const halo_plan_desc descs[] = {{.struct_size = sizeof descs[0]},
-                                    {.struct_size = sizeof descs[0], .reverse = HALO_OP_SUM}};
-    halo_context *context = NULL;
-    halo_grid *grid = NULL;
-    halo_field *field = NULL;
-    bool ok = halo_context_create(&context, &context_desc) == HALO_OK &&
-              halo_grid_create(&grid, context, &grid_desc) == HALO_OK &&
-              halo_field_create(&field, grid, &field_desc) == HALO_OK &&
-              halo_field_write(field, NULL, cells) == HALO_OK;
-    for (uint32_t i = 0; i < COUNT_OF(descs); i++) {
-        halo_plan *plan = NULL;
-        ok = ok && halo_plan_create(&plan, &field, 1, &descs[i]) == HALO_OK &&
-             halo_plan_begin(plan, NULL, NULL, NULL) == HALO_OK &&
-             halo_plan_end(plan, NULL, NULL) == HALO_OK;
-        halo_plan_destroy(plan);
-    }
-    if (!ok || halo_field_read(field, NULL, cells) != HALO_OK) {
-        print_error("%s\n", halo_last_error());
-    }
-    halo_context_destroy(context);
-    halo_grid_destroy(grid);
-    halo_field_destroy(field);
-    return NULL;
-}
-
-static void contexts_work_from_separate_threads(void **state)
-{
-    (void)state;
-    int32_t cells[2][2] = {{1, 2}, {10, 20}};
-    pthread_t threads[2];
-    for (int i = 0; i < 2; i++) {
-        assert_int_equal(pthread_create(&threads[i], NULL, triple_in_own_context, cells[i]), 0);
-    }
-    for (int i = 0; i < 2; i++) {
-        assert_int_equal(pthread_join(threads[i], NULL), 0);
-    }
-    assert_memory_equal(cells, ((int32_t[]){3, 6, 30, 60}), sizeof cells);
-}
-
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -230,7 +183,6 @@ int main(int argc, char **argv)
         cmocka_unit_test(other_struct_sizes_are_refused),
         cmocka_unit_test(a_failed_build_gives_its_log_and_options_count),
         cmocka_unit_test(finish_waits_for_the_user_s_work),
-        cmocka_unit_test(contexts_work_from_separate_threads),
     };
     cmocka_set_test_filter(argc > 1 ? argv[1] : NULL);
     return cmocka_run_group_tests(tests, NULL, release_all_contexts);

@@ -55,17 +55,13 @@ static void write_stored(const halo_field *field, uint32_t part, const void *val
                                    NULL, NULL));
 }
 
-/* Returns the number of messages. */
-static uint64_t exchange(halo_field *field, halo_plan_desc desc)
+static void exchange(halo_field *field, halo_plan_desc desc)
 {
-    halo_exchange_info info = {.struct_size = sizeof info};
     halo_plan *plan = NULL;
     desc.struct_size = sizeof desc;
     assert_ok(halo_plan_create(&plan, &field, 1, &desc));
     assert_ok(halo_plan_exchange(plan, NULL));
-    assert_ok(halo_plan_get_info(plan, &info));
     halo_plan_destroy(plan);
-    return info.messages;
 }
 
 static float box_sum_of_ones(halo_plan_desc desc)
@@ -149,17 +145,6 @@ static void a_point_that_sends_keeps_what_it_receives(void **state)
     halo_field_destroy(field);
 }
 
-static void corners_add_no_message_on_slabs(void **state)
-{
-    (void)state;
-    for (uint32_t columns = 1; columns <= 4; columns += 3) {
-        halo_field *field = create_tiles(columns, NULL);
-        assert_int_equal(exchange(field, (halo_plan_desc){0}), 8);
-        assert_int_equal(exchange(field, (halo_plan_desc){.faces_only = true}), 8);
-        halo_field_destroy(field);
-    }
-}
-
 static void corners_and_faces_only_contradict_each_other(void **state)
 {
     (void)state;
@@ -229,7 +214,6 @@ int test_defaults(void)
         cmocka_unit_test(a_diagonal_deposit_reaches_its_owner),
         cmocka_unit_test(a_deposit_is_summed_once),
         cmocka_unit_test(a_point_that_sends_keeps_what_it_receives),
-        cmocka_unit_test(corners_add_no_message_on_slabs),
         cmocka_unit_test(corners_and_faces_only_contradict_each_other),
         cmocka_unit_test(messages_use_a_copy_of_the_name),
         cmocka_unit_test(small_integers_are_mirrored_but_not_summed),

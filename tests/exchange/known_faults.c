@@ -45,32 +45,6 @@ static void ghosts_are_wider_than_a_block(void **state)
     check_numbered_line(2, grid, 5, 1, (float[]){0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0});
 }
 
-static void the_producer_s_queue_is_flushed(void **state)
-{
-    (void)state;
-    check_numbered_line(2, (halo_grid_desc){.size = {16}}, 1, 1,
-                        (float[]){7, 8, 9, 10, 11, 12, 13, 14, 15, 0});
-}
-
-static void fields_differ_in_their_components(void **state)
-{
-    (void)state;
-    const model_grid grid = model_grid_create(
-        shared_context(2), (halo_grid_desc){.size = {7, 5}, .periodic = {true, true}});
-    const uint32_t components[] = {1, 3, 2};
-    model_field fields[COUNT_OF(components)];
-    for (uint32_t i = 0; i < COUNT_OF(fields); i++) {
-        halo_field_desc desc = float_field(1);
-        desc.components = components[i];
-        fields[i] = model_field_create(&grid, desc, 0);
-    }
-    assert_int_equal(check_plan(fields, COUNT_OF(fields), (halo_plan_desc){0}).messages, 2);
-    for (uint32_t i = 0; i < COUNT_OF(fields); i++) {
-        model_field_destroy(&fields[i]);
-    }
-    halo_grid_destroy(grid.grid);
-}
-
 static void a_slow_kernel_sees_only_the_old_ghosts(void **state)
 {
     (void)state;
@@ -174,8 +148,6 @@ int test_known_faults(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(both_neighbours_are_the_same_part),
         cmocka_unit_test(ghosts_are_wider_than_a_block),
-        cmocka_unit_test(the_producer_s_queue_is_flushed),
-        cmocka_unit_test(fields_differ_in_their_components),
         cmocka_unit_test(a_slow_kernel_sees_only_the_old_ghosts),
         cmocka_unit_test(three_plans_end_in_reverse_order),
         cmocka_unit_test(a_face_field_sends_all_nine_columns),

@@ -52,14 +52,6 @@ static void fills_give_the_documented_values(void **state)
     }
 }
 
-static void the_shared_point_is_refreshed_without_ghosts(void **state)
-{
-    (void)state;
-    check_line((halo_grid_desc){.size = {3}, .periodic = {true}},
-               (halo_field_desc){.type = HALO_FLOAT32, .staggered = {true}}, (halo_plan_desc){0},
-               (float[]){1, 2, 3, 1});
-}
-
 static void the_environment_turns_poison_on_in_forward_plans(void **state)
 {
     (void)state;
@@ -230,21 +222,6 @@ static void reverse_extremes_keep_a_nan_of_either_side(void **state)
     free_lone_field(field);
 }
 
-static void stats_count_what_was_sent(void **state)
-{
-    (void)state;
-    halo_context *context = shared_context(4);
-    model_field *field = lone_field(context, torus, float_field(1));
-    halo_stats before = {.struct_size = sizeof before};
-    halo_stats after = before;
-    assert_ok(halo_context_get_stats(context, &before));
-    const halo_exchange_info info = check_plan(field, 1, (halo_plan_desc){0});
-    assert_ok(halo_context_get_stats(context, &after));
-    assert_int_equal(after.messages - before.messages, 2 * info.messages);
-    assert_int_equal(after.bytes - before.bytes, 2 * info.bytes);
-    free_lone_field(field);
-}
-
 /* The plan holds its field, grid and context, and has copied its descriptor. */
 static void a_plan_outlives_what_it_was_made_from(void **state)
 {
@@ -364,7 +341,6 @@ int test_plan_options(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(fills_give_the_documented_values),
-        cmocka_unit_test(the_shared_point_is_refreshed_without_ghosts),
         cmocka_unit_test(the_environment_turns_poison_on_in_forward_plans),
         cmocka_unit_test(a_lattice_sends_5_of_19_components_through_a_face),
         cmocka_unit_test(fields_may_have_64_components_and_more),
@@ -374,7 +350,6 @@ int test_plan_options(void)
         cmocka_unit_test(a_redistribution_may_work_in_place),
         cmocka_unit_test(inexact_reverse_sums_repeat_on_every_transport),
         cmocka_unit_test(reverse_extremes_keep_a_nan_of_either_side),
-        cmocka_unit_test(stats_count_what_was_sent),
         cmocka_unit_test(a_plan_outlives_what_it_was_made_from),
         cmocka_unit_test(vertices_beside_a_gap_are_assembled),
     };

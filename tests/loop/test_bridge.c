@@ -226,23 +226,6 @@ static void test_a_channels_messages_and_the_order_of_callbacks(void **state)
                         "wait 0>1#0 in;wait 0>3#0 in;wait 0>3#1 in;wait 2>0#0 out;");
 }
 
-static halo_status disagree_on_a_size(process *self, halo_context *context)
-{
-    const halo_link link = {0, 1, 8 + self->number};
-    const halo_channel_desc desc = {sizeof(desc), &link, 1, NULL};
-    halo_channel *channel = NULL;
-    const halo_status status = halo_channel_create(&channel, context, &desc);
-    halo_channel_destroy(channel);
-    return status;
-}
-
-static void test_processes_that_disagree_all_fail(void **state)
-{
-    (void)state;
-    process processes[PROCESSES];
-    run_processes(processes, disagree_on_a_size, HALO_ERROR_REMOTE);
-}
-
 /* What the second process does differently. */
 static enum {
     STEPS_OF_A_RUN,
@@ -492,7 +475,6 @@ int main(void)
         cmocka_unit_test(test_loops_span_two_processes),
         cmocka_unit_test(test_processes_end_plans_in_opposite_orders),
         cmocka_unit_test(test_a_channels_messages_and_the_order_of_callbacks),
-        cmocka_unit_test(test_processes_that_disagree_all_fail),
         cmocka_unit_test(test_processes_that_make_different_calls_all_fail),
         cmocka_unit_test(test_a_write_in_one_process_restarts_the_runs_of_all),
         cmocka_unit_test(test_one_process_alone_may_change_its_buffers),

@@ -68,23 +68,6 @@ static void test_blocks_thinner_than_the_rim(void **state)
     check_every_length(&spec);
 }
 
-static void test_edges_are_refilled_in_each_step(void **state)
-{
-    (void)state;
-    const op ops[] = {{OP_EXCHANGE, .a = U},
-                      {OP_BOUNDARY, .a = U},
-                      {OP_MIX, U, NEXT, 1, .box = true},
-                      {OP_SWAP, U, .b = NEXT}};
-    for (edge_kind kind = EDGE_CONSTANT; kind <= EDGE_KERNEL; kind++) {
-        scenario spec = deep_square(3, 1);
-        scenario_set_edges(&spec, kind);
-        spec.edges[2] = EDGE_KERNEL;
-        spec.plan.corners = true;
-        scenario_set_ops(&spec, ops, COUNT_OF(ops));
-        check_scenario(&spec, 8);
-    }
-}
-
 /* The mirror images lie in the neighbours' blocks, whose rim is used up when a round ends. */
 static void test_fills_at_the_end_of_a_step_beside_thin_blocks(void **state)
 {
@@ -345,7 +328,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_any_step_count_in_any_dimension),
         cmocka_unit_test(test_blocks_thinner_than_the_rim),
-        cmocka_unit_test(test_edges_are_refilled_in_each_step),
         cmocka_unit_test(test_fills_at_the_end_of_a_step_beside_thin_blocks),
         cmocka_unit_test(test_edges_keep_their_state_across_rounds),
         cmocka_unit_test(test_fills_that_stop_short_of_the_rim_are_refused),

@@ -157,7 +157,7 @@ static void test_a_destroyed_probe_leaves_the_others(void **state)
     free(watches);
 }
 
-/* docs/points.md quotes this. Its run is long enough for the loop to time itself. */
+/* The run is long enough for the loop to time itself. */
 static void test_a_long_run(void **state)
 {
     (void)state;

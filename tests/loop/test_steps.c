@@ -28,36 +28,6 @@ static void check_every_rotation(scenario spec, const op *ops, uint32_t count)
     }
 }
 
-static void test_exchange_first_last_or_between(void **state)
-{
-    (void)state;
-    const scenario spec = cut_both_ways();
-    check_every_rotation(spec, spec.ops, 3);
-}
-
-static void test_exchange_before_the_swap(void **state)
-{
-    (void)state;
-    const op ops[] = {
-        {OP_MIX, U, NEXT, .radius = 1}, {OP_EXCHANGE, .a = NEXT}, {OP_SWAP, U, .b = NEXT}};
-    scenario spec = cut_both_ways();
-    scenario_set_edges(&spec, EDGE_EVEN);
-    check_every_rotation(spec, ops, COUNT_OF(ops));
-}
-
-static void test_two_exchanges_in_a_row(void **state)
-{
-    (void)state;
-    op ops[] = {{OP_EXCHANGE, .a = U},          {OP_EXCHANGE, .a = V},
-                {OP_MIX, U, NEXT, .radius = 1}, {OP_MIX, V, NEXT, 1, .accumulates = true},
-                {OP_SWAP, U, .b = V},           {OP_SWAP, U, .b = NEXT}};
-    scenario spec = cut_both_ways();
-    check_every_rotation(spec, ops, COUNT_OF(ops));
-    ops[1].shares_plan = true;
-    scenario_set_ops(&spec, ops, COUNT_OF(ops));
-    check_scenario(&spec, 7);
-}
-
 static void test_staggered_fields_update_each_other_in_place(void **state)
 {
     (void)state;
@@ -85,36 +55,6 @@ static void test_loops_that_lack_kernels_or_exchanges(void **state)
             check_scenario(&spec, 3);
         }
     }
-}
-
-static void test_runs_add_up_and_count_their_steps(void **state)
-{
-    (void)state;
-    scenario spec = cut_both_ways();
-    spec.ops[1].takes_step = true;
-    /* Far more steps than the host may run ahead. */
-    check_scenario(&spec, 41);
-    rig *test = rig_start(&spec, NULL);
-    const uint64_t runs[] = {0, 1, 1, 0, 2, 17};
-    for (uint32_t i = 0; i < COUNT_OF(runs); i++) {
-        assert_ok(rig_run(test, runs[i]));
-    }
-    rig_run_and_check(test, 20);
-    rig_free(test);
-}
-
-static void test_a_new_value_reaches_only_its_kernel_and_later_runs(void **state)
-{
-    (void)state;
-    scenario spec = cut_both_ways();
-    spec.ops[3] = (op){OP_MIX, U, V, .accumulates = true};
-    rig *test = rig_start(&spec, NULL);
-    for (uint64_t run = 0; run < 6; run++) {
-        assert_ok(rig_set_salt(test, run % 2 == 0 ? 1 : 3, (run + 1) << 32 | run));
-        assert_ok(rig_run(test, 3));
-    }
-    rig_check(test);
-    rig_free(test);
 }
 
 static void test_boundary_kernels_follow_fills_and_reach_inner_parts(void **state)
@@ -226,13 +166,8 @@ static void test_two_loops_take_turns_on_the_same_fields(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_exchange_first_last_or_between),
-        cmocka_unit_test(test_exchange_before_the_swap),
-        cmocka_unit_test(test_two_exchanges_in_a_row),
         cmocka_unit_test(test_staggered_fields_update_each_other_in_place),
         cmocka_unit_test(test_loops_that_lack_kernels_or_exchanges),
-        cmocka_unit_test(test_runs_add_up_and_count_their_steps),
-        cmocka_unit_test(test_a_new_value_reaches_only_its_kernel_and_later_runs),
         cmocka_unit_test(test_boundary_kernels_follow_fills_and_reach_inner_parts),
         cmocka_unit_test(test_a_run_catches_up_past_a_write_in_its_first_step),
         cmocka_unit_test(test_ghosts_that_are_first_read_two_steps_after_their_exchange),

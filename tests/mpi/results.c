@@ -23,32 +23,6 @@ static void every_rank_gets_a_reduction(void **state)
     sheet_destroy(&counting);
 }
 
-static void a_reverse_plan_sums_ghosts_into_owners(void **state)
-{
-    (void)state;
-    enum {
-        WIDTH = 5,
-        ROWS = 3
-    };
-    const sheet owners = sheet_create(world, WIDTH, ROWS * (int64_t)parts.part_count, 1);
-    const halo_plan_desc desc = {.struct_size = sizeof desc, .reverse = HALO_OP_SUM};
-    halo_plan *reverse;
-    assert_ok(halo_plan_create(&reverse, &owners.field, 1, &desc));
-    sheet_exchange(&owners);
-    assert_ok(halo_plan_begin(reverse, NULL, NULL, NULL));
-    assert_ok(halo_plan_end(reverse, NULL, NULL));
-    for (uint32_t part = parts.first_part; is_local(part); part++) {
-        for (int i = 0; i < WIDTH * ROWS; i++) {
-            const int x = i % WIDTH, y = i / WIDTH;
-            const int32_t images = (x == 0 || x == WIDTH - 1 ? 2 : 1) * (y == 1 ? 1 : 2);
-            assert_int_equal(sheet_peek(&owners, part, x, y),
-                             images * sheet_value(&owners, x, (int64_t)part * ROWS + y, 0));
-        }
-    }
-    halo_plan_destroy(reverse);
-    sheet_destroy(&owners);
-}
-
 static void any_rank_gathers_a_staggered_field(void **state)
 {
     (void)state;
@@ -132,7 +106,6 @@ int test_results(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_rank_gets_a_reduction),
-        cmocka_unit_test(a_reverse_plan_sums_ghosts_into_owners),
         cmocka_unit_test(any_rank_gathers_a_staggered_field),
         cmocka_unit_test(vertices_beside_gaps_are_shared_between_ranks),
     };

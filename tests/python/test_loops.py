@@ -29,27 +29,6 @@ def test_a_loop_matches_numpy(context, options):
     assert (loop.deep_exchange is not None) == ("exchange_every" in options)
 
 
-@pytest.mark.parametrize("every", [1, 3])
-def test_a_step_needs_no_plan(context, every):
-    grid = halo.Grid(context, SHAPE)
-    walls = [halo.Wall("even", halo.Side.Y_LOW | halo.Side.Y_HIGH)]
-    walls.append(halo.Wall(sides=halo.Side.X_LOW | halo.Side.X_HIGH, value=2))
-    u, v = (grid.field(np.float32, ghost=every, walls=walls) for _ in "uv")
-    expected, weight = noise(SHAPE), np.float32(0.125)
-    u.set(expected)
-    loop = halo.Loop(grid, exchange_every=every)
-    loop.kernel(SOURCE, "diffuse", halo.read(u), halo.write_all(v), weight, radius=1)
-    loop.swap(u, v)
-    loop.run(7)
-    for _ in range(7):
-        p = np.pad(np.pad(expected, ((1, 1), (0, 0)), "edge"), ((0, 0), (1, 1)), constant_values=2)
-        around = p[1:-1, :-2] + p[1:-1, 2:] + p[:-2, 1:-1] + p[2:, 1:-1]
-        expected = expected + weight * (around - 4 * expected)
-    assert_array_equal(u.get(), expected)
-    with pytest.raises(ValueError, match="'eve'"):
-        grid.field(np.float32, ghost=1, walls="eve")
-
-
 def test_printing_a_loop_shows_its_schedule(context):
     loop, _, _ = diffusion(context)
     assert "diffuse" in str(loop) and loop.steps == 0

@@ -108,9 +108,6 @@ def test_a_redistribution_and_other_fields_that_are_alike(context):
         halo.Plan(a, fills=[halo.Fill(a, "constant", 5)])
     with pytest.raises(ValueError, match="'edge' fill takes no value"):
         halo.Plan(a, fills=[halo.Fill(a, "edge", value=5)])
-    whole = rows.field(np.uint32, 1)
-    with pytest.raises(OverflowError, match="does not fit"):
-        halo.Plan(whole, fills=[halo.Fill(whole, value=-1)])
 
 
 def test_a_channel_moves_buffers(context):

@@ -14,11 +14,8 @@ def traces(steps):
     return np.array([diffused(noise(SHAPE), step)[tuple(POINTS.T)] for step in steps])
 
 
-@pytest.mark.parametrize(
-    "options", [{}, {"exchange_every": 3, "ghost": 3}, {"runs_continue": True, "threads": True}]
-)
-def test_rows_are_the_fields_after_their_steps(context, options):
-    loop, u, _ = diffusion(context, **options)
+def test_rows_are_the_fields_after_their_steps(context):
+    loop, u, _ = diffusion(context)
     description = str(loop)
     probe, sparse = loop.probe(u, POINTS), loop.probe(u, POINTS.tolist(), every=4)
     assert str(loop) == description

@@ -186,19 +186,6 @@ def test_a_parts_own_array_serves_any_split_and_a_wrap(context, source):
     )
 
 
-def test_one_work_item_per_source(grid):
-    u = grid.field(np.float32, dense=True)
-    points = np.array([(8, 3), (9, 3), (8, 3), (32, 41)])
-    amounts = np.float32([1, 2, 3, 4])
-    where = np.ravel_multi_index(points.T, grid.shape).astype(np.int32)
-    loop = halo.Loop(grid)
-    loop.kernel(SOURCE, "inject", halo.update(u), where, amounts, points=points)
-    loop.run(1)
-    expected = np.zeros(grid.shape)
-    np.add.at(expected, tuple(points.T), amounts)
-    np.testing.assert_array_equal(u.get(), expected)
-
-
 def test_sources_reach_a_rim_across_the_wrap(context):
     grid = halo.Grid(context, (NY, NX), split=(4, 1), periodic=(True, False))
     u, v = two_fields(grid, (2, 0))

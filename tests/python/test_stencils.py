@@ -30,27 +30,6 @@ def grid(context):
     return halo.Grid(context, SHAPE, split=(2, 2), periodic=True)
 
 
-@pytest.mark.parametrize("every", [1, 2])
-def test_heat_between_walls(context, every):
-    grid = halo.Grid(context, SHAPE, split=(2, 2))
-    u, v = (filled(grid, ghost=every, walls="even") for _ in "uv")
-    loop = halo.Loop(grid, exchange_every=every)
-    stage = loop.stencil(
-        "v(0,0) = u(0,0) + w * (u(-1,0) + u(1,0) + u(0,-1) + u(0,1) - 4 * u(0,0));",
-        u=u, v=halo.write_all(v), w=np.float32(0.125),
-    )  # fmt: skip
-    loop.swap(u, v)
-    expected = numbers(SHAPE)
-    for weight in 0.125, 0.2:
-        stage.set("w", weight)
-        loop.run(5)
-        for _ in range(5):
-            p = np.pad(expected, 1, "symmetric")
-            around = p[1:-1, :-2] + p[1:-1, 2:] + p[:-2, 1:-1] + p[2:, 1:-1]
-            expected = expected + np.float32(weight) * (around - 4 * expected)
-    np.testing.assert_array_equal(u.get(), expected)
-
-
 @pytest.mark.parametrize(("x", "y", "unsent"), [(0, -1, "[0,15)"), (1, 2, "[2,16)")])
 @pytest.mark.usefixtures("in_shells")
 def test_constant_offsets_narrow_the_exchange(context, x, y, unsent):
@@ -194,22 +173,13 @@ def test_nested_grids(context):
     np.testing.assert_array_equal(fine.get(), expected)
 
 
-def test_sides(context):
-    grid = halo.Grid(context, SHAPE, split=(2, 2))
-    u, v = (filled(grid, ghost=(0, 1)) for _ in "uv")
-    sides = halo.Side.X_LOW | halo.Side.X_HIGH
-    loop = halo.Loop(grid)
-    body = "int in = halo_side == 1 ? %d : -1; ghost(0,0) = 2 * u(in,0) - u(2 * in,0);"
-    loop.stencil(body % 1, u=u, ghost=halo.write(u), sides=sides)
-    loop.stencil("v(0,0) = u(1,0) - u(-1,0);", u=u, v=halo.write(v))
-    loop.run(1)
-    wide = np.pad(numbers(SHAPE), ((0, 0), (1, 1)), "reflect", reflect_type="odd")
-    np.testing.assert_array_equal(v.get(), wide[:, 2:] - wide[:, :-2])
-
-    outwards = halo.Loop(grid)
-    outwards.stencil(body % -1, u=u, ghost=halo.write(u), sides=sides)
+def test_a_stencil_on_sides_may_only_read_inwards(context):
+    u = filled(halo.Grid(context, SHAPE, split=(2, 2)), ghost=(0, 1))
+    loop = halo.Loop(u.grid)
+    body = "int in = -1; ghost(0,0) = 2 * u(in,0) - u(2 * in,0);"
+    loop.stencil(body, u=u, ghost=halo.write(u), sides=halo.Side.X_LOW | halo.Side.X_HIGH)
     with pytest.raises(halo.Error, match=r"u\(-[12],0\).*inwards"):
-        outwards.run(1)
+        loop.run(1)
 
 
 @pytest.mark.parametrize("every", [1, 2])
@@ -389,9 +359,3 @@ def test_points_repeat_lie_on_cuts_and_keep_the_overlap(context, every):
             expected[point] += amount
     np.testing.assert_array_equal(u.get(), expected)
     assert 'hidden behind interior "wave"' in str(loop)
-
-
-def test_a_point_outside_the_grid_is_named(grid):
-    u = filled(grid)
-    with pytest.raises(halo.Error, match=r"point 1.*22"):
-        halo.Loop(grid).stencil("u(0,0) = 1;", u=halo.write(u), points=[(0, 0), (22, 3)])

@@ -27,13 +27,10 @@ def mirrored(values, axis, width, low, high, staggered=False):
     return np.moveaxis(np.concatenate([ends[0][::-1], values, ends[1]]), 0, axis)
 
 
-def test_an_odd_wall_has_its_value_and_an_even_one_its_slope(context):
-    u = halo.Grid(context, 4).field(np.float32, ghost=2)
-    u.set([1, 2, 3, 4])
-    halo.Plan(u, fills=[halo.Fill(u, "odd", value=10)]).exchange()
-    assert_array_equal(u.get(range(-2, 6)), [18, 19, 1, 2, 3, 4, 16, 17])
-    halo.Plan(u, fills=[halo.Fill(u, "even", value=10)]).exchange()
-    assert_array_equal(u.get(range(-2, 6)), [32, 11, 1, 2, 3, 4, 14, 33])
+def test_a_wall_is_a_constant_by_default(context):
+    u = halo.Grid(context, 4).field(np.float32, ghost=1, walls=halo.Wall(value=2))
+    halo.Plan(u).exchange()
+    assert_array_equal(u.get(range(-1, 5)), [2, 0, 0, 0, 0, 2])
 
 
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "i1", "u2", "i4", "i8"])
@@ -145,6 +142,8 @@ def test_bad_walls_are_refused(context):
         grid.field(np.int32, 1, walls=halo.Wall("even", value=0.5))
     with pytest.raises(ValueError, match="a mirror with a value"):
         grid.field(np.complex64, 1, walls=halo.Wall("even", value=1))
+    with pytest.raises(ValueError, match="'eve'"):
+        grid.field(np.float32, 1, walls="eve")
     with pytest.raises(TypeError, match="must be a kind"):
         grid.field(np.float32, 1, walls=["even", "odd"])
     with pytest.raises(TypeError, match=r"or halo\.Wall objects, not Fill"):

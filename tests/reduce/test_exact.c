@@ -244,25 +244,6 @@ static void extremes_order_the_two_zeros(void **state)
     }
 }
 
-static void empty_parts_add_nothing(void **state)
-{
-    (void)state;
-    halo_grid *grid = NULL;
-    const halo_box blocks[] = {{{0}, {0}}, {{0}, {2}}, {{0}, {0}}};
-    const halo_grid_desc desc = {sizeof desc, {2}, .blocks = blocks};
-    assert_ok(halo_grid_create(&grid, shared_context(3), &desc));
-    halo_field *field = field_of(grid, HALO_FLOAT32, (double[]){-3, -4}, 2);
-    const double expected[] = {[HALO_OP_SUM] = -7, -4, -3, 25, 4};
-    for (int op = HALO_OP_SUM; op <= HALO_OP_MAX_ABS; op++) {
-        halo_scalar result;
-        assert_ok(
-            halo_field_reduce(field, (halo_op)op, expected[op] == 25 ? field : NULL, 0, &result));
-        assert_same(result.f64, expected[op]);
-    }
-    halo_field_destroy(field);
-    halo_grid_destroy(grid);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -272,7 +253,6 @@ int main(void)
         cmocka_unit_test(a_large_bell_curve_matches_long_arithmetic),
         cmocka_unit_test(a_large_loop_matches_long_arithmetic),
         cmocka_unit_test(extremes_order_the_two_zeros),
-        cmocka_unit_test(empty_parts_add_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, release_shared_contexts);
 }

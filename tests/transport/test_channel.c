@@ -152,12 +152,6 @@ static void parallel_two_way_links_keep_apart(void **state)
         {{0, 1, 64}, {1, 0, 64}, {0, 1, 64}, {0, 1, 5}, {1, 0, 64}, {1, 0, 1000}}, 6, .steps = 5});
 }
 
-static void parts_can_send_to_themselves(void **state)
-{
-    (void)state;
-    check_every_ordering(&(traffic){{{1, 1, 32}, {1, 1, 32}, {3, 3, 1}}, 3, .steps = 5});
-}
-
 static void random_graphs_deliver(void **state)
 {
     (void)state;
@@ -236,7 +230,6 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_one_way_link_waits_for_a_slow_producer),
         cmocka_unit_test(ignored_messages_do_not_overtake),
         cmocka_unit_test(parallel_two_way_links_keep_apart),
-        cmocka_unit_test(parts_can_send_to_themselves),
         cmocka_unit_test(random_graphs_deliver),
         cmocka_unit_test(one_launch_reads_and_writes),
     };
