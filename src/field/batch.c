@@ -81,15 +81,23 @@ static bool has_room(const hl_batch *batch, const hl_move *move)
     return fits && hl_claim_slot(&targets, move->target.slot) < HL_BATCH_SLOTS;
 }
 
-static halo_status add_to_pool(hl_batch_launch *launch, const void *data, int64_t bytes,
-                               int64_t *reference)
+/* The room that it makes is padded with zeros to whole words. */
+static halo_status grow_pool(hl_batch_launch *launch, int64_t bytes, int64_t *reference)
 {
     const size_t entries = (size_t)hl_round_up(bytes, HL_WIDEST_WORD) / sizeof(int64_t);
     HL_TRY(HL_RESERVE(launch->pool, launch->pool.count + entries));
-    memset(launch->pool.items + launch->pool.count, 0, entries * sizeof(int64_t));
-    memcpy(launch->pool.items + launch->pool.count, data, (size_t)bytes);
+    memset((char *)(launch->pool.items + launch->pool.count) + bytes, 0,
+           entries * sizeof(int64_t) - (size_t)bytes);
     *reference = (int64_t)launch->pool.count + 1;
     launch->pool.count += entries;
+    return HALO_OK;
+}
+
+static halo_status add_to_pool(hl_batch_launch *launch, const void *data, int64_t bytes,
+                               int64_t *reference)
+{
+    HL_TRY(grow_pool(launch, bytes, reference));
+    memcpy(&launch->pool.items[*reference - 1], data, (size_t)bytes);
     return HALO_OK;
 }
 
@@ -110,8 +118,8 @@ static halo_status place_terms(hl_batch_launch *launch, const hl_move *move, dev
 {
     const int64_t start_count = move->extent[0] + 1;
     const int64_t length = start_count + move->starts[move->extent[0]];
-    int64_t *list = NULL;
-    HL_TRY(HL_NEW(list, (size_t)length));
+    HL_TRY(grow_pool(launch, length * (int64_t)sizeof(int64_t), &side->list));
+    int64_t *list = &launch->pool.items[side->list - 1];
     for (int64_t i = 0; i < start_count; i++) {
         list[i] = start_count + move->starts[i];
     }
@@ -121,10 +129,7 @@ static halo_status place_terms(hl_batch_launch *launch, const hl_move *move, dev
         list[i] = (4 * term->offset + 2 * (int64_t)cleared + term->negated) * HL_BATCH_SLOTS +
                   hl_claim_slot(&launch->sources, term->slot);
     }
-    const halo_status status =
-        add_to_pool(launch, list, length * (int64_t)sizeof *list, &side->list);
-    free(list);
-    return status;
+    return HALO_OK;
 }
 
 halo_status hl_batch_add(hl_batch *batch, const hl_move *move)
@@ -219,26 +224,22 @@ static void write_table(const hl_batch_launch *launch, int64_t *table, int64_t p
             *task++ = (device_task){position, word};
         }
     }
-
     hl_sort(table, (size_t)launch->groups, sizeof *task, compare_progress);
-    if (launch->pool.count > 0) {
-        memcpy(table + pool_start, launch->pool.items, launch->pool.count * sizeof *table);
-    }
 }
 
+/* The pool may be large, so the table is made in its memory. */
 static halo_status upload_table(hl_batch *batch, hl_batch_launch *launch)
 {
     const int64_t pool_start =
         hl_round_up(launch->groups * TASK_ENTRIES + (int64_t)launch->moves.count * MOVE_ENTRIES, 2);
     const size_t entries = (size_t)pool_start + launch->pool.count;
-    int64_t *table = NULL;
-    HL_TRY(HL_NEW(table, entries));
+    HL_TRY(HL_RESERVE(launch->pool, entries));
+    int64_t *table = launch->pool.items;
+    memmove(table + pool_start, table, launch->pool.count * sizeof *table);
+    table[pool_start - 1] = 0; /* it may be padding */
     write_table(launch, table, pool_start);
-    const halo_status status =
-        hl_buffer_create_with(batch->part, table, entries * sizeof *table, &launch->table);
-    free(table);
     batch->table_bytes += entries * sizeof *table;
-    return status;
+    return hl_buffer_create_with(batch->part, table, entries * sizeof *table, &launch->table);
 }
 
 static void free_drafts(hl_batch_launch *launch)

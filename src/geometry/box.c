@@ -76,8 +76,9 @@ void hl_box_cell(const hl_box *box, uint64_t rank, int64_t cell[3])
 {
     HL_EACH_AXIS (axis) {
         const uint64_t size = (uint64_t)(box->high[axis] - box->low[axis]);
-        cell[axis] = box->low[axis] + (int64_t)(rank % size);
-        rank /= size;
+        const uint64_t rest = rank < size ? 0 : rank / size; /* dividing is slow */
+        cell[axis] = box->low[axis] + (int64_t)(rank - rest * size);
+        rank = rest;
     }
 }
 

@@ -3,91 +3,154 @@
  * Each owner gets one work-item, which walks the owner's deposits in their listed order. So a
  * field needs one move, however many ghosts share an owner.
  *
- * A launch can only read so many buffers. A field that hears from more is cut into stretches of its
- * list, which run one after the other, so that every owner still sees the listed order. */
+ * A launch can only read so many buffers. A field that hears from more is cut into *stretches*,
+ * which run one after the other, so that every owner still sees the listed order. */
 #include "plan/compiler.h"
 
-/* Deposits share a move if they agree in this. */
-static uint64_t buffer_of(const hl_deposit *deposit)
+static bool same_target(const hl_stretch *a, const hl_stretch *b)
 {
-    return (uint64_t)deposit->field << 32 | deposit->target.slot;
+    return a->field == b->field && a->slot == b->slot;
 }
 
-static uint64_t offset_of(const hl_deposit *deposit)
+/* Finds the last stretch for the move's target, or else starts the next. */
+static halo_status find_stretch(hl_stretch_list *list, uint32_t field, const hl_move *move,
+                                hl_stretch **found)
 {
-    return (uint64_t)deposit->target.offset;
+    hl_stretch next = {.field = field, .slot = move->target.slot};
+    size_t place = list->count;
+    while (place > 0 && !same_target(&list->items[place - 1], &next)) {
+        place--;
+    }
+    if (place > 0 &&
+        hl_claim_slot(&list->items[place - 1].sources, move->source.slot) < HL_BATCH_SLOTS) {
+        *found = &list->items[place - 1];
+        return HALO_OK;
+    }
+    place = place > 0 ? place : list->count;
+    HL_TRY(HL_PUSH(*list, next));
+    *found = &list->items[place];
+    memmove(*found + 1, *found, (list->count - 1 - place) * sizeof next);
+    **found = next;
+    return HALO_OK;
+}
+
+/* Where a row of the move starts, with rows counted y first and component last. */
+static int64_t row_offset(const hl_view *view, const hl_move *move, int64_t row)
+{
+    int64_t offset = view->offset;
+    for (int d = 1; d < HL_DIMENSIONS; d++) {
+        offset += row % move->extent[d] * view->stride[d];
+        row /= move->extent[d];
+    }
+    return offset;
+}
+
+static int64_t offset_in_row(const hl_view *view, int64_t x)
+{
+    return view->list != NULL ? view->list[x] : x * view->stride[0];
+}
+
+halo_status hl_add_deposits(hl_stretch_list *list, uint32_t field, const hl_move *move)
+{
+    const int64_t count = hl_move_elements(move);
+    hl_stretch *stretch = NULL;
+    HL_TRY(find_stretch(list, field, move, &stretch));
+    HL_TRY(HL_RESERVE(stretch->deposits, stretch->deposits.count + (size_t)count));
+    int64_t tag = hl_claim_slot(&stretch->sources, move->source.slot) * 2;
+    for (int64_t m = 0; m < move->map_count; m++) {
+        tag ^= move->maps[m].negated;
+    }
+    for (int64_t row = 0; row * move->extent[0] < count; row++) {
+        const int64_t source = row_offset(&move->source, move, row);
+        const int64_t target = row_offset(&move->target, move, row);
+        for (int64_t x = 0; x < move->extent[0]; x++) {
+            stretch->deposits.items[stretch->deposits.count++] =
+                (hl_deposit){target + offset_in_row(&move->target, x),
+                             (source + offset_in_row(&move->source, x)) * HL_DEPOSIT_TAGS + tag};
+        }
+    }
+    return HALO_OK;
 }
 
 /* A radix sort, which keeps the order of equals, and on a mesh is many times faster than qsort. */
-static halo_status sort_by(uint64_t (*key)(const hl_deposit *), hl_deposit *items, size_t count)
+static halo_status sort_by_target(hl_deposit_list *list, hl_deposit_list *spare)
 {
     enum {
-        DIGITS = 2048
+        DIGITS = 4096
     };
-    uint64_t unsorted = 0; /* the bits in which keys differ */
-    for (size_t i = 1; i < count; i++) {
-        unsorted |= key(&items[i]) ^ key(items);
+    uint64_t unsorted = 0; /* the bits in which targets differ */
+    HL_EACH (const hl_deposit, deposit, *list) {
+        unsorted |= (uint64_t)(deposit->target ^ list->items->target);
     }
-    hl_deposit *copy = NULL;
-    HL_TRY(HL_NEW(copy, unsorted != 0 ? count : 0));
+    HL_TRY(HL_RESERVE(*spare, list->count));
+    spare->count = list->count;
     for (int shift = 0; shift < 64; shift++) {
         if ((unsorted >> shift & 1) == 0) {
             continue;
         }
         size_t starts[DIGITS + 1] = {0};
-        for (size_t i = 0; i < count; i++) {
-            copy[i] = items[i];
-            starts[(key(&items[i]) >> shift) % DIGITS + 1]++;
+        const hl_deposit_list from = *list;
+        *list = *spare;
+        *spare = from;
+        HL_EACH (const hl_deposit, deposit, from) {
+            starts[((uint64_t)deposit->target >> shift) % DIGITS + 1]++;
         }
         for (size_t digit = 1; digit < DIGITS; digit++) {
             starts[digit] += starts[digit - 1];
         }
-        for (size_t i = 0; i < count; i++) {
-            items[starts[(key(&copy[i]) >> shift) % DIGITS]++] = copy[i];
+        HL_EACH (const hl_deposit, deposit, from) {
+            list->items[starts[((uint64_t)deposit->target >> shift) % DIGITS]++] = *deposit;
         }
         unsorted &= ~((uint64_t)(DIGITS - 1) << shift);
     }
-    free(copy);
     return HALO_OK;
 }
 
-static halo_status add_stretch(hl_compiler *state, hl_batch *batch, hl_deposit *items, size_t count)
+static halo_status add_stretch(hl_compiler *state, hl_batch *batch, hl_stretch *stretch)
 {
-    hl_offset_list *owners = &state->offsets[0];
-    hl_offset_list *starts = &state->offsets[1];
-    owners->count = starts->count = state->terms.count = 0;
-    HL_TRY(sort_by(offset_of, items, count));
+    HL_TRY(sort_by_target(&stretch->deposits, &state->deposits));
+    const hl_deposit *deposits = stretch->deposits.items;
+    const size_t count = stretch->deposits.count;
+    HL_TRY(HL_RESERVE(state->offsets[0], count));
+    HL_TRY(HL_RESERVE(state->offsets[1], count + 1));
+    HL_TRY(HL_RESERVE(state->terms, count));
+    int64_t *owners = state->offsets[0].items;
+    int64_t *starts = state->offsets[1].items;
+    int64_t owner_count = 0;
     for (size_t i = 0; i < count; i++) {
-        if (i == 0 || items[i].target.offset != items[i - 1].target.offset) {
-            HL_TRY(HL_PUSH(*owners, items[i].target.offset));
-            HL_TRY(HL_PUSH(*starts, (int64_t)i));
+        if (i == 0 || deposits[i].target != deposits[i - 1].target) {
+            owners[owner_count] = deposits[i].target;
+            starts[owner_count++] = (int64_t)i;
         }
-        HL_TRY(HL_PUSH(state->terms, items[i].source));
+        const int64_t tag = deposits[i].source % HL_DEPOSIT_TAGS;
+        state->terms.items[i] = (hl_term){stretch->sources.slots[tag / 2], tag % 2 != 0,
+                                          deposits[i].source / HL_DEPOSIT_TAGS};
     }
-    HL_TRY(HL_PUSH(*starts, (int64_t)count));
-    hl_move move = hl_move_of(state->plan->fields[items->field].field,
-                              &(hl_box){.high = {(int64_t)owners->count, 1, 1}}, 1);
+    starts[owner_count] = (int64_t)count;
+    hl_move move = hl_move_of(state->plan->fields[stretch->field].field,
+                              &(hl_box){.high = {owner_count, 1, 1}}, 1);
     move.action = (hl_action)state->plan->reverse;
-    move.target = (hl_view){.slot = items->target.slot, .list = owners->items};
+    move.target = (hl_view){.slot = stretch->slot, .list = owners};
     move.terms = state->terms.items;
-    move.starts = starts->items;
+    move.starts = starts;
     return hl_batch_add(batch, &move);
 }
 
-halo_status hl_add_accumulation(hl_compiler *state, hl_batch *batch, hl_deposit_list *list)
+halo_status hl_add_accumulation(hl_compiler *state, hl_batch *batch, const hl_stretch_list *list)
 {
-    HL_TRY(sort_by(buffer_of, list->items, list->count));
-    for (size_t first = 0, end = 0; first < list->count; first = end) {
-        const uint64_t buffer = buffer_of(&list->items[first]);
-        hl_slot_set sources = {0};
-        while (end < list->count && buffer_of(&list->items[end]) == buffer &&
-               hl_claim_slot(&sources, list->items[end].source.slot) < HL_BATCH_SLOTS) {
-            end++;
-        }
-        if (first > 0 && buffer_of(&list->items[first - 1]) == buffer) {
+    HL_EACH (hl_stretch, stretch, *list) {
+        if (stretch > list->items && same_target(stretch - 1, stretch)) {
             hl_batch_fence(batch);
         }
-        HL_TRY(add_stretch(state, batch, list->items + first, end - first));
+        HL_TRY(add_stretch(state, batch, stretch));
     }
     return HALO_OK;
+}
+
+void hl_free_stretches(hl_stretch_list *list)
+{
+    HL_EACH (hl_stretch, stretch, *list) {
+        free(stretch->deposits.items);
+    }
+    free(list->items);
 }

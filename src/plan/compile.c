@@ -309,25 +309,16 @@ halo_status hl_compile_plan(halo_plan *plan, const halo_plan_desc *desc, uint64_
     const halo_status status = compile(&state, desc, number);
     for (uint32_t i = 0; state.intakes != NULL && i < plan->grid->context->local_count; i++) {
         free(state.intakes[i].composed.items);
-        free(state.intakes[i].owned.items);
-        free(state.intakes[i].messages.items);
+        hl_free_stretches(&state.intakes[i].owned);
+        hl_free_stretches(&state.intakes[i].messages);
     }
-    void *const arrays[] = {state.transfers.items,
-                            state.links.items,
-                            state.intakes,
-                            state.from.gap_points.items,
-                            state.to.gap_points.items,
-                            state.partners.items,
-                            state.ghost_boxes.items,
-                            state.ghosts.items,
-                            state.over_gaps.items,
-                            state.walls.items,
-                            state.mirrors.items,
-                            state.direct.items,
-                            state.offsets[0].items,
-                            state.offsets[1].items,
-                            state.terms.items,
-                            state.bytes.items};
+    void *const arrays[] = {
+        state.transfers.items,       state.links.items,         state.intakes,
+        state.from.gap_points.items, state.to.gap_points.items, state.partners.items,
+        state.ghost_boxes.items,     state.ghosts.items,        state.over_gaps.items,
+        state.walls.items,           state.mirrors.items,       state.direct.items,
+        state.offsets[0].items,      state.offsets[1].items,    state.deposits.items,
+        state.terms.items,           state.bytes.items};
     for (size_t i = 0; i < HL_COUNT(arrays); i++) {
         free(arrays[i]);
     }

@@ -44,18 +44,33 @@ typedef struct {
 
 typedef HL_LIST(hl_mirror) hl_mirror_list;
 
+enum {
+    HL_DEPOSIT_TAGS = 2 * HL_BATCH_SLOTS
+};
+
+/* One element for another to take in. A mesh has millions, so it is kept small. */
 typedef struct {
-    uint32_t field;
-    hl_term source, target; /* the target lies in the field, or in a message */
+    int64_t target; /* its offset */
+    /* Its offset times HL_DEPOSIT_TAGS, plus twice its buffer's index among the stretch's sources,
+     * plus 1 if it is negated. */
+    int64_t source;
 } hl_deposit;
 
-/* A target takes in its deposits in the listed order. */
 typedef HL_LIST(hl_deposit) hl_deposit_list;
+
+/* Deposits of one field, for the field itself or a message, which takes them in this order. */
+typedef struct {
+    uint32_t field, slot;
+    hl_slot_set sources;
+    hl_deposit_list deposits;
+} hl_stretch;
+
+typedef HL_LIST(hl_stretch) hl_stretch_list; /* those of one target follow each other */
 
 /* What one part has gathered from the transfers so far. */
 typedef struct {
     hl_mirror_list composed; /* what its unpack writes; if the plan is reversed, its fills */
-    hl_deposit_list owned, messages;
+    hl_stretch_list owned, messages;
 } hl_intake;
 
 typedef HL_LIST(int64_t) hl_offset_list;
@@ -74,6 +89,7 @@ typedef struct {
     hl_wall_list walls;
     hl_mirror_list mirrors, direct;
     hl_offset_list offsets[2];
+    hl_deposit_list deposits;
     HL_LIST(hl_term) terms;
     HL_LIST(uint8_t) bytes;
 } hl_compiler;
@@ -114,7 +130,11 @@ halo_status hl_add_reverse(hl_compiler *state, uint32_t local_part, const hl_mov
                            const hl_box *ghosts, int64_t first);
 halo_status hl_close_reverse(hl_compiler *state, uint32_t local_part);
 
+/* Makes a deposit of each of a move's elements. Of its maps, only the signs count. */
+halo_status hl_add_deposits(hl_stretch_list *list, uint32_t field, const hl_move *move);
+
 /* Adds the moves by which all targets take in their deposits. */
-halo_status hl_add_accumulation(hl_compiler *state, hl_batch *batch, hl_deposit_list *list);
+halo_status hl_add_accumulation(hl_compiler *state, hl_batch *batch, const hl_stretch_list *list);
+void hl_free_stretches(hl_stretch_list *list);
 
 #endif

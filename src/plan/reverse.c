@@ -13,18 +13,6 @@ static hl_move reversed(const hl_move *move)
     return back;
 }
 
-/* The element of this rank in one of the move's views, counted x first and component last. */
-static hl_term term_of(const hl_view *view, const hl_move *move, int64_t rank)
-{
-    int64_t offset = view->offset;
-    for (int d = 0; d < HL_DIMENSIONS; d++) {
-        const int64_t index = rank % move->extent[d];
-        offset += d == 0 && view->list != NULL ? view->list[index] : index * view->stride[d];
-        rank /= move->extent[d];
-    }
-    return (hl_term){.slot = view->slot, .offset = offset};
-}
-
 static bool fills_message(const halo_plan *plan, const hl_move *move)
 {
     return move->target.slot >= plan->field_count;
@@ -42,24 +30,13 @@ static halo_status clear_sent(halo_plan *plan, uint32_t local_part, const hl_mov
     return hl_batch_add(&plan->parts[local_part].unpack, &clear);
 }
 
-/* Lists all of a move's elements. Of its maps, only the signs count. */
 static halo_status add_deposits(hl_compiler *state, uint32_t local_part, const hl_move *move)
 {
-    const bool is_sent = fills_message(state->plan, move);
     hl_intake *intake = &state->intakes[local_part];
-    hl_deposit_list *list = is_sent ? &intake->messages : &intake->owned;
-    const int64_t count = hl_move_elements(move);
-    HL_TRY(HL_RESERVE(*list, list->count + (size_t)count));
-    for (int64_t rank = 0; rank < count; rank++) {
-        hl_deposit *deposit = &list->items[list->count++];
-        *deposit =
-            (hl_deposit){is_sent ? move->source.slot : move->target.slot,
-                         term_of(&move->source, move, rank), term_of(&move->target, move, rank)};
-        for (int64_t m = 0; m < move->map_count; m++) {
-            deposit->source.negated ^= move->maps[m].negated;
-        }
+    if (fills_message(state->plan, move)) {
+        return hl_add_deposits(&intake->messages, move->source.slot, move);
     }
-    return HALO_OK;
+    return hl_add_deposits(&intake->owned, move->target.slot, move);
 }
 
 /* `move` takes `points` of a field somewhere. This sends the folds onto them the same way. */
