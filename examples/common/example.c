@@ -39,26 +39,15 @@ __attribute__((destructor)) static void check_stdout(void)
     }
 }
 
-void example_check(halo_status status)
-{
-    if (status != HALO_OK) {
-        example_fail("%s", halo_last_error());
-    }
-}
-
 void example_check_cl(cl_int code, const char *call)
 {
-    if (code != CL_SUCCESS) {
-        example_fail("OpenCL error %d from %s", (int)code, call);
-    }
+    REQUIRE(code == CL_SUCCESS, "OpenCL error %d from %s", (int)code, call);
 }
 
 void *example_allocate(uint64_t count, size_t size)
 {
     void *memory = count <= SIZE_MAX / size ? calloc(count > 0 ? (size_t)count : 1, size) : NULL;
-    if (memory == NULL) {
-        example_fail("out of host memory for %" PRIu64 " values of %zu bytes", count, size);
-    }
+    REQUIRE(memory != NULL, "out of host memory for %" PRIu64 " values of %zu bytes", count, size);
     return memory;
 }
 
@@ -88,9 +77,7 @@ void example_show_progress(double share)
 
 void example_print_layout(const halo_context *context, const halo_grid *grid)
 {
-    enum {
-        MOST_LISTED = 16
-    };
+    const uint32_t most_listed = 16;
     halo_context_info parts = {.struct_size = sizeof parts};
     halo_grid_info cut = {.struct_size = sizeof cut};
     CHECK(halo_context_get_info(context, &parts));
@@ -103,17 +90,15 @@ void example_print_layout(const halo_context *context, const halo_grid *grid)
         printf("%s%" PRIu32, axis > 0 ? "x" : " cells, split ", cut.split[axis]);
     }
     printf("\n");
-    for (uint32_t i = 0; i < parts.local_part_count && i < MOST_LISTED; i++) {
+    for (uint32_t i = 0; i < parts.local_part_count && i < most_listed; i++) {
         halo_part_info part = {.struct_size = sizeof part};
         CHECK(halo_context_get_part(context, parts.first_part + i, &part));
         printf("  part %" PRIu32 ": %s\n", parts.first_part + i, part.device_name);
     }
-    if (parts.local_part_count > MOST_LISTED) {
-        printf("  and %" PRIu32 " more\n", parts.local_part_count - MOST_LISTED);
+    if (parts.local_part_count > most_listed) {
+        printf("  and %" PRIu32 " more\n", parts.local_part_count - most_listed);
     }
-    if (fflush(stdout) != 0) {
-        example_fail("cannot write to standard output: %s", strerror(errno));
-    }
+    REQUIRE(fflush(stdout) == 0, "cannot write to standard output: %s", strerror(errno));
 }
 
 void example_sum(const halo_context *context, uint64_t *values, uint32_t count)

@@ -5,22 +5,22 @@
 #include <halo/halo.h>
 #include <stdio.h>
 
+/* Ends the program with a message, given as for printf, unless the condition holds. */
+#define REQUIRE(condition, ...) ((condition) ? (void)0 : example_fail(__VA_ARGS__))
 /* Ends the program with the cause if a libhalo call fails. */
-#define CHECK(call) example_check(call)
+#define CHECK(call) REQUIRE((call) == HALO_OK, "%s", halo_last_error())
 /* The same for an OpenCL call or error code. */
 #define CHECK_CL(call) example_check_cl(call, #call)
 
 #define COUNT_OF(array) ((uint32_t)(sizeof(array) / sizeof((array)[0])))
 
-/* 0, 1 and NULL, unless example_join_ranks() sets them. The handler reports a failure, and exits.
- */
+/* 0, 1 and NULL, unless example_join_ranks() sets them. The handler reports, and exits. */
 extern uint32_t example_rank, example_rank_count;
 extern void (*example_failure_handler)(const char *message);
 
 /* Prints "error: " and the message as one line, and exits with status 1. */
 __attribute__((format(printf, 1, 2))) _Noreturn void example_fail(const char *format, ...);
 
-void example_check(halo_status status);
 void example_check_cl(cl_int code, const char *call);
 
 /* Returns zeroed memory, to be freed. */
@@ -38,8 +38,7 @@ void example_print_layout(const halo_context *context, const halo_grid *grid);
 /* Replaces each value by its sum over the ranks, modulo 2^64, and so waits for them all. */
 void example_sum(const halo_context *context, uint64_t *values, uint32_t count);
 
-/* --name value, or --name=value. It sets what one of its pointers leads to, which holds its
- * default. */
+/* --name value, or --name=value. One of its pointers leads to its default, which it replaces. */
 typedef struct example_option {
     const char *name; /* For --help, a blank and a word for the value may follow. */
     const char *help;

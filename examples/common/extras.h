@@ -40,7 +40,7 @@ void example_watch_signals(const example_files *files);
 /* Fails now if a file cannot be written, or would replace another. */
 void example_check_files(const example_files *files);
 
-/* All ranks make the same calls on it. */
+/* Keeps a run's checkpoints and series. All ranks make the same calls on it. */
 typedef struct example_saver {
     example_files files;
     halo_context *context;
@@ -49,21 +49,22 @@ typedef struct example_saver {
     halo_hdf5_scalar *scalars; /* A restart sets them, if its file has the first. */
     uint32_t scalar_count;
     double length[3]; /* Optional: the grid's extent, for ParaView. */
+    bool short_runs;  /* Poll several times a second. --checkpoint implies it. */
 
     /* The rest is the saver's own. */
     halo_hdf5_writer *checkpoints, *frames;
     uint64_t first_step, step, run_length;
     double polled_at;
-    int signal;
 } example_saver;
 
 /* Restarts if asked to, and returns the step at which the run starts. */
 uint64_t example_saver_start(example_saver *saver);
 
-/* Saves what is due. Returns how many steps to make next: 0 at `last_step` or after a signal. */
+/* Saves what is due, and returns how many steps to make next: 0 at `last_step`. After a signal it
+ * saves a checkpoint, and exits with 128 plus the signal's number. */
 uint64_t example_saver_poll(example_saver *saver, uint64_t last_step);
 
-/* Saves the last state. Returns the exit status: 0, or 128 plus the signal that stopped the run. */
-int example_saver_end(example_saver *saver);
+/* Saves the last state, and waits until it is written. */
+void example_saver_end(example_saver *saver);
 
 #endif

@@ -7,60 +7,47 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Unlike strtoull, this takes no sign or blank. Returns NULL if there is no number in range. */
-static const char *scan_number(const char *text, uint64_t low, uint64_t high, uint64_t *value)
+/* Parses up to `most` numbers, as in AxBxC, and zeroes the rest. They have no sign or blank. */
+static void parse_numbers(const char *option, const char *text, uint64_t low, uint64_t high,
+                          uint64_t *values, uint32_t most)
 {
-    char *end;
-    errno = 0;
-    *value = strtoull(text, &end, 10);
-    const bool is_number = isdigit((unsigned char)text[0]) && errno == 0;
-    return is_number && *value >= low && *value <= high ? end : NULL;
+    memset(values, 0, most * sizeof *values);
+    char *end = NULL;
+    for (uint32_t i = 0; i == 0 || *end != '\0'; i++) {
+        const char *digits = i == 0 ? text : end + 1;
+        errno = 0;
+        values[i] = strtoull(digits, &end, 10);
+        const bool is_number = isdigit((unsigned char)*digits) && errno == 0;
+        const bool ends_well = *end == '\0' || (*end == 'x' && i + 1 < most);
+        REQUIRE(is_number && ends_well && values[i] >= low && values[i] <= high,
+                "%s needs %s from %" PRIu64 " to %" PRIu64 ", not '%s'", option,
+                most == 1 ? "a whole number" : "A, AxB or AxBxC with whole numbers", low, high,
+                text);
+    }
 }
 
 uint64_t example_parse_count(const char *option, const char *text, uint64_t low, uint64_t high)
 {
     uint64_t value;
-    const char *end = scan_number(text, low, high, &value);
-    if (end == NULL || *end != '\0') {
-        example_fail("%s needs a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'", option,
-                     low, high, text);
-    }
+    parse_numbers(option, text, low, high, &value, 1);
     return value;
-}
-
-static void parse_triple(const char *option, const char *text, uint64_t high, uint64_t values[3])
-{
-    values[1] = values[2] = 0;
-    uint32_t count = 1;
-    const char *end = scan_number(text, 1, high, &values[0]);
-    while (end != NULL && *end == 'x' && count < 3) {
-        end = scan_number(end + 1, 1, high, &values[count++]);
-    }
-    if (end == NULL || *end != '\0') {
-        example_fail("%s needs A, AxB or AxBxC with whole numbers from 1 to %" PRIu64 ", not '%s'",
-                     option, high, text);
-    }
 }
 
 static void set_value(const example_option *option, const char *name, const char *text)
 {
-    if (text == NULL) {
-        example_fail("%s needs a value", name);
-    } else if (option->count != NULL) {
-        *option->count = example_parse_count(name, text, option->low, option->high);
+    REQUIRE(text != NULL, "%s needs a value", name);
+    if (option->count != NULL) {
+        parse_numbers(name, text, option->low, option->high, option->count, 1);
     } else if (option->triple != NULL) {
-        parse_triple(name, text, option->high, option->triple);
+        parse_numbers(name, text, 1, option->high, option->triple, 3);
     } else if (option->real != NULL) {
         char *end;
         *option->real = strtod(text, &end);
-        if (end == text || *end != '\0' || !isfinite(*option->real) || *option->real < 0) {
-            example_fail("%s needs a number of 0 or more, not '%s'", name, text);
-        }
+        REQUIRE(end > text && *end == '\0' && isfinite(*option->real) && *option->real >= 0,
+                "%s needs a number of 0 or more, not '%s'", name, text);
     } else if (option->axes != NULL) {
         for (const char *letter = text; *letter != '\0'; letter++) {
-            if (*letter < 'x' || *letter > 'z') {
-                example_fail("%s needs letters from 'xyz', not '%s'", name, text);
-            }
+            REQUIRE(strchr("xyz", *letter), "%s needs letters from 'xyz', not '%s'", name, text);
             option->axes[*letter - 'x'] = true;
         }
     } else {
@@ -104,12 +91,11 @@ void example_parse(int argc, char **argv, const char *summary, const example_opt
         snprintf(name, sizeof name, "%.*s", (int)strcspn(argv[i], "="), argv[i]);
         const example_option *option = find_option(name, options, count);
         const char *equals = strchr(argv[i], '=');
-        if (option->flag == NULL) {
-            set_value(option, name, equals != NULL ? equals + 1 : argv[++i]);
-        } else if (equals == NULL) {
+        if (option->flag != NULL) {
+            REQUIRE(equals == NULL, "%s takes no value", name);
             *option->flag = true;
         } else {
-            example_fail("%s takes no value", name);
+            set_value(option, name, equals != NULL ? equals + 1 : argv[++i]);
         }
     }
 }

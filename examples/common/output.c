@@ -11,9 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum {
-    MOST_LINKS = 40
-};
+static const int MOST_LINKS = 40;
 
 /* Where a path leads once its links are followed, also if no file is there yet. */
 typedef struct place {
@@ -29,9 +27,7 @@ static FILE *file;
 
 static void require(bool success)
 {
-    if (!success) {
-        example_fail("cannot write '%s': %s", given, strerror(errno));
-    }
+    REQUIRE(success, "cannot write '%s': %s", given, strerror(errno));
 }
 
 static place follow_links(const char *path)
@@ -59,9 +55,7 @@ static mode_t inspect(const char *path)
         require(errno == ENOENT && path[0] != '\0');
         return 0;
     }
-    if (S_ISDIR(status.st_mode)) {
-        example_fail("cannot write '%s': it is not a file", path);
-    }
+    REQUIRE(!S_ISDIR(status.st_mode), "cannot write '%s': it is not a file", path);
     require(access(path, W_OK) == 0);
     return status.st_mode;
 }
@@ -72,8 +66,11 @@ static bool needs_draft(mode_t old)
 }
 
 /* A draft stays private until it takes the permissions of the file that it replaces. */
-static int create_draft(mode_t old)
+static int open_output(mode_t old, int flags)
 {
+    if (!needs_draft(old)) {
+        return open(given, O_WRONLY | O_NOCTTY | flags);
+    }
     int created;
     long number = getpid();
     target = follow_links(given);
@@ -98,8 +95,7 @@ void example_check_output(const char *path)
 {
     const mode_t old = inspect(path);
     if (!S_ISFIFO(old)) { /* Its reader would take a trial for an empty output. */
-        const int trial =
-            needs_draft(old) ? create_draft(old) : open(path, O_WRONLY | O_NOCTTY | O_NONBLOCK);
+        const int trial = open_output(old, O_NONBLOCK);
         require(trial >= 0 && close(trial) == 0);
         example_drop_output();
     }
@@ -144,9 +140,8 @@ static void watch_signals(void)
 
 FILE *example_begin_output(const char *path)
 {
-    const mode_t old = inspect(path);
     watch_signals();
-    const int opened = needs_draft(old) ? create_draft(old) : open(path, O_WRONLY | O_NOCTTY);
+    const int opened = open_output(inspect(path), 0);
     file = opened >= 0 ? fdopen(opened, "wb") : NULL;
     require(file != NULL);
     return file;

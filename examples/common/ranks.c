@@ -3,13 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* Starting MPI takes a lone process up to a second, so only a launcher's processes do. */
-static bool has_launcher(void)
-{
-    return getenv("PMIX_RANK") != NULL || getenv("PMI_RANK") != NULL ||
-           getenv("OMPI_COMM_WORLD_RANK") != NULL;
-}
-
 #ifdef EXAMPLE_HAS_MPI
 
 #include <halo/halo_mpi.h>
@@ -43,11 +36,15 @@ static void leave_ranks(void)
     MPI_Finalize();
 }
 
+#endif
+
 void example_join_ranks(void)
 {
-    if (!has_launcher()) {
+    /* Starting MPI takes a lone process up to a second, so only a launcher's processes do. */
+    if (!getenv("PMIX_RANK") && !getenv("PMI_RANK") && !getenv("OMPI_COMM_WORLD_RANK")) {
         return;
     }
+#ifdef EXAMPLE_HAS_MPI
     int provided, rank, count;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -57,21 +54,11 @@ void example_join_ranks(void)
     example_rank = (uint32_t)rank;
     example_rank_count = (uint32_t)count;
     example_failure_handler = fail;
-    if (rank > 0 && freopen("/dev/null", "w", stdout) == NULL) {
-        example_fail("cannot silence the standard output");
-    }
-}
-
+    REQUIRE(rank == 0 || freopen("/dev/null", "w", stdout), "cannot silence the standard output");
 #else
-
-void example_join_ranks(void)
-{
-    if (has_launcher()) {
-        example_fail("this program was built without MPI, so start it without a launcher");
-    }
-}
-
+    example_fail("this program was built without MPI, so start it without a launcher");
 #endif
+}
 
 halo_context *example_create_context(const halo_context_desc *desc)
 {

@@ -51,10 +51,8 @@ void example_write_array(const char *path, halo_field *field)
     halo_box rest = {.size = {info.size[0], info.size[1], info.size[2]}}, slab;
     while (example_take_slab(&rest, &slab)) {
         void *values = gather(field, &info, &slab);
-        if (file != NULL &&
-            fwrite(values, info.element_size, volume(&slab), file) < volume(&slab)) {
-            example_fail("cannot write '%s': %s", path, strerror(errno));
-        }
+        REQUIRE(file == NULL || fwrite(values, volume(&slab) * info.element_size, 1, file) == 1,
+                "cannot write '%s': %s", path, strerror(errno));
         free(values);
     }
     if (file != NULL) {
@@ -104,9 +102,8 @@ static void write_png(const char *path, png_image *image, const float *values, u
     }
     FILE *file = example_begin_output(path);
     const png_int_32 upwards = -3 * (png_int_32)image->width;
-    if (!png_image_write_to_stdio(image, file, 0, pixels, upwards, NULL) && !ferror(file)) {
-        example_fail("cannot write '%s': %s", path, image->message);
-    }
+    REQUIRE(png_image_write_to_stdio(image, file, 0, pixels, upwards, NULL) || ferror(file),
+            "cannot write '%s': %s", path, image->message);
     example_end_output();
     free(pixels);
     printf("wrote %s\n", path);

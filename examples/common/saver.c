@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
 #ifdef EXAMPLE_HAS_HDF5
@@ -13,7 +14,7 @@
     ((void)sizeof(call), example_fail("that needs HDF5, which this build lacks"))
 #endif
 
-/* Runs are kept about this long, so that a signal is soon answered. */
+/* Short runs take about this long, so that a signal is soon answered. */
 static const double SECONDS_PER_RUN = 0.1;
 
 static volatile sig_atomic_t caught;
@@ -34,16 +35,11 @@ void example_watch_signals(const example_files *files)
 
 void example_check_files(const example_files *files)
 {
-    if (files->checkpoint_every > 0 && files->checkpoint == NULL) {
-        example_fail("--checkpoint-every needs --checkpoint");
-    }
-    if (files->series_every > 0 && files->series == NULL) {
-        example_fail("--series-every needs --series");
-    }
+    REQUIRE(files->checkpoint || !files->checkpoint_every, "--checkpoint-every needs --checkpoint");
+    REQUIRE(files->series || !files->series_every, "--series-every needs --series");
     struct stat old;
-    if (files->checkpoint != NULL && stat(files->checkpoint, &old) == 0 && !S_ISREG(old.st_mode)) {
-        example_fail("cannot write '%s': it is not a regular file", files->checkpoint);
-    }
+    REQUIRE(files->checkpoint == NULL || stat(files->checkpoint, &old) != 0 || S_ISREG(old.st_mode),
+            "cannot write '%s': it is not a regular file", files->checkpoint);
     char list[PATH_MAX + 16];
     snprintf(list, sizeof list, "%s.hdf.series", files->series != NULL ? files->series : "");
     /* The first two are only read. A result may replace the one that is of its own kind. */
@@ -62,11 +58,10 @@ void example_check_files(const example_files *files)
         example_check_output(all[i].path);
         for (uint32_t earlier = 0; earlier < i; earlier++) {
             const char *other = all[earlier].path;
-            if (other != NULL && other != all[i].may_replace &&
-                example_would_replace(all[i].path, other)) {
-                example_fail("%s would replace '%s', the file of %s", all[i].option, other,
-                             all[earlier].option);
-            }
+            REQUIRE(other == NULL || other == all[i].may_replace ||
+                        !example_would_replace(all[i].path, other),
+                    "%s would replace '%s', the file of %s", all[i].option, other,
+                    all[earlier].option);
         }
     }
 }
@@ -93,8 +88,6 @@ uint64_t example_saver_start(example_saver *saver)
     /* A driver's compiler may have put in handlers of its own. */
     example_watch_signals(files);
     saver->first_step = saver->step;
-    saver->run_length = 1;
-    saver->polled_at = example_seconds();
     return saver->step;
 }
 
@@ -108,26 +101,47 @@ static uint64_t note_step(example_saver *saver)
     return made;
 }
 
-/* The processes learn whether any has had a signal, and agree on the length of the next run. */
-static void confer(example_saver *saver, uint64_t steps_made)
-{
-    const bool was_slow = example_seconds() - saver->polled_at > SECONDS_PER_RUN;
-    uint64_t votes[] = {caught == SIGTERM, caught == SIGINT, was_slow};
-    example_sum(saver->context, votes, COUNT_OF(votes));
-    saver->signal = votes[0] > 0 ? SIGTERM : votes[1] > 0 ? SIGINT : 0;
-    if (votes[2] > 0) {
-        saver->run_length = steps_made / 2 + 1;
-    } else if (2 * steps_made > saver->run_length) {
-        saver->run_length = 2 * steps_made;
-    }
-    saver->polled_at = example_seconds();
-}
-
 static void save(const example_saver *saver, halo_hdf5_writer *writer, const char *path)
 {
     if (writer != NULL) {
         CHECK_HDF5(halo_hdf5_save(writer, path, saver->step, saver->scalars, saver->scalar_count));
     }
+}
+
+static void save_last_checkpoint(const example_saver *saver)
+{
+    save(saver, saver->checkpoints, saver->files.checkpoint);
+    halo_hdf5_writer *const writers[] = {saver->checkpoints, saver->frames};
+    for (uint32_t i = 0; i < COUNT_OF(writers); i++) {
+        if (writers[i] != NULL) {
+            CHECK_HDF5(halo_hdf5_finish(writers[i], NULL));
+            CHECK_HDF5((halo_hdf5_writer_destroy(writers[i]), HALO_OK));
+        }
+    }
+}
+
+/* The ranks stop if any has had a signal. Else they agree on the length of the next run. */
+static uint64_t confer(example_saver *saver, uint64_t steps_made)
+{
+    const bool was_slow = example_seconds() - saver->polled_at > SECONDS_PER_RUN;
+    uint64_t votes[] = {caught == SIGTERM, caught == SIGINT, was_slow};
+    example_sum(saver->context, votes, COUNT_OF(votes));
+    if (votes[0] > 0 || votes[1] > 0) {
+        save_last_checkpoint(saver);
+        CHECK(halo_context_finish(saver->context));
+        if (example_rank == 0) {
+            fprintf(stderr, "\nStopped by %s after step %" PRIu64 "; to go on, add --restart %s\n",
+                    votes[0] > 0 ? "SIGTERM" : "SIGINT", saver->step, saver->files.checkpoint);
+        }
+        exit(128 + (votes[0] > 0 ? SIGTERM : SIGINT));
+    }
+    if (votes[2] > 0 || steps_made == 0) {
+        saver->run_length = steps_made / 2 + 1;
+    } else if (2 * steps_made > saver->run_length) {
+        saver->run_length = 2 * steps_made;
+    }
+    saver->polled_at = example_seconds();
+    return saver->run_length;
 }
 
 static uint64_t steps_to_next(uint64_t step, uint64_t period, uint64_t most)
@@ -142,41 +156,25 @@ uint64_t example_saver_poll(example_saver *saver, uint64_t last_step)
     if (step >= last_step) {
         return 0;
     }
-    uint64_t count = last_step - step;
-    if (files->checkpoint != NULL) {
-        confer(saver, made);
-        count = count < saver->run_length ? count : saver->run_length;
-    }
     if (step == 0 || (files->series_every > 0 && step % files->series_every == 0)) {
         save(saver, saver->frames, files->series);
+    }
+    uint64_t count = last_step - step;
+    if (saver->short_runs || files->checkpoint != NULL) {
+        const uint64_t most = confer(saver, made);
+        count = count < most ? count : most;
     }
     if (step > saver->first_step && files->checkpoint_every > 0 &&
         step % files->checkpoint_every == 0) {
         save(saver, saver->checkpoints, files->checkpoint);
     }
     count = steps_to_next(step, files->series_every, count);
-    count = steps_to_next(step, files->checkpoint_every, count);
-    return saver->signal != 0 ? 0 : count;
+    return steps_to_next(step, files->checkpoint_every, count);
 }
 
-int example_saver_end(example_saver *saver)
+void example_saver_end(example_saver *saver)
 {
     note_step(saver);
-    if (saver->signal == 0) {
-        save(saver, saver->frames, saver->files.series);
-    }
-    save(saver, saver->checkpoints, saver->files.checkpoint);
-    halo_hdf5_writer *const writers[] = {saver->checkpoints, saver->frames};
-    for (uint32_t i = 0; i < COUNT_OF(writers); i++) {
-        if (writers[i] != NULL) {
-            CHECK_HDF5(halo_hdf5_finish(writers[i], NULL));
-            CHECK_HDF5((halo_hdf5_writer_destroy(writers[i]), HALO_OK));
-        }
-    }
-    if (saver->signal != 0 && example_rank == 0) {
-        fprintf(stderr, "\nStopped by %s after step %" PRIu64 "; to go on, add --restart %s\n",
-                saver->signal == SIGTERM ? "SIGTERM" : "SIGINT", saver->step,
-                saver->files.checkpoint);
-    }
-    return saver->signal != 0 ? 128 + saver->signal : 0;
+    save(saver, saver->frames, saver->files.series);
+    save_last_checkpoint(saver);
 }

@@ -10,29 +10,27 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum {
-    CHEQUERS = 8
-};
+static const int CHEQUERS = 8;
 
 /* One axis's factor of the default state: a parabola, negative on every other chequer. */
-static double profile(const heat_options *options, const halo_box *box, int axis, uint64_t index)
+static double profile(const halo_field_info *field, const halo_box *box, int axis, uint64_t index)
 {
     const double cell = (double)box->origin[axis] + (double)index;
-    const double place = (cell + 0.5) / (double)options->size[axis];
+    const double place = (cell + 0.5) / (double)field->size[axis];
     const double height = 1 - 3 * (place - 0.5) * (place - 0.5);
     return (int)(place * CHEQUERS) % 2 == 0 ? height : -height;
 }
 
-static void invent(const heat_options *options, halo_field *u, halo_box box)
+static void invent(halo_field *u, const halo_field_info *field, halo_box box)
 {
-    void *values = example_allocate(box.size[0] * box.size[1] * box.size[2], options->value_bytes);
+    void *values = example_allocate(box.size[0] * box.size[1] * box.size[2], field->element_size);
     for (uint64_t row = 0, i = 0; row < box.size[1] * box.size[2]; row++) {
-        const double across = profile(options, &box, 1, row % box.size[1]) *
-                              profile(options, &box, 2, row / box.size[1]);
+        const double across =
+            profile(field, &box, 1, row % box.size[1]) * profile(field, &box, 2, row / box.size[1]);
         for (uint64_t x = 0; x < box.size[0]; x++, i++) {
-            const double product = profile(options, &box, 0, x) * across;
+            const double product = profile(field, &box, 0, x) * across;
             const double value = product > 0 ? product : -0.25 * product;
-            if (options->value_bytes == sizeof(double)) {
+            if (field->type == HALO_FLOAT64) {
                 ((double *)values)[i] = value;
             } else {
                 ((float *)values)[i] = (float)value;
@@ -44,35 +42,25 @@ static void invent(const heat_options *options, halo_field *u, halo_box box)
 }
 
 /* The library copies a rank's own blocks out of the mapped file, so only those are read. */
-static void read_input(const heat_options *options, halo_field *u)
+void heat_read_state(halo_field *u, const char *path, uint64_t bytes)
 {
     /* Opening a pipe would otherwise wait for a writer. */
-    const int file = open(options->files.input, O_RDONLY | O_NONBLOCK);
-    const uint64_t bytes = options->cells * options->value_bytes;
+    const int file = open(path, O_RDONLY | O_NONBLOCK);
     struct stat status;
-    if (file < 0 || fstat(file, &status) != 0) {
-        example_fail("cannot read '%s': %s", options->files.input, strerror(errno));
-    } else if (!S_ISREG(status.st_mode)) {
-        example_fail("cannot read '%s': it is not a regular file", options->files.input);
-    } else if ((uint64_t)status.st_size != bytes) {
-        example_fail("'%s' has %" PRIu64 " bytes, but this --size and --type need %" PRIu64,
-                     options->files.input, (uint64_t)status.st_size, bytes);
-    }
+    REQUIRE(file >= 0 && fstat(file, &status) == 0, "cannot read '%s': %s", path, strerror(errno));
+    REQUIRE(S_ISREG(status.st_mode), "cannot read '%s': it is not a regular file", path);
+    REQUIRE((uint64_t)status.st_size == bytes,
+            "'%s' has %" PRIu64 " bytes, but this --size and --type need %" PRIu64, path,
+            (uint64_t)status.st_size, bytes);
     void *values = mmap(NULL, bytes, PROT_READ, MAP_SHARED, file, 0);
-    if (values == MAP_FAILED) {
-        example_fail("cannot read '%s': %s", options->files.input, strerror(errno));
-    }
+    REQUIRE(values != MAP_FAILED, "cannot read '%s': %s", path, strerror(errno));
     CHECK(halo_field_write(u, NULL, values));
     munmap(values, bytes);
     close(file);
 }
 
-void heat_load(const heat_options *options, halo_field *u)
+void heat_invent_state(halo_field *u)
 {
-    if (options->files.input != NULL) {
-        read_input(options, u);
-        return;
-    }
     halo_field_info field = {.struct_size = sizeof field};
     halo_context_info parts = {.struct_size = sizeof parts};
     CHECK(halo_field_get_info(u, &field));
@@ -81,7 +69,7 @@ void heat_load(const heat_options *options, halo_field *u)
         halo_block_info block = {.struct_size = sizeof block};
         CHECK(halo_grid_get_block(field.grid, parts.first_part + part, &block));
         for (halo_box slab; example_take_slab(&block.cells, &slab);) {
-            invent(options, u, slab);
+            invent(u, &field, slab);
         }
     }
 }

@@ -8,20 +8,12 @@
 #include <string.h>
 #include <unistd.h>
 
-enum {
-    SETTINGS = 5,
-    PROGRESS_UPDATES = 100,
-    LEAST_EXCHANGES_PER_RUN = 8 /* A run's first exchange has nothing to hide behind. */
-};
-
 typedef struct solver {
     halo_context *context;
     halo_grid *grid;
     halo_field *u, *next;
     halo_plan *plan;
     halo_loop *loop;
-    example_saver saver;
-    halo_hdf5_scalar settings[SETTINGS];
 } solver;
 
 /* Fields start zeroed and nothing writes their physical ghosts: that is the boundary condition. */
@@ -74,51 +66,16 @@ static void record_step(solver *s, const heat_options *o)
     CHECK(halo_loop_add_swap(s->loop, s->u, s->next));
 }
 
-/* Returns the first step. Checkpoints hold the options that make the problem, so that a restart
- * cannot go on as another. */
-static uint64_t start(solver *s, const heat_options *o)
+/* Runs to step `end`, and waits for all ranks. */
+static void run_until(example_saver *saver, const heat_options *o, uint64_t end)
 {
-    const bool *wraps = o->periodic;
-    const halo_hdf5_scalar problem[SETTINGS] = {
-        {"heat --type", HALO_UINT64, {.u64 = o->value_bytes}},
-        {"heat --stencil", HALO_UINT64, {.u64 = o->box}},
-        {"heat --radius", HALO_UINT64, {.u64 = o->radius}},
-        {"heat --periodic", HALO_UINT64, {.u64 = wraps[0] + 2U * wraps[1] + 4U * wraps[2]}},
-        {"heat --size", HALO_UINT64, {.u64 = o->dimensions}}};
-    memcpy(s->settings, problem, sizeof problem);
-    s->saver = (example_saver){o->files,    s->context,  s->loop,
-                               {"u", s->u}, s->settings, .scalar_count = SETTINGS};
-    const uint64_t first = example_saver_start(&s->saver);
-    for (uint32_t i = 0; i < SETTINGS; i++) {
-        if (s->settings[i].value.u64 != problem[i].value.u64) {
-            example_fail("'%s' was saved with another %s", o->files.restart,
-                         strchr(problem[i].name, '-'));
-        }
+    const uint64_t most = o->run_length > 0 ? o->run_length : o->steps;
+    for (uint64_t count; (count = example_saver_poll(saver, end)) > 0;) {
+        example_show_progress((double)saver->step / (double)o->steps);
+        CHECK(halo_loop_run(saver->loop, count < most ? count : most));
     }
-    if (first > o->steps) {
-        example_fail("'%s' is at step %" PRIu64
-                     ", beyond --steps, which counts from the very start",
-                     o->files.restart, first);
-    }
-    return first;
-}
-
-/* Runs to step `end`, or to a signal, and waits for all ranks. Unless told, it makes one run, or as
- * few as keep a progress bar moving. */
-static void run_until(solver *s, const heat_options *o, uint64_t end)
-{
-    const uint64_t rounds = o->steps / o->exchange_every / PROGRESS_UPDATES;
-    uint64_t watchers = example_rank == 0 && isatty(STDERR_FILENO);
-    example_sum(s->context, &watchers, 1);
-    const uint64_t most = o->run_length > 0 ? o->run_length
-                          : watchers > 0    ? (rounds + LEAST_EXCHANGES_PER_RUN) * o->exchange_every
-                                            : o->steps;
-    for (uint64_t count; (count = example_saver_poll(&s->saver, end)) > 0;) {
-        example_show_progress((double)s->saver.step / (double)o->steps);
-        CHECK(halo_loop_run(s->loop, count < most ? count : most));
-    }
-    CHECK(halo_context_finish(s->context));
-    example_sum(s->context, &watchers, 1);
+    CHECK(halo_context_finish(saver->context));
+    CHECK(halo_context_agree(saver->context, HALO_OK, "last step", end));
     example_show_progress(1);
 }
 
@@ -158,26 +115,50 @@ static void report(const solver *s, const heat_options *o, uint64_t timed_steps,
     }
 }
 
-/* Returns the exit status. Some drivers compile during the first steps, so those are not timed. */
-static int run(solver *s, const heat_options *o)
+static void run(const solver *s, const heat_options *o)
 {
-    const uint64_t first = start(s, o);
-    const uint64_t untimed = o->steps - first > o->exchange_every ? o->exchange_every : 0;
+    /* Checkpoints hold the options that make the problem, so that none goes on as another. */
+    const bool *wraps = o->periodic;
+    const halo_hdf5_scalar problem[] = {
+        {"heat --type", HALO_UINT64, {.u64 = o->value_bytes}},
+        {"heat --stencil", HALO_UINT64, {.u64 = o->box}},
+        {"heat --radius", HALO_UINT64, {.u64 = o->radius}},
+        {"heat --periodic", HALO_UINT64, {.u64 = wraps[0] + 2U * wraps[1] + 4U * wraps[2]}},
+        {"heat --size", HALO_UINT64, {.u64 = o->dimensions}}};
+    halo_hdf5_scalar saved[COUNT_OF(problem)];
+    memcpy(saved, problem, sizeof problem);
+    /* A progress bar needs short runs. Launchers give their ranks no terminal for it. */
+    const bool has_bar = example_rank_count == 1 && isatty(STDERR_FILENO);
+    example_saver saver = {o->files,
+                           s->context,
+                           s->loop,
+                           {"u", s->u},
+                           saved,
+                           COUNT_OF(saved),
+                           .short_runs = has_bar && o->run_length == 0};
+    const uint64_t first = example_saver_start(&saver);
+    for (uint32_t i = 0; i < COUNT_OF(problem); i++) {
+        REQUIRE(saved[i].value.u64 == problem[i].value.u64, "'%s' was saved with another %s",
+                o->files.restart, strchr(problem[i].name, '-'));
+    }
+    REQUIRE(first <= o->steps,
+            "'%s' is at step %" PRIu64 ", beyond --steps, which counts from the very start",
+            o->files.restart, first);
+
     halo_loop_info loop = {.struct_size = sizeof loop};
     CHECK(halo_loop_run(s->loop, 0)); /* This compiles the step. */
     CHECK(halo_loop_get_info(s->loop, &loop));
     if (o->print_schedule) {
         fputs(loop.description, stdout);
     }
-    run_until(s, o, first + untimed);
+    /* Some drivers compile during the first steps, so those are not timed. */
+    const uint64_t untimed = o->steps - first > o->exchange_every ? o->exchange_every : 0;
+    run_until(&saver, o, first + untimed);
     const double started = example_seconds();
-    run_until(s, o, o->steps);
+    run_until(&saver, o, o->steps);
     const double seconds = example_seconds() - started;
-    const int status = example_saver_end(&s->saver);
-    if (status == 0) {
-        report(s, o, o->steps - first - untimed, seconds);
-    }
-    return status;
+    example_saver_end(&saver);
+    report(s, o, o->steps - first - untimed, seconds);
 }
 
 int main(int argc, char **argv)
@@ -189,17 +170,19 @@ int main(int argc, char **argv)
 
     solver s;
     create_fields(&s, &options);
-    if (options.files.restart == NULL) {
-        heat_load(&options, s.u);
+    if (options.files.input != NULL) {
+        heat_read_state(s.u, options.files.input, options.cells * options.value_bytes);
+    } else if (options.files.restart == NULL) {
+        heat_invent_state(s.u);
     }
     record_step(&s, &options);
     example_print_layout(s.context, s.grid);
 
-    const int status = run(&s, &options);
-    if (status == 0 && options.files.output != NULL) {
+    run(&s, &options);
+    if (options.files.output != NULL) {
         example_write_array(options.files.output, s.u);
     }
-    if (status == 0 && options.files.picture != NULL) {
+    if (options.files.picture != NULL) {
         example_write_picture(options.files.picture, s.u);
     }
 
@@ -209,5 +192,5 @@ int main(int argc, char **argv)
     halo_field_destroy(s.u);
     halo_grid_destroy(s.grid);
     halo_context_destroy(s.context);
-    return status;
+    return 0;
 }

@@ -6,7 +6,7 @@
 /* As --help describes them. A count of 0 leaves the choice open. */
 typedef struct heat_options {
     uint32_t dimensions, value_bytes;
-    uint64_t size[3], split[3]; /* 1 for an axis that the grid lacks. */
+    uint64_t size[3], split[3]; /* 0 for an axis that is left out. */
     uint64_t cells, steps, radius, parts, exchange_every, run_length;
     bool periodic[3], box, no_overlap, replay, stats, print_schedule;
     const char *transport;
@@ -15,7 +15,8 @@ typedef struct heat_options {
 
 heat_options heat_parse_options(int argc, char **argv);
 
-/* Gives `u` the state of --input, or else the default one. */
-void heat_load(const heat_options *options, halo_field *u);
+/* Give `u` the state of a raw file, which must have that many bytes, or the default one. */
+void heat_read_state(halo_field *u, const char *path, uint64_t bytes);
+void heat_invent_state(halo_field *u);
 
 #endif

@@ -17,46 +17,35 @@ static const char summary[] =
 
 static bool is_second(const char *option, const char *text, const char *first, const char *second)
 {
-    if (strcmp(text, first) != 0 && strcmp(text, second) != 0) {
-        example_fail("%s needs %s or %s, not '%s'", option, first, second, text);
-    }
+    REQUIRE(strcmp(text, first) == 0 || strcmp(text, second) == 0, "%s needs %s or %s, not '%s'",
+            option, first, second, text);
     return strcmp(text, second) == 0;
 }
 
-/* Completes what --size and --split leave out, and counts the cells and parts. */
-static void complete_grid(heat_options *o)
+/* Counts the axes, cells and parts. */
+static void measure_grid(heat_options *o)
 {
-    const bool is_split = o->split[0] > 0;
-    if (is_split && o->parts > 0) {
-        example_fail("give --parts or --split, not both");
-    }
-    o->cells = 1;
+    REQUIRE(o->parts == 0 || o->split[0] == 0, "give --parts or --split, not both");
+    uint64_t blocks = o->split[0] > 0;
     for (uint32_t axis = 0; axis < 3; axis++) {
-        if (o->size[axis] == 0 && (o->split[axis] > 1 || o->periodic[axis])) {
-            example_fail("%s has more axes than --size",
-                         o->periodic[axis] ? "--periodic" : "--split");
-        }
+        REQUIRE(o->size[axis] > 0 || !o->periodic[axis], "--periodic has more axes than --size");
+        REQUIRE(o->size[axis] > 0 || o->split[axis] <= 1, "--split has more axes than --size");
+        REQUIRE(o->size[axis] <= (uint64_t)INT64_MAX / o->value_bytes / o->cells,
+                "--size is too large: its bytes overflow 63 bits");
         o->dimensions += o->size[axis] > 0;
-        o->size[axis] += o->size[axis] == 0;
-        o->split[axis] += is_split && o->split[axis] == 0;
-        if (o->size[axis] > (uint64_t)INT64_MAX / o->value_bytes / o->cells) {
-            example_fail("--size is too large: its bytes overflow 63 bits");
-        }
-        o->cells *= o->size[axis];
+        o->cells *= o->size[axis] > 0 ? o->size[axis] : 1;
+        blocks *= o->split[axis] > 0 ? o->split[axis] : 1;
     }
-    o->parts += o->split[0] * o->split[1] * o->split[2];
-    if (o->parts > HALO_MAX_PARTS) {
-        example_fail("--split makes more than %d parts", HALO_MAX_PARTS);
-    }
-    if (o->parts > 0 && o->parts < example_rank_count) {
-        example_fail("%" PRIu32 " ranks need a part each, but there are only %" PRIu64,
-                     example_rank_count, o->parts);
-    }
+    o->parts += blocks;
+    REQUIRE(o->parts <= HALO_MAX_PARTS, "--split makes more than %d parts", HALO_MAX_PARTS);
+    REQUIRE(o->parts == 0 || o->parts >= example_rank_count,
+            "%" PRIu32 " ranks need a part each, but there are only %" PRIu64, example_rank_count,
+            o->parts);
 }
 
 heat_options heat_parse_options(int argc, char **argv)
 {
-    heat_options o = {.steps = UINT64_MAX, .radius = 1, .exchange_every = 1};
+    heat_options o = {.cells = 1, .steps = UINT64_MAX, .radius = 1, .exchange_every = 1};
     const char *type = "f32", *stencil = "star";
     const example_option table[] = {
         {"--size NX[xNY[xNZ]]", "cells per axis", .triple = o.size, .high = INT64_MAX},
@@ -85,27 +74,20 @@ heat_options heat_parse_options(int argc, char **argv)
         EXAMPLE_SAVER_OPTIONS(o.files)};
     example_parse(argc, argv, summary, table, COUNT_OF(table));
 
-    if (o.size[0] == 0 || o.steps == UINT64_MAX) {
-        example_fail("%s is missing; try --help", o.size[0] == 0 ? "--size" : "--steps");
-    }
-    if (o.files.input != NULL && o.files.restart != NULL) {
-        example_fail("give --input or --restart, not both");
-    }
-    if (o.radius * o.exchange_every > HALO_MAX_GHOST_WIDTH) {
-        example_fail("--radius times --exchange-every must be at most %d", HALO_MAX_GHOST_WIDTH);
-    }
+    REQUIRE(o.size[0] > 0, "--size is missing; try --help");
+    REQUIRE(o.steps < UINT64_MAX, "--steps is missing; try --help");
+    REQUIRE(o.files.input == NULL || o.files.restart == NULL,
+            "give --input or --restart, not both");
+    REQUIRE(o.radius * o.exchange_every <= HALO_MAX_GHOST_WIDTH,
+            "--radius times --exchange-every must be at most %d", HALO_MAX_GHOST_WIDTH);
     o.value_bytes = is_second("--type", type, "f32", "f64") ? 8 : 4;
     o.box = is_second("--stencil", stencil, "star", "box");
-    complete_grid(&o);
+    measure_grid(&o);
 #ifndef EXAMPLE_HAS_PNG
-    if (o.files.picture != NULL) {
-        example_fail("--picture needs libpng, and this program was built without it");
-    }
+    REQUIRE(!o.files.picture, "--picture needs libpng, and this program was built without it");
 #endif
-    if (o.files.picture != NULL && (o.size[0] > LONGEST_SIDE || o.size[1] > LONGEST_SIDE ||
-                                    o.size[0] * o.size[1] > MOST_PIXELS)) {
-        example_fail("--picture allows at most %d pixels, and %d a side", MOST_PIXELS,
-                     LONGEST_SIDE);
-    }
+    REQUIRE(!o.files.picture || (o.size[0] <= LONGEST_SIDE && o.size[1] <= LONGEST_SIDE &&
+                                 o.size[0] * o.size[1] <= MOST_PIXELS),
+            "--picture allows at most %d pixels, and %d a side", MOST_PIXELS, LONGEST_SIDE);
     return o;
 }

@@ -213,8 +213,8 @@ static bool make_steps(const flow *f, uint64_t most)
     return stop.met;
 }
 
-/* Runs from the saver's start to the end, or to a signal, and returns the exit status. */
-static int run(flow *f, example_saver *saver, uint64_t last_step)
+/* Runs from the saver's start to the end. */
+static void run(flow *f, example_saver *saver, uint64_t last_step)
 {
     if (f->saved[TIME].value.f64 > f->end || saver->first_step > last_step) {
         example_fail("'%s' is beyond --time or --steps, which count from the very start",
@@ -236,13 +236,12 @@ static int run(flow *f, example_saver *saver, uint64_t last_step)
 
     /* A shorter step lands on the end. It follows the last checkpoint, so that a restart with a
      * later end takes the very steps of an unbroken run. */
-    const int status = example_saver_end(saver);
-    if (status == 0 && arrived && steps_made(f) < last_step) {
+    example_saver_end(saver);
+    if (arrived && steps_made(f) < last_step) {
         CHECK(halo_reduction_set(f->dt, f->end - result_of(f->time)));
         CHECK(halo_loop_run(f->loop, 1));
         check_gas(f);
     }
-    return status;
 }
 
 int main(int argc, char **argv)
@@ -296,22 +295,20 @@ int main(int argc, char **argv)
         example_fail("'%s' was saved with another --problem than %s", files.restart, name);
     }
     const double first_mass = total_mass(&f);
-    const int status = run(&f, &saver, last_step);
-    if (status == 0) {
-        const double mass = total_mass(&f);
-        printf("time %.9g after %" PRIu64 " steps\n", result_of(f.time), steps_made(&f));
-        printf("total mass %.17g, a change of %.1e\n", mass, mass / first_mass - 1);
-        solver_print_checksum(&f.state, 1);
-    }
+    run(&f, &saver, last_step);
+    const double mass = total_mass(&f);
+    printf("time %.9g after %" PRIu64 " steps\n", result_of(f.time), steps_made(&f));
+    printf("total mass %.17g, a change of %.1e\n", mass, mass / first_mass - 1);
+    solver_print_checksum(&f.state, 1);
     /* These take the first component, which is the density. */
-    if (status == 0 && files.output != NULL) {
+    if (files.output != NULL) {
         example_write_array(files.output, f.state);
     }
-    if (status == 0 && files.picture != NULL) {
+    if (files.picture != NULL) {
         example_write_picture(files.picture, f.state);
     }
     destroy_flow(&f);
     halo_grid_destroy(grid);
     halo_context_destroy(context);
-    return status;
+    return 0;
 }
