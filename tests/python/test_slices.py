@@ -90,7 +90,7 @@ def test_indices_mean_what_they_do_in_numpy(pair):
         index = random_index(random, u.shape)
         index = index[0] if len(index) == 1 else index
         found, expected = u[index], values[index]
-        assert (type(found), found.shape) == (type(expected), expected.shape), index
+        assert isinstance(found, type(expected)) and found.shape == expected.shape, index
         assert_array_equal(found, expected, str(index))
         shape = [n if random.random() < 0.6 else 1 for n in found.shape[random.integers(3) :]]
         new = scrambled(random, noise(shape, np.int64, seed).astype(u.dtype))

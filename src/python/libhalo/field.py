@@ -23,6 +23,7 @@ from ._axes import (
     selection_of,
     slices_of,
 )
+from ._copy import HostCopy
 from ._handle import Handle, pointer_of
 from ._library import CData, array, ffi, lib, load, struct
 from ._numbers import converted
@@ -77,7 +78,7 @@ def _in_place(update: Callable[[Any, Any], Any]) -> Callable[[Field, ArrayLike],
     """Without these, `u += array` would leave the field alone, and give its name to an array."""
 
     def method(field: Field, other: ArrayLike) -> Field:
-        field[...] = update(field[...], other)
+        field[...] = update(field.get(), other)
         return field
 
     return method
@@ -136,7 +137,7 @@ class Field(Handle):
     arrays of yours, one per local part and with its ghosts, to use in place. Any dtype can be
     exchanged, but only 32- and 64-bit numbers reduced. field.h tells of the other options.
 
-    Index it as you would a NumPy array, but without lists and masks. A read gives a copy.
+    Index it as you would a NumPy array, but without lists and masks. It gives a read-only copy.
     """
 
     def __init__(
@@ -338,9 +339,10 @@ class Field(Handle):
 
     def __getitem__(self, index: Index) -> Any:
         values = self._read(select(index, self.shape))
+        values.flags.writeable = False
         # As in NumPy, integers alone give a scalar.
         has_ellipsis = index is ... or (isinstance(index, tuple) and ... in index)
-        return values if values.ndim > 0 or has_ellipsis else values[()]
+        return values.view(HostCopy) if values.ndim > 0 or has_ellipsis else values[()]
 
     def __setitem__(self, index: Index, values: ArrayLike) -> None:
         ranges, shape = select(index, self.shape)
