@@ -133,28 +133,43 @@ static halo_status check_name(const hl_user_kernel *kernel, uint32_t arg)
     return HALO_OK;
 }
 
-/* A stencil that writes no field runs on the points of those that it reads, if they are alike and
- * it keeps to offset 0, and else on the cells. A computed offset leaves that open. */
-static halo_status check_coverage(const hl_stencil *stencil)
+/* Whether the stencil plainly reads the point on the high side of its cell. */
+static bool reads_high_side(const hl_stencil *stencil, const halo_field *field, int axis)
 {
     const hl_user_kernel *kernel = stencil->kernel;
-    const halo_field *model = kernel->leading_field;
-    bool is_open = false;
     HL_EACH (const hl_access, access, stencil->accesses) {
-        const halo_field *field = kernel->arguments.items[access->arg].field;
-        if (field->grid != model->grid ||
-            hl_staggering(field->staggered) != hl_staggering(model->staggered)) {
-            return HALO_OK;
-        }
-        HL_EACH_AXIS (axis) {
-            is_open |= access->is_computed[axis] && hl_staggering(field->staggered) != 0;
+        if (kernel->arguments.items[access->arg].field == field && !access->is_computed[axis] &&
+            access->at[axis] > own_cells_along(field, kernel, axis)) {
+            return true;
         }
     }
-    HL_REQUIRE(
-        !is_open,
-        "stencil \"%s\" writes no field, and could run on the cells or on the staggered "
-        "points of \"%s\": give its offsets as plain numbers outside macros, or a `box` of cells",
-        kernel->name, model->name);
+    return false;
+}
+
+/* A stencil that writes no field runs on the points of those that it reads, if they are alike and
+ * it keeps to offset 0, and else on the cells. Where the grid ends, those are one too few. */
+halo_status hl_check_coverage(const hl_stencil *stencil)
+{
+    const hl_user_kernel *kernel = stencil->kernel;
+    const hl_partition *partition = &kernel->grid->partition;
+    if (kernel->first_written != NULL || stencil->desc->box != NULL ||
+        stencil->desc->points != NULL) {
+        return HALO_OK;
+    }
+    HL_EACH (const hl_access, access, stencil->accesses) {
+        const hl_argument *argument = &kernel->arguments.items[access->arg];
+        HL_EACH_AXIS (axis) {
+            const bool ends = !partition->periodic[axis] || hl_partition_has_gaps(partition);
+            HL_REQUIRE(!ends || !argument->field->staggered[axis] || argument->is_covered ||
+                           reads_high_side(stencil, argument->field, axis),
+                       "stencil \"%s\" writes no field, and could run on the cells or on the "
+                       "staggered points of \"%s\". On the cells it would miss the last along %c: "
+                       "read those too, at a plain offset of %" PRId64 ", or read that field at "
+                       "offset 0 in a stencil of its own, or give a `box` of cells",
+                       kernel->name, argument->name, hl_axis_name(axis),
+                       own_cells_along(argument->field, kernel, axis) + 1);
+        }
+    }
     return HALO_OK;
 }
 
@@ -182,9 +197,7 @@ halo_status hl_find_accesses(hl_stencil *stencil)
             }
         }
     }
-    const bool has_own_cells =
-        kernel->first_written != NULL || desc->box != NULL || desc->points != NULL;
-    return has_own_cells ? HALO_OK : check_coverage(stencil);
+    return HALO_OK;
 }
 
 halo_status hl_refuse_access(const hl_user_kernel *kernel, const hl_access *access)

@@ -330,6 +330,7 @@ static bool reads_around_what_it_writes(const hl_user_kernel *kernel)
 halo_status hl_write_stencil(hl_stencil *stencil)
 {
     hl_kernel_facts *facts = stencil->facts;
+    HL_TRY(hl_check_coverage(stencil));
     for (uint32_t arg = 0; arg < stencil->desc->arg_count; arg++) {
         if (stencil->kernel->arguments.items[arg].field != NULL) {
             HL_TRY(hl_limit_accesses(stencil, arg));

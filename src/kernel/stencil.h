@@ -39,6 +39,9 @@ typedef struct {
 /* accesses.c. Finding them also gives each field that is only read its exact kind. */
 halo_status hl_find_accesses(hl_stencil *stencil);
 
+/* Refuses a stencil that would miss some of the points that it reduces. */
+halo_status hl_check_coverage(const hl_stencil *stencil);
+
 /* Refuses constant offsets beyond a field's limits, and fills the argument's `offsets`. */
 halo_status hl_limit_accesses(hl_stencil *stencil, uint32_t arg);
 
