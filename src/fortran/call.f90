@@ -17,14 +17,15 @@ module halo_f_call
   ! absent converts to zero or NULL.
   type :: c_call
     integer :: status = HALO_OK
+    character(:), allocatable, private :: refusal
     type(kept_bytes), pointer, private :: kept => null()
   contains
-    procedure :: ok, require, require_length, require_known_length
+    procedure :: ok, require, require_length, require_known_length, share_refusal, take
     procedure :: keep, text, natural, total, position, addresses
     procedure :: finish => finish_call
   end type
 
-  private :: ok, require, require_length, require_known_length
+  private :: ok, require, require_length, require_known_length, share_refusal, take
   private :: keep, text, natural, total, position, addresses, finish_call
 
 contains
@@ -68,7 +69,27 @@ contains
     class(c_call), intent(inout) :: c
     logical, intent(in) :: condition
     character(*), intent(in) :: message
-    if (c%ok() .and. .not. condition) c%status = halo_set_error(HALO_ERROR_ARGUMENT, message)
+    if (condition .or. .not. c%ok()) return
+    c%refusal = message
+    c%status = halo_set_error(HALO_ERROR_ARGUMENT, message)
+  end subroutine
+
+  ! Precedes a collective call. A process that will not make it meets the others in the agreement
+  ! that the call opens with, and so fails them with its cause.
+  subroutine share_refusal(c, context)
+    class(c_call), intent(inout) :: c
+    type(c_ptr), intent(in) :: context
+    if (c%ok() .or. .not. c_associated(context)) return
+    c%status = c_halo_context_agree(context, int(c%status, c_int), c_null_ptr, 0_c_int64_t)
+  end subroutine
+
+  ! Takes the status of a collective call that does more before it agrees. That is made even after
+  ! a refusal, with an argument that C refuses too.
+  subroutine take(c, status)
+    class(c_call), intent(inout) :: c
+    integer(c_int), intent(in) :: status
+    c%status = status
+    if (allocated(c%refusal)) c%status = halo_set_error(HALO_ERROR_ARGUMENT, c%refusal)
   end subroutine
 
   subroutine require_length(c, name, length, needed)

@@ -39,6 +39,7 @@ contains
     context_desc%context_per_device = flag(context_per_device)
     context_desc%profile = flag(profile)
     context_desc%trace_path = c%text(trace_path)
+    if (.not. c%ok()) context_desc%part_count = -1
   end function
 
   subroutine finish_context(c, name, context, ierror)
@@ -73,7 +74,7 @@ contains
       sized_bridge%struct_size = c_sizeof(sized_bridge)
       context_desc%bridge = c_loc(sized_bridge)
     end if
-    if (c%ok()) c%status = c_halo_context_create(context%ptr, context_desc)
+    call c%take(c_halo_context_create(context%ptr, context_desc))
     call finish_context(c, 'halo_context_create', context, ierror)
   end subroutine
 

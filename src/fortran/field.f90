@@ -74,6 +74,7 @@ contains
       field_desc%walls = c%keep(transfer(fills, bytes))
       field_desc%wall_count = size(walls)
     end if
+    call c%share_refusal(grid%context)
     if (c%ok()) c%status = c_halo_field_create(field%ptr, grid%ptr, field_desc)
     field%local_parts = grid%local_parts
     call c%finish('halo_field_create', ierror)
@@ -107,7 +108,7 @@ contains
     call get_flags_per_axis(c, 'staggered', field_info%staggered, staggered)
     call get_flags_per_axis(c, 'no_physical_ghosts', field_info%no_physical_ghosts, &
                             no_physical_ghosts)
-    if (present(grid)) grid = halo_grid(field_info%grid, field%local_parts)
+    if (present(grid)) grid = halo_grid(field_info%grid, field%local_parts, field_info%context)
     if (present(context)) context = halo_context(field_info%context, field%local_parts)
     if (present(name)) call get_text(field_info%name, name)
     call c%finish('halo_field_get_info', ierror)

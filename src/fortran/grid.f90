@@ -88,6 +88,8 @@ contains
                                ierror=c%status)
     grid_desc = describe_grid(c, part_count, size, periodic, split, x_cuts, y_cuts, z_cuts, lower, &
                               upper, granule)
+    grid%context = context%ptr
+    call c%share_refusal(grid%context)
     if (c%ok()) c%status = c_halo_grid_create(grid%ptr, context%ptr, grid_desc)
     call c%finish('halo_grid_create', ierror)
   end subroutine
@@ -103,8 +105,10 @@ contains
     c_factor = 1
     dimensions = dimensions_of(c, fine%ptr)
     call set_per_axis(c, 'factor', factor, dimensions, c_factor)
+    call c%share_refusal(fine%context)
     if (c%ok()) c%status = c_halo_grid_coarsen(coarse%ptr, fine%ptr, c_loc(c_factor))
     coarse%local_parts = fine%local_parts
+    coarse%context = fine%context
     call c%finish('halo_grid_coarsen', ierror)
   end subroutine
 

@@ -152,6 +152,7 @@ contains
     hdf5_desc%as_floats = flag(as_floats)
     call describe_probes(c, probes, hdf5_desc%probes, hdf5_desc%probe_count)
     c_fields = describe_fields(c, fields)
+    if (size(fields) > 0) call c%share_refusal(context_of(fields(1)%field))
     if (c%ok()) c%status = c_halo_hdf5_writer_create(writer%ptr, c_fields, &
                                                      size(fields, kind=c_int32_t), hdf5_desc)
     call c%finish('halo_hdf5_writer_create', ierror)
@@ -176,7 +177,8 @@ contains
     c_path = c%text(path)
     c_step = c%total('step', step)
     call describe_scalars(c, scalars, c_scalars, count)
-    if (c%ok()) c%status = c_halo_hdf5_save(writer%ptr, c_path, c_step, c_scalars, count)
+    if (.not. c%ok()) c_path = c_null_ptr
+    call c%take(c_halo_hdf5_save(writer%ptr, c_path, c_step, c_scalars, count))
     call c%finish('halo_hdf5_save', ierror)
   end subroutine
 
@@ -218,6 +220,7 @@ contains
       call c%require(record /= 0, 'record counts from 1, or back from -1')
       hdf5_load_desc%record = merge(record - 1, record, record > 0)
     end if
+    if (size(fields) > 0) call c%share_refusal(context_of(fields(1)%field))
     if (c%ok()) c%status = c_halo_hdf5_load_with(c_path, c_fields, size(fields, kind=c_int32_t), &
                                                  c_loc(c_step), c_scalars, count, hdf5_load_desc)
     if (present(step)) step = c_step

@@ -39,8 +39,10 @@ contains
     loop_desc%x_shell = c%natural('x_shell', x_shell)
     loop_desc%runs_continue = flag(runs_continue)
     loop_desc%threads = c%natural('threads', threads)
+    call c%share_refusal(grid%context)
     if (c%ok()) c%status = c_halo_loop_create(loop%ptr, grid%ptr, loop_desc)
     loop%local_parts = grid%local_parts
+    loop%context = grid%context
     loop%dimensions = dimensions_of(c, grid%ptr)
     call c%finish('halo_loop_create', ierror)
   end subroutine
@@ -123,6 +125,7 @@ contains
       kernel_desc%function = c_funloc(call_held)
       kernel_desc%user = c_loc(held)
     end if
+    call c%share_refusal(loop%context)
     if (c%ok()) c%status = c_halo_loop_add_kernel(loop%ptr, kernel_desc)
     call c%finish('halo_loop_add_kernel', ierror)
   end subroutine
@@ -135,6 +138,7 @@ contains
     type(c_ptr) :: c_fields
     type(c_call) :: c
     c_fields = fields_for(c, plan, fields)
+    call c%share_refusal(loop%context)
     if (c%ok()) c%status = c_halo_loop_add_exchange(loop%ptr, plan%ptr, c_fields)
     call c%finish('halo_loop_add_exchange', ierror)
   end subroutine
@@ -168,6 +172,7 @@ contains
     integer(int64) :: c_steps
     type(c_call) :: c
     c_steps = c%total('steps', steps)
+    call c%share_refusal(loop%context)
     if (c%ok()) c%status = c_halo_loop_set_steps(loop%ptr, c_steps)
     call c%finish('halo_loop_set_steps', ierror)
   end subroutine
@@ -206,6 +211,7 @@ contains
     stop_desc%lag = c%natural('lag', lag)
     c_steps = c%total('steps', int(steps, int64))
     stop_info%struct_size = c_sizeof(stop_info)
+    call c%share_refusal(loop%context)
     if (c%ok()) c%status = c_halo_loop_run_until(loop%ptr, c_steps, stop_desc, stop_info)
     if (present(met)) met = stop_info%met
     if (present(stop_steps)) stop_steps = stop_info%steps

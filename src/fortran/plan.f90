@@ -79,8 +79,12 @@ contains
     end if
     plan%field_count = size(fields)
     c_fields = fields_for(c, plan, fields)
-    if (c%ok()) c%status = c_halo_plan_create(plan%ptr, c_fields, size(fields, kind=c_int32_t), &
-                                              plan_desc)
+    if (.not. c%ok()) then
+      ! C numbers failed plans too. It quotes an unknown transport, and so passes the cause on.
+      plan_desc = c_halo_plan_desc(c_sizeof(plan_desc))
+      plan_desc%transport = c%text(halo_last_error())
+    end if
+    call c%take(c_halo_plan_create(plan%ptr, c_fields, size(fields, kind=c_int32_t), plan_desc))
     if (c%ok()) plan%local_parts = fields(1)%local_parts
     call c%finish('halo_plan_create', ierror)
   end subroutine

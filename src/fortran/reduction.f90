@@ -66,8 +66,8 @@ contains
     call halo_field_get_info(field, type, ierror=c%status)
     call require_result(c, result, type)
     mask = component_mask(c, components)
-    if (c%ok()) c%status = c_halo_field_reduce(field%ptr, int(op, c_int), address_of(other), mask, &
-                                               c_loc(scalar))
+    call c%take(c_halo_field_reduce(field%ptr, int(op, c_int), address_of(other), mask, &
+                                    merge(c_loc(scalar), c_null_ptr, c%ok())))
     if (c%ok()) call get_result(scalar, result)
     call c%finish('halo_field_reduce', ierror)
   end subroutine
@@ -113,7 +113,7 @@ contains
     integer(int64), target :: scalar
     type(c_call) :: c
     call require_result(c, result, reduction%type)
-    if (c%ok()) c%status = c_halo_reduction_end(reduction%ptr, c_loc(scalar))
+    call c%take(c_halo_reduction_end(reduction%ptr, merge(c_loc(scalar), c_null_ptr, c%ok())))
     call c%require(reduction%type /= HALO_OPAQUE, 'it was begun through another copy of the handle')
     if (c%ok()) call get_result(scalar, result)
     call c%finish('halo_reduction_end', ierror)

@@ -55,6 +55,12 @@ if(COMMAND halo_add_mpi_test)
     target_link_libraries(test_fortran_ranks PRIVATE MPI::MPI_Fortran)
     halo_add_mpi_test(NAME fortran_3_ranks
       COMMAND "${MPIEXEC_EXECUTABLE}" ${MPIEXEC_NUMPROC_FLAG} 3 $<TARGET_FILE:test_fortran_ranks>)
+    if(TARGET halo_hdf5)
+      add_fortran_program(test_fortran_refusals test_refusals.f90)
+      target_link_libraries(test_fortran_refusals PRIVATE MPI::MPI_Fortran)
+      halo_add_mpi_test(NAME fortran_refusals COMMAND "${MPIEXEC_EXECUTABLE}"
+        ${MPIEXEC_NUMPROC_FLAG} 2 $<TARGET_FILE:test_fortran_refusals>)
+    endif()
   else()
     message(STATUS "mpi_f08 not found: the Fortran test on several ranks is skipped")
   endif()

@@ -28,7 +28,7 @@ match($0, /^ +HALO_[A-Z0-9_]+/) {
 }
 
 # The forms with options or a slice do all that these do.
-/^HALO_API/ && !/MPI_Comm|halo_(hdf5_load|field_read|field_write)\(/ {
+/^HALO_API/ && !/MPI_Comm|halo_(hdf5_load|mpi_field_gather|field_read|field_write)\(/ {
     match($0, /[a-z0-9_]+\(/)
     needed["c_" substr($0, RSTART, RLENGTH - 1)] = 1
 }
