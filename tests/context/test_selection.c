@@ -58,8 +58,7 @@ static void check_part(const halo_part_info *part)
 
 static void check_parts(const halo_context *context, const device_list *expected, bool per_device)
 {
-    halo_context_info info = {.struct_size = sizeof info};
-    assert_ok(halo_context_get_info(context, &info));
+    const halo_context_info info = context_info_of(context);
     assert_int_equal(info.part_count, expected->count);
     assert_int_equal(info.local_part_count, expected->count);
     assert_int_equal(info.first_part, 0);
@@ -204,13 +203,6 @@ static void the_environment_can_ask_for_a_context_per_device(void **state)
                    "HALO_CONTEXT_PER_DEVICE");
 }
 
-static halo_status carry_nothing(void *user, halo_message *message)
-{
-    (void)user;
-    (void)message;
-    return HALO_OK;
-}
-
 static void a_bridge_can_say_who_shares_the_devices(void **state)
 {
     (void)state;
@@ -225,8 +217,7 @@ static void a_bridge_can_say_who_shares_the_devices(void **state)
                                 .wait = carry_nothing};
     halo_context *context =
         create_context((halo_context_desc){.select = indices, .bridge = &bridge});
-    halo_context_info info = {.struct_size = sizeof info};
-    assert_ok(halo_context_get_info(context, &info));
+    const halo_context_info info = context_info_of(context);
     assert_int_equal(info.local_part_count, 3);
     assert_ptr_equal(part_of(context, 1).device, last);
     halo_context_destroy(context);

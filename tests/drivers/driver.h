@@ -29,13 +29,15 @@
  *   CALL=fail    CALL returns CL_OUT_OF_RESOURCES. It is migrate, discard (a migration with
  *                CONTENT_UNDEFINED), copy, peer, map, read, write, kernel, hand-over (an acquire or
  *                release), or enqueue for any of those. It may also be import, or cuda for a call
- * of CUDA's that frees nothing. CUDA's copy is a peer too, on the device that it writes. CALL=skip
- * It does nothing but wait. A map then shows junk. A skipped migration does no harm by itself,
- * since all drivers but old-rusticl move a buffer when it is used. CALL=corrupt It puts junk in the
- * buffer that it should write or move, or else is skipped. CALL=N       The caller sleeps for N
- * microseconds first. after=N      The next N calls that would fail, be skipped or corrupt are
- * spared. quiet        Faults are counted but not printed. Printing one fails a
- * halo_add_driver_test. report       The counts are printed when the process ends.
+ *                of CUDA's that frees nothing. CUDA's copy is a peer too, on the device that it
+ *                writes.
+ *   CALL=skip    It does nothing but wait. A map then shows junk. A skipped migration does no harm
+ *                by itself, since all drivers but old-rusticl move a buffer when it is used.
+ *   CALL=corrupt It puts junk in the buffer that it should write or move, or else is skipped.
+ *   CALL=N       The caller sleeps for N microseconds first.
+ *   after=N      The next N calls that would fail, be skipped or corrupt are spared.
+ *   quiet        Faults are counted but not printed. Printing one fails a halo_add_driver_test.
+ *   report       The counts are printed when the process ends.
  */
 #ifndef HALO_TEST_DRIVER_H
 #define HALO_TEST_DRIVER_H

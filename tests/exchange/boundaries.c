@@ -11,11 +11,9 @@ static float *value_at(const model_field *field, const image *contents, uint32_t
     return (float *)(void *)(contents->part[part] + byte_offset(field, part, local, 0));
 }
 
-static image exchange_once(const model_field *field, halo_plan_desc desc)
+static image exchanged_image(const model_field *field, halo_plan_desc desc)
 {
-    const model_plan plan = model_plan_create(field, 1, desc);
-    assert_ok(halo_plan_exchange(plan.plan, NULL));
-    halo_plan_destroy(plan.plan);
+    exchange_once(&field->field, 1, desc);
     return image_load(field);
 }
 
@@ -28,7 +26,7 @@ static void check_line(const halo_plan_fill *fills, uint32_t fill_count, const f
             shared_context(parts), (halo_grid_desc){.size = {3}, .granule = {1}}, float_field(4));
         assert_ok(halo_field_write(field->field, NULL, (float[]){1, 2, 3}));
         image after =
-            exchange_once(field, (halo_plan_desc){.fills = fills, .fill_count = fill_count});
+            exchanged_image(field, (halo_plan_desc){.fills = fills, .fill_count = fill_count});
         for (uint32_t part = 0; part < parts; part++) {
             const range stored = field->parts[part].stored;
             const int64_t first = field->grid->blocks[part].low[0];
@@ -84,7 +82,7 @@ static void deposits_beyond_a_wall_fold_back(void **state)
         float values[] = {1, 1, 1, 1, 1};
         assert_ok(halo_field_write(field->field, NULL, values));
         const halo_plan_fill fill = {.sides = HALO_ALL_SIDES, .kind = kinds[i / 2]};
-        image after = exchange_once(
+        image after = exchanged_image(
             field, (halo_plan_desc){.reverse = HALO_OP_SUM, .fills = &fill, .fill_count = 1});
         assert_ok(halo_field_read(field->field, NULL, values));
         assert_memory_equal(values, expected[i / 2], sizeof values);
@@ -111,12 +109,12 @@ static void fills_reach_the_faces_of_a_gap(void **state)
     halo_plan_fill fills[] = {{.sides = HALO_X_LOW | HALO_X_HIGH, .kind = HALO_FILL_EVEN},
                               {.sides = HALO_Y_LOW | HALO_Y_HIGH, .kind = HALO_FILL_ODD}};
     const halo_plan_desc desc = {.fills = fills, .fill_count = 2};
-    image edges_only = exchange_once(field, desc);
+    image edges_only = exchanged_image(field, desc);
     assert_float_equal(*value_at(field, &edges_only, 2, 4, 6), 0, 0);
 
     fills[0].sides |= HALO_GAPS;
     fills[1].sides |= HALO_GAPS;
-    image after = exchange_once(field, desc);
+    image after = exchanged_image(field, desc);
     static const struct {
         uint32_t part;
         int32_t x, y;
@@ -172,7 +170,7 @@ static void storage_may_end_with_the_grid(void **state)
         values[i] = (float)i;
     }
     assert_ok(halo_field_write(field.field, NULL, values));
-    image after = exchange_once(&field, (halo_plan_desc){0});
+    image after = exchanged_image(&field, (halo_plan_desc){0});
     static const float last_part[] = {14, 15, 16, 17, 18, 19, 24, 25, 26,
                                       27, 28, 29, 34, 35, 36, 37, 38, 39};
     assert_memory_equal(after.part[3], last_part, sizeof last_part);

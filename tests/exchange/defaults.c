@@ -34,34 +34,18 @@ static halo_field *create_tiles(uint32_t columns, const char *name)
     return field;
 }
 
-static halo_field_info info_of(const halo_field *field)
-{
-    halo_field_info info = {.struct_size = sizeof info};
-    assert_ok(halo_field_get_info(field, &info));
-    return info;
-}
-
 static void read_stored(const halo_field *field, uint32_t part, void *values, size_t bytes)
 {
-    assert_cl(clEnqueueReadBuffer(part_of(info_of(field).context, part).queue,
+    assert_cl(clEnqueueReadBuffer(part_of(field_info_of(field).context, part).queue,
                                   storage_of(field, part).buffer, CL_TRUE, 0, bytes, values, 0,
                                   NULL, NULL));
 }
 
 static void write_stored(const halo_field *field, uint32_t part, const void *values, size_t bytes)
 {
-    assert_cl(clEnqueueWriteBuffer(part_of(info_of(field).context, part).queue,
+    assert_cl(clEnqueueWriteBuffer(part_of(field_info_of(field).context, part).queue,
                                    storage_of(field, part).buffer, CL_TRUE, 0, bytes, values, 0,
                                    NULL, NULL));
-}
-
-static void exchange(halo_field *field, halo_plan_desc desc)
-{
-    halo_plan *plan = NULL;
-    desc.struct_size = sizeof desc;
-    assert_ok(halo_plan_create(&plan, &field, 1, &desc));
-    assert_ok(halo_plan_exchange(plan, NULL));
-    halo_plan_destroy(plan);
 }
 
 static float box_sum_of_ones(halo_plan_desc desc)
@@ -72,7 +56,7 @@ static float box_sum_of_ones(halo_plan_desc desc)
         ones[i] = 1;
     }
     assert_ok(halo_field_write(field, NULL, ones));
-    exchange(field, desc);
+    exchange_once(&field, 1, desc);
     tile stored;
     read_stored(field, 0, &stored, sizeof stored);
     halo_field_destroy(field);
@@ -97,7 +81,7 @@ static void a_diagonal_deposit_reaches_its_owner(void **state)
     halo_field *field = create_tiles(2, NULL);
     tile stored = {.at[0][0] = 1};
     write_stored(field, 0, &stored, sizeof stored);
-    exchange(field, (halo_plan_desc){.reverse = HALO_OP_SUM});
+    exchange_once(&field, 1, (halo_plan_desc){.reverse = HALO_OP_SUM});
     read_stored(field, 3, &stored, sizeof stored);
     assert_true(stored.at[SIDE][SIDE] == 1);
     halo_field_destroy(field);
@@ -116,7 +100,7 @@ static void a_deposit_is_summed_once(void **state)
             read_stored(field, 0, &stored, sizeof stored);
             stored.at[1][0] += 1;
             write_stored(field, 0, &stored, sizeof stored);
-            exchange(field, (halo_plan_desc){.reverse = HALO_OP_SUM});
+            exchange_once(&field, 1, (halo_plan_desc){.reverse = HALO_OP_SUM});
             read_stored(field, columns - 1, &stored, sizeof stored);
             assert_true(stored.at[1][SIDE] == 1);
         }
@@ -136,7 +120,8 @@ static void a_point_that_sends_keeps_what_it_receives(void **state)
     for (uint32_t part = 0; part < 3; part++) {
         write_stored(field, part, &(tile){.at[1][1] = before[part]}, sizeof(tile));
     }
-    exchange(field, (halo_plan_desc){.reverse = HALO_OP_SUM, .copies = chain, .copy_count = 2});
+    exchange_once(&field, 1,
+                  (halo_plan_desc){.reverse = HALO_OP_SUM, .copies = chain, .copy_count = 2});
     for (uint32_t part = 0; part < 3; part++) {
         tile stored;
         read_stored(field, part, &stored, sizeof stored);
@@ -161,10 +146,10 @@ static void messages_use_a_copy_of_the_name(void **state)
     char name[] = "density %s";
     halo_field *fields[] = {create_tiles(2, name), create_tiles(2, NULL), create_tiles(2, "")};
     name[0] = '?';
-    assert_string_equal(info_of(fields[0]).name, "density %s");
-    assert_contains(info_of(fields[1]).name, "field ");
-    assert_contains(info_of(fields[2]).name, "field ");
-    assert_string_not_equal(info_of(fields[1]).name, info_of(fields[2]).name);
+    assert_string_equal(field_info_of(fields[0]).name, "density %s");
+    assert_contains(field_info_of(fields[1]).name, "field ");
+    assert_contains(field_info_of(fields[2]).name, "field ");
+    assert_string_not_equal(field_info_of(fields[1]).name, field_info_of(fields[2]).name);
     halo_plan *plan = NULL;
     assert_refused(halo_plan_create(&plan, fields, 2, NULL), HALO_ERROR_ARGUMENT,
                    "another grid than \"density %s\"");
@@ -187,9 +172,9 @@ static void check_odd_mirror(halo_type type, const void *values, const void *exp
     assert_ok(halo_grid_create(&grid, shared_context(1), &line));
     assert_ok(halo_field_create(&field, grid, &desc));
     assert_ok(halo_field_write(field, NULL, values));
-    exchange(field, (halo_plan_desc){.fills = &odd, .fill_count = 1});
+    exchange_once(&field, 1, (halo_plan_desc){.fills = &odd, .fill_count = 1});
     int16_t stored[4];
-    const size_t bytes = (size_t)4 * info_of(field).element_size;
+    const size_t bytes = (size_t)4 * field_info_of(field).element_size;
     read_stored(field, 0, stored, bytes);
     assert_memory_equal(stored, expected, bytes);
     assert_refused(halo_plan_create(&plan, &field, 1, &summing), HALO_ERROR_ARGUMENT,

@@ -14,8 +14,7 @@ typedef enum method {
 static range all_points(const model_field *field)
 {
     const model_grid *grid = field->grid;
-    halo_field_info info = {.struct_size = sizeof info};
-    assert_ok(halo_field_get_info(field->field, &info));
+    const halo_field_info info = field_info_of(field->field);
     assert_int_equal(info.element_size, field->desc.element_size);
     assert_int_equal(info.components, field->desc.components);
     assert_ptr_equal(info.grid, grid->grid);

@@ -6,15 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void exchange_once(halo_field *const *fields, uint32_t count, halo_plan_desc desc)
-{
-    desc.struct_size = sizeof desc;
-    halo_plan *plan = NULL;
-    assert_ok(halo_plan_create(&plan, fields, count, &desc));
-    assert_ok(halo_plan_exchange(plan, NULL));
-    halo_plan_destroy(plan);
-}
-
 /* Exchanges a one-part line of floats, and compares all that it stores. */
 static void check_line(halo_grid_desc grid, halo_field_desc desc, halo_plan_desc plan,
                        const float *expected)

@@ -4,7 +4,6 @@
 #include "model/generate.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 static uint64_t unfinished_case;
 
@@ -32,17 +31,11 @@ static void check_case(const family *kind, uint64_t number)
     halo_plan_destroy(plan.plan);
 }
 
-static uint64_t number_from(const char *variable, uint64_t otherwise)
-{
-    const char *text = getenv(variable);
-    return text != NULL ? strtoull(text, NULL, 10) : otherwise;
-}
-
 static void check_family(family kind)
 {
-    const uint64_t only = number_from("HALO_TEST_CASE", 0);
+    const uint64_t only = number_in_environment("HALO_TEST_CASE", 0);
     const uint64_t first = only != 0 ? only : 1000000 * test_seed() + 1;
-    const uint64_t count = only != 0 ? 1 : number_from("HALO_TEST_CASES", kind.cases);
+    const uint64_t count = only != 0 ? 1 : test_cases(kind.cases);
     for (unfinished_case = first; unfinished_case < first + count; unfinished_case++) {
         check_case(&kind, unfinished_case);
     }

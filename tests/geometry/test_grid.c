@@ -106,8 +106,7 @@ static void check_nesting(halo_grid_desc desc, const uint32_t factor[3], uint32_
         halo_grid *fine = grid;
         assert_ok(halo_grid_coarsen(&grid, fine, factor));
         halo_grid_destroy(fine);
-        halo_grid_info info = {.struct_size = sizeof info};
-        assert_ok(halo_grid_get_info(grid, &info));
+        const halo_grid_info info = grid_info_of(grid);
         assert_memory_equal(info.periodic, finest.periodic, sizeof info.periodic);
         for (uint32_t axis = 0; axis < finest.dimensions; axis++) {
             scale[axis] *= factor[axis] > 0 ? factor[axis] : 1;
@@ -197,8 +196,7 @@ static void check_preview(halo_grid_desc desc, uint32_t width, bool corners)
 {
     const preview told = preview_of(desc, 6, width, corners);
     model_field *field = lone_field(shared_context(6), desc, float_field(width));
-    halo_grid_info info = {.struct_size = sizeof info};
-    assert_ok(halo_grid_get_info(field->grid->grid, &info));
+    const halo_grid_info info = grid_info_of(field->grid->grid);
     assert_int_equal(info.dimensions, field->grid->dimensions);
     assert_memory_equal(info.size, field->grid->size, sizeof info.size);
     assert_memory_equal(info.split, told.info.split, sizeof info.split);

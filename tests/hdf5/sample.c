@@ -49,18 +49,10 @@ void sample_destroy(const sample *fields)
     }
 }
 
-static halo_field_info info_of(const halo_field *field)
-{
-    halo_field_info info = {.struct_size = sizeof info};
-    assert_ok(halo_field_get_info(field, &info));
-    return info;
-}
-
 halo_box box_with_ghosts(const halo_field *field)
 {
-    const halo_field_info info = info_of(field);
-    halo_grid_info grid = {.struct_size = sizeof grid};
-    assert_ok(halo_grid_get_info(info.grid, &grid));
+    const halo_field_info info = field_info_of(field);
+    const halo_grid_info grid = grid_info_of(info.grid);
     halo_box box = {.size = {info.size[0], info.size[1], info.size[2]}};
     for (uint32_t axis = 0; axis < grid.dimensions; axis++) {
         if (!grid.periodic[axis] && !info.no_physical_ghosts[axis]) {
@@ -73,14 +65,14 @@ halo_box box_with_ghosts(const halo_field *field)
 
 size_t bytes_of_box(const halo_field *field, const halo_box *box)
 {
-    const halo_field_info info = info_of(field);
+    const halo_field_info info = field_info_of(field);
     return box->size[0] * box->size[1] * box->size[2] * info.components * info.element_size;
 }
 
 /* Every value is a whole number from 1024 to 2047, which a half holds exactly. */
 static unsigned char *values_of(const halo_field *field, int shift)
 {
-    const halo_field_info info = info_of(field);
+    const halo_field_info info = field_info_of(field);
     const halo_box box = box_with_ghosts(field);
     const int64_t size[] = {(int64_t)box.size[0], (int64_t)box.size[1]};
     unsigned char *values = allocate(bytes_of_box(field, &box), 1);

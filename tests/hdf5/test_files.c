@@ -20,8 +20,7 @@ static unsigned char *read_over_zeros(halo_field *field, const halo_box *box)
 
 static void assert_dataset_is_the_field(const char *path, const model_field *field)
 {
-    halo_field_info info = {.struct_size = sizeof info};
-    assert_ok(halo_field_get_info(field->field, &info));
+    const halo_field_info info = field_info_of(field->field);
     const hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
     const hid_t dataset = H5Dopen2(file, "u", H5P_DEFAULT);
     const hid_t space = H5Dget_space(dataset);
@@ -212,13 +211,6 @@ static void other_ghosts_get_what_the_file_has(void **state)
     free_lone_field(field);
 }
 
-static halo_status do_nothing(void *user, const halo_call *call)
-{
-    (void)user;
-    (void)call;
-    return HALO_OK;
-}
-
 static void a_loop_exchanges_a_constant_again_after_a_load(void **state)
 {
     (void)state;
@@ -233,11 +225,9 @@ static void a_loop_exchanges_a_constant_again_after_a_load(void **state)
     assert_ok(halo_loop_add_kernel(loop, &reader));
     assert_ok(halo_loop_run(loop, 1));
     assert_ok(halo_hdf5_load(SAMPLE, &(halo_hdf5_field){"u", field->field}, 1, NULL, NULL, 0));
-    halo_stats before = {.struct_size = sizeof before};
-    halo_stats after = before;
-    assert_ok(halo_context_get_stats(shared_context(3), &before));
+    const halo_stats before = stats_of(shared_context(3));
     assert_ok(halo_loop_run(loop, 1));
-    assert_ok(halo_context_get_stats(shared_context(3), &after));
+    const halo_stats after = stats_of(shared_context(3));
     assert_true(after.messages > before.messages);
     halo_loop_destroy(loop);
     free_lone_field(field);

@@ -21,8 +21,7 @@ static const halo_box blocks[] = {
 /* Compares all that the local parts store, so every copy of a physical ghost counts. */
 static void assert_same_storage(halo_field *a, halo_field *b)
 {
-    halo_context_info parts = {.struct_size = sizeof parts};
-    assert_ok(halo_context_get_info(world, &parts));
+    const halo_context_info parts = context_info_of(world);
     for (uint32_t part = parts.first_part; part < parts.first_part + parts.local_part_count;
          part++) {
         unsigned char *bytes[2];

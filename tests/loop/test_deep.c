@@ -156,13 +156,6 @@ static void test_two_exchanges_per_step(void **state)
     check_every_length(&spec);
 }
 
-static uint64_t messages_so_far(halo_context *context)
-{
-    halo_stats stats = {.struct_size = sizeof(stats)};
-    assert_ok(halo_context_get_stats(context, &stats));
-    return stats.messages;
-}
-
 static void test_one_exchange_per_period_by_the_plans_transport(void **state)
 {
     (void)state;
@@ -171,9 +164,9 @@ static void test_one_exchange_per_period_by_the_plans_transport(void **state)
     spec.ops[1].writes_all = true;
     rig *test = rig_start(&spec, NULL);
     assert_null(rig_loop_info(test).deep_plan);
-    const uint64_t before = messages_so_far(test->context);
+    const uint64_t before = stats_of(test->context).messages;
     rig_run_and_check(test, 12);
-    assert_int_equal(messages_so_far(test->context) - before, 3 * 8);
+    assert_int_equal(stats_of(test->context).messages - before, 3 * 8);
 
     halo_exchange_info info = {.struct_size = sizeof(info)};
     assert_ok(halo_plan_get_info(rig_loop_info(test).deep_plan, &info));

@@ -113,20 +113,16 @@ static void expect_all(halo_field *field, size_t count, float value)
 
 static uint64_t messages_of_run(uint64_t steps)
 {
-    halo_stats before = {.struct_size = sizeof before};
-    halo_stats after = before;
-    assert_ok(halo_context_get_stats(on.context, &before));
+    const halo_stats before = stats_of(on.context);
     assert_ok(halo_loop_run(on.loop, steps));
-    assert_ok(halo_context_get_stats(on.context, &after));
+    const halo_stats after = stats_of(on.context);
     return after.messages - before.messages;
 }
 
 static const char *description(void)
 {
-    halo_loop_info info = {.struct_size = sizeof info};
     assert_ok(halo_loop_run(on.loop, 0));
-    assert_ok(halo_loop_get_info(on.loop, &info));
-    return info.description;
+    return loop_info_of(on.loop).description;
 }
 
 static void test_a_missing_exchange_or_one_of_another_field(void **state)
@@ -391,13 +387,6 @@ static void test_a_sum_covers_staggered_points_and_nan_is_an_error(void **state)
                    "NaN after step 2");
     halo_reduction_destroy(total);
     halo_reduction_destroy(greatest);
-}
-
-static halo_status do_nothing(void *user, const halo_call *call)
-{
-    (void)user;
-    (void)call;
-    return HALO_OK;
 }
 
 static void test_a_source_is_not_said_to_hide_an_exchange(void **state)

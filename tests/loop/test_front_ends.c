@@ -351,13 +351,6 @@ static void bad_names_are_quoted(void **state)
     close_plate(&self);
 }
 
-static halo_status do_nothing(void *user, const halo_call *call)
-{
-    (void)user;
-    (void)call;
-    return HALO_OK;
-}
-
 /* A stencil that writes `v`, and has a second argument. */
 #define STENCIL(second, ...)                                                                       \
     {                                                                                              \

@@ -276,16 +276,14 @@ static void test_resetting_the_clock_still_paces_the_host(void **state)
     scenario spec = stencil_scenario(1, 12, 10, 0);
     spec.ops[1].takes_step = true;
     rig *test = rig_start(&spec, NULL);
-    halo_stats before = {.struct_size = sizeof before};
-    halo_stats after = before;
     rig_run_and_check(test, 1);
-    assert_ok(halo_context_get_stats(test->context, &before));
+    const halo_stats before = stats_of(test->context);
     for (uint32_t run = 0; run < 32; run++) {
         test->host.steps = 0;
         assert_ok(halo_loop_set_steps(test->loop, 0));
         assert_ok(rig_run(test, 1));
     }
-    assert_ok(halo_context_get_stats(test->context, &after));
+    const halo_stats after = stats_of(test->context);
     assert_true(after.host_wait_seconds > before.host_wait_seconds);
     assert_int_equal(rig_loop_info(test).steps, 1);
     rig_check(test);

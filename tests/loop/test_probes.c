@@ -1,5 +1,6 @@
 /* Probes of seeded random loops against the host model, and their refusals. */
 #include "rig.h"
+#include "user_work.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -112,9 +113,7 @@ static void exercise(const scenario *spec, halo_context *context, uint64_t seed)
 static void test_rows_match_the_model(void **state)
 {
     (void)state;
-    const char *wanted = getenv("HALO_TEST_CASES");
-    const uint64_t rounds = wanted != NULL ? strtoull(wanted, NULL, 10) : 8;
-    for (uint64_t round = 0; round < rounds; round++) {
+    for (uint64_t round = 0; round < test_cases(8); round++) {
         const uint64_t seed = test_seed() * 100000 + round;
         scenario spec = random_scenario(seed, 1 + round % 2);
         spec.loop.replay = round % 3 == 0;

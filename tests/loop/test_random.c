@@ -1,5 +1,6 @@
 /* Seeded random loops against the host model. */
 #include "rig.h"
+#include "user_work.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,8 +12,7 @@ static uint64_t seed_of(uint64_t family, uint64_t round)
 
 static uint64_t rounds(void)
 {
-    const char *wanted = getenv("HALO_TEST_CASES");
-    return wanted != NULL ? strtoull(wanted, NULL, 10) : 24;
+    return test_cases(24);
 }
 
 static void change_a_salt(rig *test, test_random *random)

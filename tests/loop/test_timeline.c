@@ -4,13 +4,6 @@
 
 #include <stdio.h>
 
-static halo_stats stats_of(halo_context *context)
-{
-    halo_stats stats = {.struct_size = sizeof(stats)};
-    assert_ok(halo_context_get_stats(context, &stats));
-    return stats;
-}
-
 /* Two blocks of 16x12, which send each other two rows. */
 static scenario two_slabs(const char *transport)
 {

@@ -92,20 +92,10 @@ static halo_status visit_on_host(void *user, const halo_call *call)
     return HALO_OK;
 }
 
-static void exchange_once(halo_field *field)
-{
-    halo_plan *plan = NULL;
-    assert_ok(halo_plan_create(&plan, &field, 1, NULL));
-    assert_ok(halo_plan_begin(plan, NULL, NULL, NULL));
-    halo_plan_destroy(plan);
-}
-
 static void test_boundary_kernels_cover_their_walls(void **state)
 {
     (void)state;
-    const char *wanted = getenv("HALO_TEST_CASES");
-    for (uint64_t number = 0; number < (wanted != NULL ? strtoull(wanted, NULL, 10) : 30);
-         number++) {
+    for (uint64_t number = 0; number < test_cases(30); number++) {
         test_random random = {1000000 * test_seed() + number};
         const model_grid grid = random_grid(
             shared_context(4), 4, MAYBE_EMPTY_PARTS | (number % 4 != 0 ? WITH_GAPS : 0), &random);
@@ -123,7 +113,7 @@ static void test_boundary_kernels_cover_their_walls(void **state)
         image expected = image_random(&field, &random);
         image_store(&field, &expected);
         /* The loop exchanges the field for the kernel, which must not show as a visit. */
-        exchange_once(field.field);
+        exchange_once(&field.field, 1, (halo_plan_desc){0});
         image_free(&expected);
         expected = image_load(&field);
         image by_function = image_clone(&field, &expected);

@@ -8,8 +8,7 @@
 
 static halo_grid *twin_grid(const model_grid *model)
 {
-    halo_grid_info info = {.struct_size = sizeof info};
-    assert_ok(halo_grid_get_info(model->grid, &info));
+    const halo_grid_info info = grid_info_of(model->grid);
     halo_grid_desc desc = {.struct_size = sizeof desc};
     halo_box blocks[MAX_TEST_PARTS];
     for (uint32_t part = 0; part < model->part_count; part++) {
@@ -88,9 +87,7 @@ static void random_plans_match_the_model(void **state)
                                    {.gaps = true},
                                    {.gaps = true, .reverse = true},
                                    {.redistribute = true}};
-    const char *wanted = getenv("HALO_TEST_CASES");
-    const uint64_t cases = wanted != NULL ? strtoull(wanted, NULL, 10) : 30;
-    for (uint64_t i = 0; i < cases; i++) {
+    for (uint64_t i = 0; i < test_cases(30); i++) {
         check_case(kinds[i % COUNT_OF(kinds)], 1000000 * test_seed() + i);
     }
 }

@@ -4,15 +4,9 @@ import numpy as np
 import pytest
 from common import SHAPE, diffused, diffusion, noise
 from numpy.testing import assert_array_equal
+from test_hdf5 import h5py
 
 import libhalo as halo
-from libhalo._library import load
-
-try:
-    load("halo_hdf5")
-except ImportError as error:
-    pytest.skip(str(error), allow_module_level=True)
-h5py = pytest.importorskip("h5py")
 
 POINTS = np.array([[0, 1], [11, 17], [23, 35], [11, 17]])
 

@@ -6,15 +6,9 @@ import numpy as np
 import pytest
 from common import at_centres, diffusion, noise
 from numpy.testing import assert_allclose, assert_array_equal
+from test_hdf5 import h5py
 
 import libhalo as halo
-from libhalo._library import load
-
-try:
-    load("halo_hdf5")
-except ImportError as error:
-    pytest.skip(str(error), allow_module_level=True)
-h5py = pytest.importorskip("h5py")
 
 CELLS = (7, 9, 13)
 ORIGIN, SIDE = np.array([10, -2, 0.5]), np.array([2, 0.5, 0.25])

@@ -196,8 +196,7 @@ static void add_stage(trial *test, const stage *self)
 /* The other grid has the same cells, all on the last part. */
 static void create_fields(trial *test, halo_context *context, uint32_t ghost, halo_grid *grids[2])
 {
-    halo_context_info info = {.struct_size = sizeof info};
-    assert_ok(halo_context_get_info(context, &info));
+    const halo_context_info info = context_info_of(context);
     halo_grid_desc desc = {sizeof desc, .periodic = {true, true, true}};
     halo_box *blocks = allocate(info.part_count, sizeof *blocks);
     memcpy(desc.size, test->size, sizeof desc.size);
@@ -247,19 +246,12 @@ static void build_loop(trial *test, halo_context *context)
     halo_grid_destroy(grids[1]);
 }
 
-static halo_loop_info info_of(const trial *test)
-{
-    halo_loop_info info = {.struct_size = sizeof info};
-    assert_ok(halo_loop_get_info(test->loop, &info));
-    return info;
-}
-
 static void run_until(trial *test, uint32_t r, uint64_t steps)
 {
     halo_stop_desc stop = {sizeof stop, test->reductions[r], test->tallies[r].f64,
                            .rises = random_one_in(&test->random, 2)};
     stop.lag = random_between(&test->random, 0, 3);
-    const uint64_t before = info_of(test).steps;
+    const uint64_t before = loop_info_of(test->loop).steps;
     halo_stop_info info = {.struct_size = sizeof info};
     halo_stop_info expected = {0};
     assert_ok(halo_loop_run_until(test->loop, steps, &stop, &info));
@@ -277,7 +269,7 @@ static void run_until(trial *test, uint32_t r, uint64_t steps)
     assert_int_equal(info.met, expected.met);
     assert_int_equal(info.steps, expected.steps);
     assert_true(info.result == expected.result);
-    assert_int_equal(info_of(test).steps, before + steps);
+    assert_int_equal(loop_info_of(test->loop).steps, before + steps);
 }
 
 static void run_and_compare(trial *test)

@@ -9,9 +9,7 @@ static void random_steps_match_the_model(void **state)
 {
     (void)state;
     static const uint32_t part_counts[] = {1, 2, 3, 4, 2, 1, 4, 2, 3, 2, 16};
-    const char *asked = getenv("HALO_TEST_LOOPS");
-    const uint64_t loops = asked != NULL ? strtoull(asked, NULL, 10) : 16;
-    for (uint64_t number = 0; number < loops; number++) {
+    for (uint64_t number = 0; number < test_cases(16); number++) {
         assert_int_equal(setenv("HALO_SCHEDULE", styles[number % COUNT_OF(styles)], 1), 0);
         check_random_step(shared_context(part_counts[number % COUNT_OF(part_counts)]),
                           100000 * test_seed() + number);

@@ -56,13 +56,6 @@ static double result_of(const rig *self, int r, bool older)
     return result;
 }
 
-static halo_loop_info info_of(const rig *self)
-{
-    halo_loop_info info = {.struct_size = sizeof info};
-    assert_ok(halo_loop_get_info(self->loop, &info));
-    return info;
-}
-
 static halo_status add_counter(const rig *self, halo_arg count, halo_arg next)
 {
     const halo_arg args[] = {count, next};
@@ -218,12 +211,12 @@ static void the_host_does_not_wait(void **state)
 static void expect_stop(const rig *self, uint64_t most, halo_stop_desc stop, uint64_t steps,
                         halo_stop_info expected)
 {
-    const uint64_t before = info_of(self).steps;
+    const uint64_t before = loop_info_of(self->loop).steps;
     halo_stop_info info = {sizeof info, .met = !expected.met};
     stop.struct_size = sizeof stop;
     stop.reduction = self->reductions[0];
     assert_ok(halo_loop_run_until(self->loop, most, &stop, &info));
-    assert_int_equal(info_of(self).steps - before, steps);
+    assert_int_equal(loop_info_of(self->loop).steps - before, steps);
     assert_int_equal(info.met, expected.met);
     assert_int_equal(info.steps, expected.steps);
     assert_same(info.result, expected.result);
@@ -274,8 +267,8 @@ static void expect_schedule(const char *style, uint32_t exchange_every, const ch
     assert_int_equal(setenv("HALO_SCHEDULE", style, 1), 0);
     assert_ok(halo_loop_run(self.loop, 0));
     assert_int_equal(unsetenv("HALO_SCHEDULE"), 0);
-    assert_contains(info_of(&self).description, text);
-    assert_contains(info_of(&self).description,
+    assert_contains(loop_info_of(self.loop).description, text);
+    assert_contains(loop_info_of(self.loop).description,
                     "reduce   a maximum from \"stir_and_give\", a sum from \"stir_and_give\"\n");
     halo_plan_destroy(plan);
     halo_field_destroy(fields[0]);
@@ -381,7 +374,7 @@ static void bad_stops_are_refused(void **state)
                    "never set");
     assert_same(result_of(&self, 0, false), 0);
     assert_refused(halo_reduction_set(NULL, 1), HALO_ERROR_ARGUMENT, "reduction");
-    assert_int_equal(info_of(&self).steps, 0);
+    assert_int_equal(loop_info_of(self.loop).steps, 0);
     close_rig(&self);
 }
 

@@ -1,6 +1,7 @@
 /* Fails each OpenCL call, host allocation and bridge callback of many short sequences in turn. */
 #include "injection.h"
 #include "shim.h"
+#include "user_work.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -308,13 +308,6 @@ static void test_a_destroyed_channel_leaves_no_transfer_behind(void **state)
     }
 }
 
-static halo_status carry_nothing(void *user, halo_message *message)
-{
-    (void)user;
-    (void)message;
-    return HALO_OK;
-}
-
 static void keep_outgoing_memory(void *kept, halo_message *message)
 {
     if (message->outgoing) {

@@ -84,10 +84,20 @@ void random_bytes(test_random *random, void *bytes, uint64_t count)
     }
 }
 
+uint64_t number_in_environment(const char *variable, uint64_t otherwise)
+{
+    const char *text = getenv(variable);
+    return text != NULL ? strtoull(text, NULL, 10) : otherwise;
+}
+
 uint64_t test_seed(void)
 {
-    const char *text = getenv("HALO_TEST_SEED");
-    return text == NULL ? 0 : strtoull(text, NULL, 10);
+    return number_in_environment("HALO_TEST_SEED", 0);
+}
+
+uint64_t test_cases(uint64_t usually)
+{
+    return number_in_environment("HALO_TEST_CASES", usually);
 }
 
 halo_context_desc test_context_desc(uint32_t part_count)
@@ -132,8 +142,7 @@ void skip_if_migrations_are_left_out(const halo_context *context)
 
 bool skips_for_lack_of_doubles(const halo_context *context, const char *what)
 {
-    halo_context_info info = {.struct_size = sizeof info};
-    assert_ok(halo_context_get_info(context, &info));
+    const halo_context_info info = context_info_of(context);
     for (uint32_t i = 0; i < info.local_part_count; i++) {
         cl_device_fp_config doubles = 0;
         assert_cl(clGetDeviceInfo(part_of(context, info.first_part + i).device,
@@ -144,6 +153,41 @@ bool skips_for_lack_of_doubles(const halo_context *context, const char *what)
         }
     }
     return false;
+}
+
+halo_context_info context_info_of(const halo_context *context)
+{
+    halo_context_info info = {.struct_size = sizeof info};
+    assert_ok(halo_context_get_info(context, &info));
+    return info;
+}
+
+halo_grid_info grid_info_of(const halo_grid *grid)
+{
+    halo_grid_info info = {.struct_size = sizeof info};
+    assert_ok(halo_grid_get_info(grid, &info));
+    return info;
+}
+
+halo_field_info field_info_of(const halo_field *field)
+{
+    halo_field_info info = {.struct_size = sizeof info};
+    assert_ok(halo_field_get_info(field, &info));
+    return info;
+}
+
+halo_loop_info loop_info_of(const halo_loop *loop)
+{
+    halo_loop_info info = {.struct_size = sizeof info};
+    assert_ok(halo_loop_get_info(loop, &info));
+    return info;
+}
+
+halo_stats stats_of(halo_context *context)
+{
+    halo_stats stats = {.struct_size = sizeof stats};
+    assert_ok(halo_context_get_stats(context, &stats));
+    return stats;
 }
 
 halo_part_info part_of(const halo_context *context, uint32_t part)
@@ -158,4 +202,27 @@ halo_storage storage_of(const halo_field *field, uint32_t part)
     halo_field_part_info info = {.struct_size = sizeof info};
     assert_ok(halo_field_get_part(field, part, &info));
     return info.storage;
+}
+
+void exchange_once(halo_field *const *fields, uint32_t count, halo_plan_desc desc)
+{
+    desc.struct_size = sizeof desc;
+    halo_plan *plan = NULL;
+    assert_ok(halo_plan_create(&plan, fields, count, &desc));
+    assert_ok(halo_plan_exchange(plan, NULL));
+    halo_plan_destroy(plan);
+}
+
+halo_status do_nothing(void *user, const halo_call *call)
+{
+    (void)user;
+    (void)call;
+    return HALO_OK;
+}
+
+halo_status carry_nothing(void *user, halo_message *message)
+{
+    (void)user;
+    (void)message;
+    return HALO_OK;
 }

@@ -48,8 +48,11 @@ uint32_t random_between(test_random *random, uint32_t low, uint32_t high);
 bool random_one_in(test_random *random, uint32_t odds);
 void random_bytes(test_random *random, void *bytes, uint64_t count);
 
+uint64_t number_in_environment(const char *variable, uint64_t otherwise);
 /* The variable HALO_TEST_SEED, else 0. Add it to a test's seeds, so that runs can differ. */
 uint64_t test_seed(void);
+/* How many random cases to run: HALO_TEST_CASES, if that is set. */
+uint64_t test_cases(uint64_t usually);
 
 /* The default devices. */
 halo_context_desc test_context_desc(uint32_t part_count);
@@ -59,10 +62,22 @@ halo_context_desc test_context_desc(uint32_t part_count);
 halo_context *shared_context(uint32_t part_count);
 int release_shared_contexts(void **state);
 
+halo_context_info context_info_of(const halo_context *context);
+halo_grid_info grid_info_of(const halo_grid *grid);
+halo_field_info field_info_of(const halo_field *field);
+halo_loop_info loop_info_of(const halo_loop *loop);
+halo_stats stats_of(halo_context *context);
 halo_part_info part_of(const halo_context *context, uint32_t part);
 halo_storage storage_of(const halo_field *field, uint32_t part);
 /* Whether a device of the context lacks doubles. If so, it prints that `what` is skipped. */
 bool skips_for_lack_of_doubles(const halo_context *context, const char *what);
 void skip_if_migrations_are_left_out(const halo_context *context);
+
+/* Through a plan of its own. `desc` needs no struct_size. */
+void exchange_once(halo_field *const *fields, uint32_t count, halo_plan_desc desc);
+
+/* Idle callbacks: a loop's function, and a bridge's start or wait. */
+halo_status do_nothing(void *user, const halo_call *call);
+halo_status carry_nothing(void *user, halo_message *message);
 
 #endif

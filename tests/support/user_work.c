@@ -24,22 +24,30 @@ cl_command_queue create_queue(cl_context context, cl_device_id device, bool out_
     return queue;
 }
 
-halo_context *unordered_context(uint32_t part_count)
+halo_context *context_on_out_of_order_queues(uint32_t part_count, uint32_t queue_count)
 {
-    assert_in_range(part_count, 1, MAX_TEST_PARTS);
-    if (unordered_contexts[part_count] != NULL) {
-        return unordered_contexts[part_count];
-    }
-    cl_command_queue queues[MAX_TEST_PARTS];
+    assert_in_range(part_count, queue_count, MAX_TEST_PARTS);
+    cl_command_queue queues[MAX_TEST_PARTS] = {NULL};
     for (uint32_t part = 0; part < part_count; part++) {
         const halo_part_info info = part_of(shared_context(part_count), part);
-        queues[part] = create_queue(info.context, info.device, true);
+        queues[part] = part < queue_count ? create_queue(info.context, info.device, true)
+                                          : queues[part - queue_count];
     }
     const halo_context_desc desc = {
         .struct_size = sizeof desc, .part_count = part_count, .queues = queues};
-    assert_ok(halo_context_create(&unordered_contexts[part_count], &desc));
-    for (uint32_t part = 0; part < part_count; part++) {
-        assert_cl(clReleaseCommandQueue(queues[part]));
+    halo_context *context = NULL;
+    assert_ok(halo_context_create(&context, &desc));
+    for (uint32_t i = 0; i < queue_count; i++) {
+        assert_cl(clReleaseCommandQueue(queues[i]));
+    }
+    return context;
+}
+
+halo_context *unordered_context(uint32_t part_count)
+{
+    assert_in_range(part_count, 1, MAX_TEST_PARTS);
+    if (unordered_contexts[part_count] == NULL) {
+        unordered_contexts[part_count] = context_on_out_of_order_queues(part_count, part_count);
     }
     return unordered_contexts[part_count];
 }
@@ -66,8 +74,7 @@ cl_mem create_buffer(const halo_context *context, uint32_t part, uint64_t bytes,
 
 user_work user_work_open(halo_context *context, ordering order)
 {
-    halo_context_info info = {.struct_size = sizeof info};
-    assert_ok(halo_context_get_info(context, &info));
+    const halo_context_info info = context_info_of(context);
     assert_in_range(info.part_count, 1, MAX_TEST_PARTS);
     user_work work = {.context = context, .ordering = order, .part_count = info.part_count};
     for (uint32_t part = 0; part < work.part_count; part++) {

@@ -33,8 +33,11 @@ typedef struct relay {
     cl_uint add, delay;
 } relay;
 
-/* The devices and cl_contexts of shared_context(), with adopted out-of-order queues; it skips the
- * test if a device has none. Pass release_all_contexts as the teardown. */
+/* The devices and cl_contexts of shared_context(), with adopted out-of-order queues at which the
+ * parts take turns; it skips the test if a device has none. */
+halo_context *context_on_out_of_order_queues(uint32_t part_count, uint32_t queue_count);
+
+/* A shared one, with a queue for each part. Pass release_all_contexts as the teardown. */
 halo_context *unordered_context(uint32_t part_count);
 int release_all_contexts(void **state);
 

@@ -158,12 +158,10 @@ static void staging_takes_two_commands_and_in_one_context_never_blocks(void **st
         assert_int_equal(open_channel(two_way, 1, "staged").buffer_bytes, 3 * BYTES);
         const uint64_t copies = driver_count("copy");
         const uint64_t transfers = driver_count("read") + driver_count("write");
-        halo_stats before = {.struct_size = sizeof before};
-        halo_stats after = before;
-        assert_ok(halo_context_get_stats(context, &before));
+        const halo_stats before = stats_of(context);
         assert_ok(halo_channel_begin(channel, NULL));
         assert_ok(halo_channel_end(channel, NULL));
-        assert_ok(halo_context_get_stats(context, &after));
+        const halo_stats after = stats_of(context);
         assert_true(after.host_wait_seconds == before.host_wait_seconds);
         assert_int_equal(driver_count("read") + driver_count("write") - transfers, i == 0 ? 2 : 0);
         assert_int_equal(driver_count("copy") - copies, i == 0 ? 0 : 2);

@@ -157,8 +157,7 @@ model_field model_field_create(const model_grid *grid, halo_field_desc desc, uin
     for (uint32_t part = 0; part < grid->part_count; part++) {
         inspect_part(&field, part);
     }
-    halo_field_info info = {.struct_size = sizeof info};
-    assert_ok(halo_field_get_info(field.field, &info));
+    const halo_field_info info = field_info_of(field.field);
     assert_int_equal(info.type, desc.type);
     assert_memory_equal(info.ghost, field.desc.ghost, sizeof info.ghost);
     assert_memory_equal(info.staggered, field.desc.staggered, sizeof info.staggered);

@@ -52,8 +52,7 @@ bool range_holds(range points, point where)
 
 model_grid model_grid_create(halo_context *context, halo_grid_desc desc)
 {
-    halo_context_info info = {.struct_size = sizeof info};
-    assert_ok(halo_context_get_info(context, &info));
+    const halo_context_info info = context_info_of(context);
     model_grid grid = {.context = context, .part_count = info.part_count, .size = {1, 1, 1}};
     for (uint32_t axis = 0; axis < 3 && desc.size[axis] > 0; axis++) {
         grid.dimensions++;
@@ -68,8 +67,7 @@ model_grid model_grid_create(halo_context *context, halo_grid_desc desc)
         grid.blocks[part] = range_of_box(block.cells);
         assert_true(range_count(grid.blocks[part]) > 0 || block.physical_sides == 0);
     }
-    halo_grid_info told = {.struct_size = sizeof told};
-    assert_ok(halo_grid_get_info(grid.grid, &told));
+    const halo_grid_info told = grid_info_of(grid.grid);
     assert_memory_equal(told.periodic, grid.periodic, sizeof grid.periodic);
     return grid;
 }

@@ -84,8 +84,7 @@ static uint32_t random_features(test_random *random)
 
 void random_scenario(scenario *made, halo_context *context, const family *kind, test_random *random)
 {
-    halo_context_info info = {.struct_size = sizeof info};
-    assert_ok(halo_context_get_info(context, &info));
+    const halo_context_info info = context_info_of(context);
     const uint32_t features = random_features(random) | (kind->gaps ? WITH_GAPS : 0);
     *made = (scenario){.grid = random_grid(context, info.part_count, features, random)};
     create_fields(made, kind, random);

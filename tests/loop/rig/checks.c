@@ -23,9 +23,7 @@ rig *rig_start(const scenario *spec, halo_context *context)
 
 halo_loop_info rig_loop_info(const rig *test)
 {
-    halo_loop_info info = {.struct_size = sizeof(info)};
-    assert_ok(halo_loop_get_info(test->loop, &info));
-    return info;
+    return loop_info_of(test->loop);
 }
 
 void rig_check(rig *test)
@@ -62,30 +60,4 @@ bool context_can_replay(const halo_context *context)
     const bool found = strstr(extensions, "cl_khr_command_buffer") != NULL;
     free(extensions);
     return found;
-}
-
-halo_context *context_on_out_of_order_queues(uint32_t parts, uint32_t queue_count)
-{
-    cl_command_queue queues[16] = {NULL};
-    assert_in_range(parts, queue_count, COUNT_OF(queues));
-    for (uint32_t i = 0; i < queue_count; i++) {
-        const halo_part_info part = part_of(shared_context(parts), i);
-        cl_int code = CL_SUCCESS;
-        queues[i] = clCreateCommandQueue(part.context, part.device,
-                                         CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, &code);
-        if (code == CL_INVALID_QUEUE_PROPERTIES) {
-            skip_because("the device has no out-of-order queues");
-        }
-        assert_cl(code);
-    }
-    for (uint32_t i = queue_count; i < parts; i++) {
-        queues[i] = queues[i - queue_count];
-    }
-    const halo_context_desc desc = {sizeof(desc), parts, .queues = queues};
-    halo_context *context = NULL;
-    assert_ok(halo_context_create(&context, &desc));
-    for (uint32_t i = 0; i < queue_count; i++) {
-        assert_cl(clReleaseCommandQueue(queues[i]));
-    }
-    return context;
 }

@@ -82,8 +82,4 @@ void check_scenario(const scenario *spec, uint64_t steps);
 /* Whether the first part's device has cl_khr_command_buffer. */
 bool context_can_replay(const halo_context *context);
 
-/* A context over out-of-order queues on the shared context's devices, or a skipped test.
- * Parts take turns at `queue_count` queues. */
-halo_context *context_on_out_of_order_queues(uint32_t parts, uint32_t queue_count);
-
 #endif
