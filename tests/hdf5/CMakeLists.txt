@@ -3,11 +3,13 @@ function(add_hdf5_program name)
   target_link_libraries(${name} PRIVATE halo::hdf5 test_model)
 endfunction()
 
-add_hdf5_program(test_hdf5_files test_files.c)
-target_link_libraries(test_hdf5_files PRIVATE HDF5::HDF5)
-target_compile_definitions(test_hdf5_files PRIVATE
-  "SAMPLE=\"${CMAKE_CURRENT_SOURCE_DIR}/samples/format_1.h5\"")
-halo_add_checked_test(hdf5_files test_hdf5_files 1)
+foreach(name files conversions refusals)
+  add_hdf5_program(test_hdf5_${name} test_${name}.c)
+  target_link_libraries(test_hdf5_${name} PRIVATE HDF5::HDF5)
+  target_compile_definitions(test_hdf5_${name} PRIVATE
+    "SAMPLE=\"${CMAKE_CURRENT_SOURCE_DIR}/samples/format_1.h5\"")
+  halo_add_checked_test(hdf5_${name} test_hdf5_${name} 1)
+endforeach()
 
 # These replace some of the C library's functions, which takes ELF.
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")

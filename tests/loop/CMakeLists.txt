@@ -44,11 +44,16 @@ halo_add_test_program(test_loop_signature test_signature.c)
 halo_embed_kernels(test_loop_signature signatures.cl)
 halo_add_test(NAME loop_signature COMMAND test_loop_signature)
 
-halo_add_test_program(test_loop_defaults test_defaults.c)
-halo_embed_kernels(test_loop_defaults defaults.cl)
-target_link_libraries(test_loop_defaults PRIVATE m)
-halo_add_checked_test(loop_defaults test_loop_defaults 16 HALO_TRANSPORT=staged
-  HALO_SCHEDULE=shells)
+add_library(test_defaults STATIC defaults.c)
+halo_configure_target(test_defaults)
+halo_embed_kernels(test_defaults defaults.cl)
+target_link_libraries(test_defaults PUBLIC test_support m)
+foreach(name defaults default_walls)
+  halo_add_test_program(test_loop_${name} test_${name}.c)
+  target_link_libraries(test_loop_${name} PRIVATE test_defaults)
+  halo_add_checked_test(loop_${name} test_loop_${name} 16 HALO_TRANSPORT=staged
+    HALO_SCHEDULE=shells)
+endforeach()
 
 halo_add_test_program(test_loop_generated test_generated.c)
 halo_embed_kernels(test_loop_generated generated.cl)

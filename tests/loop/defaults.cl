@@ -1,4 +1,4 @@
-/* The kernels of test_defaults.c, on floats. */
+/* The kernels of the tests that use defaults.h, on floats. */
 #define IN(name) global const float *name, const halo_layout name##_at
 #define OUT(name) global float *name, const halo_layout name##_at
 #define LOCATE(name)                                                                               \

@@ -1,129 +1,8 @@
 /* What a loop gets right, or refuses, when the user says no more than the kernels and swaps. */
-#include "defaults.cl.h"
-#include "support.h"
+#include "defaults.h"
 
 #include <math.h>
 #include <string.h>
-
-enum {
-    MOST_POINTS = 512
-};
-
-/* Two fields and a loop. Each test has its own, and the teardown destroys them. */
-static struct {
-    halo_context *context;
-    halo_grid *grid;
-    halo_field *u, *v;
-    halo_loop *loop;
-    float values[MOST_POINTS];
-} on;
-
-static int tear_down(void **state)
-{
-    (void)state;
-    halo_loop_destroy(on.loop);
-    halo_field_destroy(on.u);
-    halo_field_destroy(on.v);
-    halo_grid_destroy(on.grid);
-    memset(&on, 0, sizeof on);
-    return 0;
-}
-
-static void set_up(uint32_t parts, halo_grid_desc grid, halo_field_desc field, halo_loop_desc loop)
-{
-    tear_down(NULL);
-    grid.struct_size = sizeof grid;
-    field.struct_size = sizeof field;
-    loop.struct_size = sizeof loop;
-    field.type = HALO_FLOAT32;
-    loop.x_shell = 1;
-    on.context = shared_context(parts);
-    assert_ok(halo_grid_create(&on.grid, on.context, &grid));
-    field.name = "u";
-    assert_ok(halo_field_create(&on.u, on.grid, &field));
-    field.name = "v";
-    assert_ok(halo_field_create(&on.v, on.grid, &field));
-    assert_ok(halo_loop_create(&on.loop, on.grid, &loop));
-}
-
-#define GRID(...) ((halo_grid_desc){.struct_size = 0, __VA_ARGS__})
-#define RING(cells) GRID(.size = {cells}, .periodic = {true})
-#define FIELD(...) ((halo_field_desc){.struct_size = 0, __VA_ARGS__})
-#define GHOSTS(width) FIELD(.ghost = {{width, width}, {width, width}})
-#define LOOP(...) ((halo_loop_desc){.struct_size = 0, __VA_ARGS__})
-#define USE(how, name) ((halo_arg){HALO_ARG_##how, .field = on.name})
-#define ARGS(...)                                                                                  \
-    .args = (halo_arg[]){__VA_ARGS__}, .arg_count = COUNT_OF(((halo_arg[]){__VA_ARGS__}))
-
-static halo_status add(halo_kernel_desc kernel)
-{
-    kernel.struct_size = sizeof kernel;
-    kernel.source = kernel.function == NULL ? defaults_cl : NULL;
-    return halo_loop_add_kernel(on.loop, &kernel);
-}
-
-#define ADD(kernel, ...) add((halo_kernel_desc){.name = #kernel, __VA_ARGS__})
-
-static halo_status add_pair(halo_arg from, cl_int reach, float low, float high, uint32_t radius)
-{
-    const cl_float2 weights = {{low, high}};
-    return ADD(pair,
-               ARGS(from, USE(WRITE, v), {.value = &reach, .size = sizeof reach},
-                    {.value = &weights, .size = sizeof weights}),
-               .radius = radius);
-}
-
-static void add_exchange(halo_field *field, const halo_plan_desc *desc)
-{
-    halo_plan *plan = NULL;
-    assert_ok(halo_plan_create(&plan, &field, 1, desc));
-    assert_ok(halo_loop_add_exchange(on.loop, plan, NULL));
-    halo_plan_destroy(plan);
-}
-
-static void set_all(halo_field *field, const halo_box *box, float value)
-{
-    for (size_t i = 0; i < MOST_POINTS; i++) {
-        on.values[i] = value;
-    }
-    assert_ok(halo_field_write(field, box, on.values));
-}
-
-static void set_pattern(halo_field *field, float copy[MOST_POINTS])
-{
-    for (size_t i = 0; i < MOST_POINTS; i++) {
-        copy[i] = (float)(i * i % 97);
-    }
-    assert_ok(halo_field_write(field, NULL, copy));
-}
-
-static void expect_values(halo_field *field, const float *expected, size_t count)
-{
-    assert_ok(halo_field_read(field, NULL, on.values));
-    assert_memory_equal(on.values, expected, count * sizeof(float));
-}
-
-static void expect_all(halo_field *field, size_t count, float value)
-{
-    assert_ok(halo_field_read(field, NULL, on.values));
-    for (size_t i = 0; i < count; i++) {
-        assert_float_equal(on.values[i], value, 0);
-    }
-}
-
-static uint64_t messages_of_run(uint64_t steps)
-{
-    const halo_stats before = stats_of(on.context);
-    assert_ok(halo_loop_run(on.loop, steps));
-    const halo_stats after = stats_of(on.context);
-    return after.messages - before.messages;
-}
-
-static const char *description(void)
-{
-    assert_ok(halo_loop_run(on.loop, 0));
-    return loop_info_of(on.loop).description;
-}
 
 static void test_a_missing_exchange_or_one_of_another_field(void **state)
 {
@@ -272,96 +151,6 @@ static void test_skipped_cells_under_deep_halos(void **state)
     expect_values(on.u, host[0], MOST_POINTS);
 }
 
-static void test_wall_values_of_one_field_serve_its_partner(void **state)
-{
-    (void)state;
-    const halo_box with_walls = {{-1}, {10}};
-    for (uint32_t swaps = 1; swaps <= 2; swaps++) {
-        set_up(2, GRID(.size = {8}), GHOSTS(1), LOOP(.runs_continue = true));
-        for (uint32_t sweep = 0; sweep < swaps; sweep++) {
-            assert_ok(add_pair(USE(READ, u), 1, 0.5F, 0.5F, 1));
-            assert_ok(halo_loop_add_swap(on.loop, on.u, on.v));
-        }
-        for (int value = 1; value <= 2; value++) {
-            set_all(on.u, &with_walls, (float)value);
-            assert_ok(halo_loop_run(on.loop, 21));
-            expect_all(on.u, 8, (float)value);
-        }
-        /* Walls that both fields are given stay their own. */
-        set_all(on.u, &with_walls, 4);
-        set_all(on.v, &with_walls, 6);
-        assert_ok(halo_loop_run(on.loop, 2));
-        assert_ok(halo_field_read(on.v, &with_walls, on.values));
-        assert_float_equal(on.values[0], 6, 0);
-    }
-}
-
-static void test_a_fields_walls_apply_beside_gaps_and_yield_to_a_plans_fills(void **state)
-{
-    (void)state;
-    const halo_box blocks[] = {{{0}, {3}}, {{4}, {3}}};
-    const halo_plan_fill even = {.sides = HALO_ALL_SIDES, .kind = HALO_FILL_EVEN};
-    const halo_plan_fill nine = {.sides = HALO_X_LOW, .value = &(float){9}};
-    const halo_plan_desc inlet = {sizeof inlet, .fills = &nine, .fill_count = 1};
-    for (int has_plan = 0; has_plan < 2; has_plan++) {
-        set_up(2, GRID(.size = {7}, .blocks = blocks),
-               FIELD(.ghost = {{1, 1}}, .walls = &even, .wall_count = 1), LOOP());
-        assert_ok(halo_field_write(on.u, NULL, (float[]){1, 2, 3, 0, 5, 6, 7}));
-        if (has_plan) {
-            add_exchange(on.u, &inlet);
-        }
-        assert_ok(add_pair(USE(READ, u), 1, 10, 1, 1));
-        assert_ok(halo_loop_run(on.loop, 1));
-        expect_values(on.v, (float[]){has_plan ? 92 : 12, 13, 23, 0, 56, 57, 67}, 7);
-    }
-    halo_field *bare = NULL;
-    const halo_field_desc no_walls = {sizeof no_walls, HALO_FLOAT32, .ghost = {{1, 1}}};
-    assert_ok(halo_field_create(&bare, on.grid, &no_walls));
-    assert_refused(halo_loop_add_swap(on.loop, on.u, bare), HALO_ERROR_ARGUMENT, "other `walls`");
-    halo_field_destroy(bare);
-}
-
-/* The step is a diagonal stencil on 8 x 12 cells, with a boundary kernel before or after it. */
-static void walled_steps_on_host(float *u, bool wall_is_late, int steps)
-{
-    float padded[12][10] = {{0}};
-    for (int step = 0; step < steps; step++) {
-        for (size_t y = 0; y < 12; y++) {
-            memcpy(&padded[y][1], &u[8 * y], 8 * sizeof(float));
-            padded[y][0] = wall_is_late && step == 0 ? 0 : padded[y][1] + 1;
-        }
-        for (int i = 0; i < 96; i++) {
-            const float *below = &padded[(i / 8 + 11) % 12][i % 8 + 1];
-            const float *above = &padded[(i / 8 + 1) % 12][i % 8 + 1];
-            u[i] = fmodf(below[-1] + 2 * above[1] + 3 * below[1], 101);
-        }
-    }
-}
-
-static void test_a_boundary_kernel_in_any_place(void **state)
-{
-    (void)state;
-    for (int late = 0; late < 2; late++) {
-        float expected[MOST_POINTS];
-        set_up(3, GRID(.size = {8, 12}, .periodic = {false, true}, .split = {1, 3}), GHOSTS(1),
-               LOOP());
-        set_pattern(on.u, expected);
-        if (!late) {
-            assert_ok(ADD(wall, ARGS(USE(UPDATE, u)), .sides = HALO_X_LOW));
-        }
-        add_exchange(on.u, NULL);
-        assert_ok(ADD(diagonals, ARGS(USE(READ, u), USE(WRITE, v))));
-        if (late) {
-            assert_ok(ADD(wall, ARGS(USE(UPDATE, v)), .sides = HALO_X_LOW));
-        }
-        assert_ok(halo_loop_add_swap(on.loop, on.u, on.v));
-        assert_ok(halo_loop_run(on.loop, 2));
-        assert_ok(halo_loop_run(on.loop, 3));
-        walled_steps_on_host(expected, late, 5);
-        expect_values(on.u, expected, 96);
-    }
-}
-
 static void test_a_sum_covers_staggered_points_and_nan_is_an_error(void **state)
 {
     (void)state;
@@ -417,23 +206,6 @@ static void test_a_mesh_needs_the_users_exchange(void **state)
     assert_refused(halo_loop_run(on.loop, 1), HALO_ERROR_ARGUMENT, "add an exchange before");
 }
 
-static void test_a_column_of_an_uncut_axis(void **state)
-{
-    (void)state;
-    const halo_plan_fill top = {0, HALO_Y_HIGH, HALO_FILL_EVEN, 0, NULL};
-    const cl_int height = 8;
-    set_up(2, GRID(.size = {16, 8}, .split = {2, 1}), GHOSTS(1), LOOP());
-    set_all(on.u, NULL, 1);
-    add_exchange(on.u, &(halo_plan_desc){sizeof(halo_plan_desc), .fills = &top, .fill_count = 1});
-    assert_ok(ADD(column, ARGS(USE(READ, u), USE(WRITE, v), {.value = &height, .size = 4})));
-    assert_ok(halo_loop_run(on.loop, 1));
-    assert_ok(halo_field_read(on.v, NULL, on.values));
-    for (int i = 0; i < 128; i++) {
-        const int above = 9 - i / 16;
-        assert_float_equal(on.values[i], above, 0);
-    }
-}
-
 static void test_deposits_meet_no_exchange_of_the_loops(void **state)
 {
     (void)state;
@@ -447,24 +219,6 @@ static void test_deposits_meet_no_exchange_of_the_loops(void **state)
         assert_ok(halo_loop_run(on.loop, 3));
         expect_values(on.u, (float[]){0, 1, 0, 1, 0, 1, 0, 1}, 8);
         expect_values(on.v, (float[]){2, 0, 2, 0, 2, 0, 2, 0}, 8);
-    }
-}
-
-static void test_an_added_exchange_has_the_fills_of_the_users(void **state)
-{
-    (void)state;
-    const halo_plan_fill mirror = {0, HALO_X_LOW | HALO_X_HIGH, HALO_FILL_EVEN, 0, NULL};
-    for (uint32_t parts = 1; parts <= 2; parts++) {
-        set_up(parts, GRID(.size = {8}), GHOSTS(1), LOOP());
-        set_all(on.u, NULL, 1);
-        add_exchange(on.u,
-                     &(halo_plan_desc){sizeof(halo_plan_desc), .fills = &mirror, .fill_count = 1});
-        for (int stage = 0; stage < 2; stage++) {
-            assert_ok(add_pair(USE(READ, u), 1, 1, 1, 1));
-            assert_ok(ADD(accumulate, ARGS(USE(READ_CELL, v), USE(UPDATE, u))));
-        }
-        assert_ok(halo_loop_run(on.loop, 2));
-        expect_all(on.u, 8, 81);
     }
 }
 
@@ -487,33 +241,6 @@ static void test_the_users_copies_are_never_replaced(void **state)
     assert_refused(halo_loop_run(on.loop, 1), HALO_ERROR_ARGUMENT, "only you know the copies");
 }
 
-static void test_walls_in_the_users_buffer_serve_its_partner(void **state)
-{
-    (void)state;
-    set_up(1, GRID(.size = {8}), GHOSTS(1), LOOP());
-    const halo_storage storage = storage_of(on.u, 0);
-    const float one = 1;
-    assert_cl(clEnqueueFillBuffer(part_of(on.context, 0).queue, storage.buffer, &one, sizeof one,
-                                  (size_t)(storage.offset - 1) * sizeof one, 10 * sizeof one, 0,
-                                  NULL, NULL));
-    assert_ok(halo_field_mark_written(on.u));
-    assert_ok(add_pair(USE(READ, u), 1, 0.5F, 0.5F, 1));
-    assert_ok(halo_loop_add_swap(on.loop, on.u, on.v));
-    assert_ok(halo_loop_run(on.loop, 4));
-    expect_all(on.u, 8, 1);
-}
-
-static void test_a_boundary_kernel_before_the_exchange_costs_no_other(void **state)
-{
-    (void)state;
-    set_up(2, GRID(.size = {4, 8}, .split = {1, 2}), GHOSTS(1), LOOP());
-    assert_ok(ADD(wall, ARGS(USE(UPDATE, u)), .sides = HALO_X_LOW));
-    add_exchange(on.u, NULL);
-    assert_ok(ADD(diagonals, ARGS(USE(READ, u), USE(WRITE, v))));
-    assert_ok(halo_loop_add_swap(on.loop, on.u, on.v));
-    assert_int_equal(messages_of_run(5), 10);
-}
-
 static void test_short_runs_never_wait_for_the_devices(void **state)
 {
     (void)state;
@@ -532,8 +259,6 @@ static void test_short_runs_never_wait_for_the_devices(void **state)
     expect_all(on.u, 8, 0);
 }
 
-#define TEST(name) cmocka_unit_test_teardown(name, tear_down)
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -545,18 +270,11 @@ int main(void)
         TEST(test_a_sweep_of_a_field_that_is_staggered_across_it),
         TEST(test_too_small_a_radius_a_shallow_plan_and_a_written_read),
         TEST(test_skipped_cells_under_deep_halos),
-        TEST(test_wall_values_of_one_field_serve_its_partner),
-        TEST(test_a_fields_walls_apply_beside_gaps_and_yield_to_a_plans_fills),
-        TEST(test_a_boundary_kernel_in_any_place),
         TEST(test_a_sum_covers_staggered_points_and_nan_is_an_error),
         TEST(test_a_source_is_not_said_to_hide_an_exchange),
         TEST(test_a_mesh_needs_the_users_exchange),
-        TEST(test_a_column_of_an_uncut_axis),
         TEST(test_deposits_meet_no_exchange_of_the_loops),
-        TEST(test_an_added_exchange_has_the_fills_of_the_users),
         TEST(test_the_users_copies_are_never_replaced),
-        TEST(test_walls_in_the_users_buffer_serve_its_partner),
-        TEST(test_a_boundary_kernel_before_the_exchange_costs_no_other),
         TEST(test_short_runs_never_wait_for_the_devices),
     };
     return cmocka_run_group_tests(tests, NULL, release_shared_contexts);
