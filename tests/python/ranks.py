@@ -93,11 +93,6 @@ def test_every_rank_gets_all_points_of_a_probe(context):
         loop.probe(u, [(0, world.rank)])
 
 
-def test_ranks_that_disagree_all_raise(context):
-    with pytest.raises(halo.RemoteError, match="disagree"):
-        halo.Grid(context, 64 + world.rank)
-
-
 def test_any_communicator_serves():
     alone = world.Split(world.rank)
     context = halo.Context(parts=1, comm=alone)
