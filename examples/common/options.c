@@ -1,11 +1,7 @@
 #include "example.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 /* Parses up to `most` numbers, as in AxBxC, and zeroes the rest. They have no sign or blank. */
 static void parse_numbers(const char *option, const char *text, uint64_t low, uint64_t high,

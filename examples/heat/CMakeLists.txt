@@ -1,7 +1,7 @@
-add_library(heat_solver OBJECT first_state.c heat.c options.c)
+add_library(heat_solver OBJECT heat.c)
 halo_embed_kernels(heat_solver diffuse.cl)
 halo_configure_target(heat_solver)
-target_link_libraries(heat_solver PUBLIC example_extras)
+target_link_libraries(heat_solver PUBLIC example_common)
 
 add_executable(heat)
 target_link_libraries(heat PRIVATE heat_solver)

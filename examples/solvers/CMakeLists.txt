@@ -1,6 +1,6 @@
 add_library(solver_common STATIC solver.c)
 halo_configure_target(solver_common)
-target_link_libraries(solver_common PUBLIC example_extras)
+target_link_libraries(solver_common PUBLIC example_common)
 
 foreach(solver euler poisson lbm fdtd retrofit mesh)
   add_executable(${solver} ${solver}.c)

@@ -1,7 +1,6 @@
 /* Compressible flow in 2D, between reflecting walls. A step is two Runge-Kutta stages, and the
  * second also finds the next time step, so the host only looks in now and then. */
 #include "euler.cl.h"
-#include "extras.h"
 #include "solver.h"
 
 #include <inttypes.h>
@@ -261,7 +260,6 @@ int main(int argc, char **argv)
     example_join_ranks();
     const char *summary = "euler: compressible flow in 2D, alone or under mpiexec";
     const solver_setup setup = solver_parse(argc, argv, summary, options, COUNT_OF(options));
-    example_watch_signals(&files);
     const problem *posed = find_problem(name);
     f.end = f.end < 0 ? posed->time : f.end;
     if (f.size[0] == 0) {
@@ -269,9 +267,7 @@ int main(int argc, char **argv)
     } else if (f.size[1] == 0 || f.size[2] != 0) {
         example_fail("--size needs two numbers, as in 400x8");
     }
-    if (example_rank == 0) {
-        example_check_files(&files);
-    }
+    example_prepare_files(&files, f.size);
 
     halo_context *context = solver_context(&setup);
     halo_grid *grid = solver_grid(

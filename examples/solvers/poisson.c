@@ -1,7 +1,6 @@
 /* Conjugate gradients for Poisson's equation on the unit square, with or without a multigrid cycle
  * as the preconditioner. An iteration is one step of one loop: its dot products stay on the
  * devices, and the run stops itself at the tolerance. */
-#include "extras.h"
 #include "manufactured.h"
 #include "solver.h"
 

@@ -1,7 +1,5 @@
 #include "solver.h"
 
-#include "extras.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>

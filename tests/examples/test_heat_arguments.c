@@ -13,7 +13,7 @@ static const struct {
     {"--steps 1 --size 8x-8", "not '8x-8'"},
     {"--steps 1 --size 2x2x2x2", "not '2x2x2x2'"},
     {"--steps 1 --size 18446744073709551624", "not '18446744073709551624'"},
-    {"--steps 1 --size 4294967296x4294967296", "too large"},
+    {"--steps 1 --size 4294967296x4294967296", "more than 2^60 cells"},
     {"--steps 1 --size 100000x100000x100000", "limit"},
     {"--steps 1 --size 3 --parts 4", "more parts (4) than cells (3)"},
     {"--steps 1 --size 3 --split 4", "more parts (4) than cells (3)"},
