@@ -166,7 +166,7 @@ static halo_status open_plan(const halo_loop *loop, hl_stage *exchange, hl_fills
         loop->compiled->next_channel++, .without_walls = is_deep, .clears = clears,
         .physical = is_deep && (exchange == schedule->opening || schedule->round_is_physical)};
     HL_TRY(hl_plan_build(&exchange->plan, fields, (uint32_t)exchange->uses.count, &desc, scope));
-    loop->compiled->balance += hl_plan_balance(exchange->plan);
+    loop->compiled->balance += exchange->plan->channel.balance;
     return HALO_OK;
 }
 
@@ -201,7 +201,7 @@ halo_status hl_open_halves(const halo_loop *loop)
                                      .planes = h == 0 ? HL_OUTER_PLANES : HL_MIDDLE_PLANES};
         HL_TRY(hl_plan_build_half(&half->plan, whole->plan, scope));
         adopt_plan(half);
-        loop->compiled->balance += hl_plan_balance(half->plan);
+        loop->compiled->balance += half->plan->channel.balance;
     }
     return HALO_OK;
 }

@@ -67,26 +67,19 @@ static halo_status lay_out_messages(hl_compiler *state)
     return HALO_OK;
 }
 
-/* Messages of equal size may still hold different points. So the sender of each box adds its hash,
- * and the receiver subtracts it. Options may then differ between processes wherever that changes no
- * message. Explicit copies are left out, because each process knows only its own end of them. */
-static uint64_t balance_of(const hl_compiler *state)
+/* Messages of equal size may still hold different points, so each box enters the balance too.
+ * Options may then differ between processes wherever that changes no message. Explicit copies are
+ * left out, because each process knows only its own end of them. */
+static void add_to_balance(halo_plan *plan, const hl_transfer *transfer)
 {
-    const halo_plan *plan = state->plan;
-    uint64_t balance = 0;
-    HL_EACH (const hl_transfer, transfer, state->transfers) {
-        uint64_t hash = hl_explicit_mask(plan->fields[transfer->field].field, transfer->components);
-        hash = hl_hash(hl_hash(hl_hash(hl_hash(hash, 0), transfer->field), transfer->from.part),
-                       transfer->to.part);
-        HL_EACH_AXIS (axis) {
-            hash = hl_hash(hl_hash(hash, (uint64_t)transfer->to.box.low[axis]),
-                           (uint64_t)transfer->to.box.high[axis]);
-            hash = hl_hash(hash, (uint64_t)transfer->from.box.low[axis]);
-        }
-        balance += hl_local_part(plan->grid->context, transfer->from.part) != NULL ? hash : 0;
-        balance -= hl_local_part(plan->grid->context, transfer->to.part) != NULL ? hash : 0;
+    uint64_t hash = hl_explicit_mask(plan->fields[transfer->field].field, transfer->components);
+    hash = hl_hash(hl_hash(hash, 0), transfer->field);
+    HL_EACH_AXIS (axis) {
+        hash = hl_hash(hl_hash(hash, (uint64_t)transfer->to.box.low[axis]),
+                       (uint64_t)transfer->to.box.high[axis]);
+        hash = hl_hash(hash, (uint64_t)transfer->from.box.low[axis]);
     }
-    return balance;
+    hl_add_to_balance(&plan->channel, transfer->from.part, transfer->to.part, hash);
 }
 
 static halo_status create_channel(const hl_compiler *state, uint64_t number)
@@ -273,7 +266,6 @@ static halo_status compile(hl_compiler *state, const halo_plan_desc *desc, uint6
         HL_TRY(hl_list_grid_transfers(state));
     }
     sort_by_link(state);
-    plan->balance = plan->explicit_copies ? 0 : balance_of(state);
     HL_TRY(lay_out_messages(state));
     HL_TRY(create_channel(state, number));
     HL_TRY(HL_NEW(state->intakes, local_count));
@@ -288,6 +280,9 @@ static halo_status compile(hl_compiler *state, const halo_plan_desc *desc, uint6
     }
     HL_EACH (const hl_transfer, transfer, state->transfers) {
         const halo_field *field = plan->fields[transfer->field].field;
+        if (!plan->explicit_copies) {
+            add_to_balance(plan, transfer);
+        }
         int64_t offset = transfer->offset;
         for (int64_t first = 0, count = 0;
              hl_next_components(field, transfer->components, &first, &count);) {

@@ -62,7 +62,7 @@ static const char *peculiarity_of(const halo_plan *plan)
 halo_status hl_find_footprint(halo_plan *plan)
 {
     const uint32_t parts = plan->grid->context->local_count;
-    const hl_channel *channel = &plan->channel;
+    const halo_channel *channel = &plan->channel;
     hl_footprint *footprint = &plan->footprint;
     *footprint = (hl_footprint){
         .peculiarity = peculiarity_of(plan),

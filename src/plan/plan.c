@@ -157,7 +157,7 @@ halo_status hl_plan_build(halo_plan **plan, halo_field *const *fields, uint32_t 
 
 halo_status hl_plan_build_half(halo_plan **half, const halo_plan *whole, hl_plan_scope scope)
 {
-    const hl_channel *channel = &whole->channel;
+    const halo_channel *channel = &whole->channel;
     HL_TRY(HL_NEW(*half, 1));
     halo_plan *plan = *half;
     /* It takes the transport that the whole has turned out to use. */
@@ -206,7 +206,7 @@ static halo_status build_for_user(halo_plan **made, halo_context *context,
         terms->hash = hl_hash(terms->hash, hl_field_hash(fields[f]));
         fields[f]->has_own_copies |= plan->explicit_copies && plan->reverse == HALO_OP_COPY;
     }
-    terms->balance = hl_plan_balance(plan);
+    terms->balance = plan->channel.balance;
     return HALO_OK;
 }
 

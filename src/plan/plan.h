@@ -63,10 +63,9 @@ struct halo_plan {
     bool in_place;   /* it redistributes within shared memory, so all is packed before any write */
     const hl_transport *transport;
     char *name;
-    hl_channel channel;
+    halo_channel channel;
     hl_plan_part *parts;
     hl_footprint footprint;
-    uint64_t balance; /* of the points in its messages, as in hl_agreement */
 };
 
 /* The field that receives what is taken from field `f`. */
@@ -87,12 +86,6 @@ halo_status hl_plan_build(halo_plan **plan, halo_field *const *fields, uint32_t 
 
 /* The same for the ghosts of a plain plan that lie in the scope's planes. */
 halo_status hl_plan_build_half(halo_plan **half, const halo_plan *whole, hl_plan_scope scope);
-
-/* This process's term of hl_agreement.balance. */
-static inline uint64_t hl_plan_balance(const halo_plan *plan)
-{
-    return hl_channel_balance(&plan->channel) + plan->balance;
-}
 
 /* Gives up a hold, and leaves a begun exchange to whoever began it. */
 void hl_plan_release(halo_plan *plan);

@@ -88,7 +88,7 @@ static halo_status open_round(hl_relay *relay, uint32_t round, uint64_t number)
     }
     free(links.items);
     HL_TRY(status);
-    relay->balance += hl_channel_balance(&relay->channels[round]);
+    relay->balance += relay->channels[round].balance;
     return HALO_OK;
 }
 
@@ -133,7 +133,7 @@ void hl_relay_free(hl_relay *relay)
 }
 
 /* Returns how many of the channel's messages leave the part, or reach it. */
-static uint32_t find_ends(const hl_channel *channel, const hl_part *part, bool outgoing,
+static uint32_t find_ends(const halo_channel *channel, const hl_part *part, bool outgoing,
                           cl_mem *buffers, uint64_t *offsets)
 {
     uint32_t count = 0;

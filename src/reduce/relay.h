@@ -17,7 +17,7 @@ typedef struct {
 typedef struct hl_relay {
     halo_context *context;
     HL_LIST(hl_relayed) reductions; /* fill this before hl_relay_init */
-    hl_channel *channels;           /* one per round */
+    halo_channel *channels;         /* one per round */
     uint32_t round_count;
     HL_LIST(hl_kernel) kernels; /* per local part, for before each round and after the last */
     uint64_t balance;           /* as in hl_agreement */

@@ -32,7 +32,7 @@ static unsigned char *stamp_of(const external_end *end)
 
 static halo_status open_end(const hl_route *route, const hl_link *link, bool outgoing)
 {
-    const hl_channel *channel = route->channel;
+    const halo_channel *channel = route->channel;
     const halo_bridge *bridge = &channel->context->bridge;
     bridged_state *state = route->state;
     hl_part *part = outgoing ? link->source : link->target;
@@ -40,8 +40,7 @@ static halo_status open_end(const hl_route *route, const hl_link *link, bool out
         return HALO_OK;
     }
     const hl_link_end *memory = outgoing ? &link->out : &link->in;
-    const bool stamped =
-        channel->options.serves_plan && (link->source == NULL || link->target == NULL);
+    const bool stamped = channel->options.serves_plan && hl_is_external(link);
     const uint64_t stamp_bytes = stamped ? sizeof channel->stamp : 0;
     end_list *ends = outgoing ? &state->outgoing : &state->incoming;
     external_end *end = &ends->items[ends->count++];

@@ -19,8 +19,15 @@ static int compare_by_target(const void *left, const void *right)
     return compare_by_source(left, right);
 }
 
+void hl_add_to_balance(halo_channel *channel, uint32_t from, uint32_t to, uint64_t hash)
+{
+    hash = hl_hash(hl_hash(hl_hash(hash, 0), from), to);
+    channel->balance += hl_local_part(channel->context, from) != NULL ? hash : 0;
+    channel->balance -= hl_local_part(channel->context, to) != NULL ? hash : 0;
+}
+
 /* Gives each link its index, in place of its position among all links, and then its twin. */
-static void relate_links(const hl_channel *channel)
+static void relate_links(halo_channel *channel)
 {
     hl_link **sorted = channel->by_source;
     const size_t count = channel->link_count;
@@ -37,21 +44,23 @@ static void relate_links(const hl_channel *channel)
         if (twin != NULL && (*twin)->bytes == link->bytes) {
             link->twin = *twin;
         }
+        hl_add_to_balance(channel, link->from, link->to,
+                          hl_hash(hl_hash(0, link->index), link->bytes));
     }
 }
 
-static halo_status add_end(hl_channel *channel, hl_link_end *end, hl_queue *queue, uint64_t bytes)
+static halo_status add_end(halo_channel *channel, hl_link_end *end, hl_queue *queue, uint64_t bytes)
 {
     end->queue = queue;
     channel->linked[queue->part->local] = true;
     return hl_buffer_check_size(queue->part, bytes);
 }
 
-halo_status hl_channel_read_links(hl_channel *channel, halo_context *context,
+halo_status hl_channel_read_links(halo_channel *channel, halo_context *context,
                                   const halo_link *links, size_t count,
                                   const hl_channel_options *options)
 {
-    *channel = (hl_channel){.context = context, .options = *options};
+    *channel = (halo_channel){.context = context, .options = *options};
     HL_REQUIRE_LIMIT("links", count, HALO_MAX_LINKS);
     HL_TRY(HL_NEW(channel->links, count));
     HL_TRY(HL_NEW(channel->by_source, count));
@@ -79,13 +88,14 @@ halo_status hl_channel_read_links(hl_channel *channel, halo_context *context,
         if (link->target != NULL) {
             HL_TRY(add_end(channel, &link->in, &link->target->upload, link->bytes));
         }
+        link->transport = hl_is_external(link) ? &hl_bridged : options->transport;
         channel->blocks_host = channel->blocks_host || !hl_link_in_one_context(link);
     }
     relate_links(channel);
     return HALO_OK;
 }
 
-static halo_status create_route(hl_channel *channel, const hl_transport *transport)
+static halo_status create_route(halo_channel *channel, const hl_transport *transport)
 {
     hl_route *route = &channel->routes[channel->route_count++];
     *route = (hl_route){.channel = channel, .transport = transport};
@@ -101,7 +111,7 @@ static halo_status create_route(hl_channel *channel, const hl_transport *transpo
     return transport->create(route);
 }
 
-halo_status hl_channel_connect(hl_channel *channel)
+halo_status hl_channel_connect(halo_channel *channel)
 {
     for (const hl_transport *const *transport = hl_transports; *transport != NULL; transport++) {
         size_t i = 0;
@@ -119,7 +129,7 @@ halo_status hl_channel_connect(hl_channel *channel)
     return HALO_OK;
 }
 
-void hl_channel_free(hl_channel *channel)
+void hl_channel_free(halo_channel *channel)
 {
     halo_context *context = channel->context;
     for (uint32_t i = 0; context != NULL && i < context->local_count; i++) {
@@ -153,20 +163,6 @@ void hl_channel_free(hl_channel *channel)
     free(channel->description.items);
 }
 
-uint64_t hl_channel_balance(const hl_channel *channel)
-{
-    uint64_t balance = 0;
-    for (size_t i = 0; i < channel->link_count; i++) {
-        const hl_link *link = &channel->links[i];
-        if (link->source == NULL || link->target == NULL) {
-            const uint64_t hash = hl_hash(
-                hl_hash(hl_hash(hl_hash(0, link->from), link->to), link->index), link->bytes);
-            balance += link->source != NULL ? hash : 0 - hash;
-        }
-    }
-    return balance;
-}
-
 static halo_status run_phases(const hl_route *route, hl_feeder feeder,
                               const hl_phase phases[HL_MOST_PHASES])
 {
@@ -187,7 +183,7 @@ static halo_status receive_by(const hl_route *route, hl_feeder feeder)
     return run_phases(route, feeder, route->transport->receive);
 }
 
-halo_status hl_channel_send(hl_channel *channel, hl_feeder feeder)
+halo_status hl_channel_send(halo_channel *channel, hl_feeder feeder)
 {
     if (hl_is_caller(feeder)) {
         channel->context->stats.messages += channel->info.messages;
@@ -206,7 +202,7 @@ halo_status hl_channel_send(hl_channel *channel, hl_feeder feeder)
     return HALO_OK;
 }
 
-halo_status hl_channel_receive(hl_channel *channel, hl_feeder feeder)
+halo_status hl_channel_receive(halo_channel *channel, hl_feeder feeder)
 {
     halo_context *context = channel->context;
     const bool timed = context->stats.profiled;

@@ -17,7 +17,6 @@
 #include "context/feeders.h"
 #include "context/processes.h"
 
-typedef struct hl_channel hl_channel;
 typedef struct hl_transport hl_transport;
 
 typedef struct {
@@ -45,7 +44,7 @@ typedef struct hl_link {
 
 /* The links of a channel that share a transport. */
 typedef struct {
-    hl_channel *channel;
+    halo_channel *channel;
     const hl_transport *transport;
     hl_link **by_source, **by_target; /* sorted by from, to and index; and by to, from and index */
     size_t count;
@@ -59,17 +58,20 @@ enum {
     HL_MOST_PHASES = 3
 };
 
+/* How well a transport suits a link within this process. The texts may be NULL. */
+typedef struct {
+    const char *obstacle; /* why it cannot serve the link */
+    const char *risk;     /* why "auto" must not try it there */
+    const char *remark;   /* follows the name in descriptions */
+    bool goes_through_host;
+} hl_fitness;
+
 struct hl_transport {
     const char *name;
-    /* Both are optional, and give NULL or a reason. An obstacle keeps it from a link within this
-     * process. A risk only keeps "auto" from trying it there. */
-    const char *(*obstacle)(const hl_link *link);
-    const char *(*risk)(const hl_link *link);
+    hl_fitness (*assess)(const hl_link *link); /* NULL for the bridge alone */
     /* Set if it is costly to start. "auto" then asks this, and only for messages that staging would
      * not hide. It never takes such a transport untimed. */
     bool (*is_worth_starting)(halo_context *context, const hl_link *link);
-    bool (*goes_through_host)(const hl_link *link); /* NULL means never */
-    const char *(*remark)(const hl_link *link);     /* optional: follows the name in descriptions */
     halo_status (*create)(hl_route *route);
     hl_phase send[HL_MOST_PHASES]; /* the unused ones are NULL */
     /* What the host has to wait for may come in turns, so that one is written to its device while
@@ -101,7 +103,7 @@ typedef struct {
     const char *name;
 } hl_channel_options;
 
-struct hl_channel {
+struct halo_channel {
     halo_context *context;
     hl_channel_options options;
     hl_link *links;
@@ -116,7 +118,9 @@ struct hl_channel {
     bool linked[HALO_MAX_LOCAL_PARTS];   /* a link ends there */
     bool used[HALO_MAX_LOCAL_PARTS];     /* it has had a transfer */
 
+    bool begun;       /* by the user, whose own channel it is */
     bool blocks_host; /* a receive waits on the host */
+    uint64_t balance; /* this process's term of hl_agreement.balance */
     uint64_t stamp; /* a hash of the call that is sending; the other processes must have the same */
     halo_exchange_info info;
     hl_text description;
@@ -124,35 +128,39 @@ struct hl_channel {
 
 /* Reads the links, chooses their transports, and connects them. It involves no other process.
  * Free the channel even if this fails. */
-halo_status hl_channel_init(hl_channel *channel, halo_context *context, const halo_link *links,
+halo_status hl_channel_init(halo_channel *channel, halo_context *context, const halo_link *links,
                             size_t count, const hl_channel_options *options);
-void hl_channel_free(hl_channel *channel);
+void hl_channel_free(halo_channel *channel);
 
-/* The first and last steps of hl_channel_init. Between them, every link must get a transport. */
-halo_status hl_channel_read_links(hl_channel *channel, halo_context *context,
+/* The first and last steps of hl_channel_init. Between them, links get any missing transport. */
+halo_status hl_channel_read_links(halo_channel *channel, halo_context *context,
                                   const halo_link *links, size_t count,
                                   const hl_channel_options *options);
-halo_status hl_channel_connect(hl_channel *channel);
+halo_status hl_channel_connect(halo_channel *channel);
 
 /* `name` is as for halo_channel_desc.transport; "auto" gives NULL. */
 halo_status hl_find_transport(const halo_context *context, const char *name,
                               const hl_transport **transport);
 
-/* This process's term of hl_agreement.balance. */
-uint64_t hl_channel_balance(const hl_channel *channel);
+/* Enters a hash of something that goes from part to part, on which both ends must agree. */
+void hl_add_to_balance(halo_channel *channel, uint32_t from, uint32_t to, uint64_t hash);
 
-halo_status hl_channel_send(hl_channel *channel, hl_feeder feeder);
-halo_status hl_channel_receive(hl_channel *channel, hl_feeder feeder);
+halo_status hl_channel_send(halo_channel *channel, hl_feeder feeder);
+halo_status hl_channel_receive(halo_channel *channel, hl_feeder feeder);
 
 static inline hl_link_end *hl_end_of(hl_link *link, bool outgoing)
 {
     return outgoing ? &link->out : &link->in;
 }
 
+static inline bool hl_is_external(const hl_link *link)
+{
+    return link->source == NULL || link->target == NULL;
+}
+
 static inline bool hl_link_in_one_context(const hl_link *link)
 {
-    return link->source != NULL && link->target != NULL &&
-           link->source->opencl_context == link->target->opencl_context;
+    return !hl_is_external(link) && link->source->opencl_context == link->target->opencl_context;
 }
 
 #endif

@@ -31,6 +31,11 @@ static const char *peer_obstacle(const hl_link *link)
     return hl_lists_peer(target, source) ? NULL : "the driver does not list their devices as peers";
 }
 
+static hl_fitness assess_peer(const hl_link *link)
+{
+    return (hl_fitness){.obstacle = peer_obstacle(link)};
+}
+
 static halo_status create(hl_route *route)
 {
     return hl_place_ends(route, HL_ON_DEVICE, false);
@@ -82,7 +87,7 @@ static halo_status follow_copies(const hl_route *route, hl_feeder feeder)
 
 const hl_transport hl_copy = {
     .name = "copy",
-    .obstacle = hl_needs_one_context,
+    .assess = hl_needs_one_context,
     .create = create,
     .send = {start_copies},
     .receive = {follow_copies},
@@ -90,7 +95,7 @@ const hl_transport hl_copy = {
 
 const hl_transport hl_peer = {
     .name = "peer",
-    .obstacle = peer_obstacle,
+    .assess = assess_peer,
     .create = create,
     .send = {start_copies},
     .receive = {follow_copies},

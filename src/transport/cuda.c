@@ -194,13 +194,12 @@ static halo_status find_peers(cuda_driver *cuda, const hl_link *link)
     return HALO_OK;
 }
 
-static const char *obstacle(const hl_link *link)
+static hl_fitness assess(const hl_link *link)
 {
-    if (link->source->device.acquire_external == NULL ||
-        link->target->device.acquire_external == NULL) {
-        return "both need NVIDIA's driver, with cl_khr_external_memory_opaque_fd";
-    }
-    return NULL;
+    const bool both_import = link->source->device.acquire_external != NULL &&
+                             link->target->device.acquire_external != NULL;
+    const char *need = "both need NVIDIA's driver, with cl_khr_external_memory_opaque_fd";
+    return (hl_fitness){.obstacle = both_import ? NULL : need};
 }
 
 static bool joins_two_cards(halo_context *context, const hl_link *link)
@@ -246,7 +245,7 @@ static halo_status open_link(link_state *state)
 static halo_status import(hl_route *route, const link_state *state, const hl_part *part,
                           const shared_memory *memory, cl_mem *buffer)
 {
-    hl_channel *channel = route->channel;
+    halo_channel *channel = route->channel;
     part_state *holder = &((route_state *)route->state)->parts[part->local];
     HL_TRY(HL_RESERVE(channel->buffers, channel->buffers.count + 1));
     int descriptor = -1;
@@ -432,7 +431,7 @@ static void destroy(hl_route *route)
 
 const hl_transport hl_cuda_peer = {
     .name = "peer",
-    .obstacle = obstacle,
+    .assess = assess,
     .is_worth_starting = joins_two_cards,
     .create = create,
     .receive = {release, copy, acquire},

@@ -7,17 +7,14 @@ static bool is_host_resident(const hl_device *device)
     return device->has_host_resident_buffers || device->host_memory_flags != 0;
 }
 
-static bool goes_through_host(const hl_link *link)
+static hl_fitness assess(const hl_link *link)
 {
     const hl_device *source = &link->source->device;
     const hl_device *target = &link->target->device;
-    return !hl_link_in_one_context(link) || ((is_host_resident(source) || source->unified_memory) &&
-                                             (is_host_resident(target) || target->unified_memory));
-}
-
-static const char *remark(const hl_link *link)
-{
-    return is_host_resident(&link->source->device) ? " (host-resident)" : "";
+    const bool stays_on_host = (is_host_resident(source) || source->unified_memory) &&
+                               (is_host_resident(target) || target->unified_memory);
+    return (hl_fitness){.remark = is_host_resident(source) ? " (host-resident)" : NULL,
+                        .goes_through_host = stays_on_host || !hl_link_in_one_context(link)};
 }
 
 static halo_status create(hl_route *route)
@@ -108,8 +105,7 @@ static halo_status unmap_sources(const hl_route *route, hl_feeder feeder)
 
 const hl_transport hl_mapped = {
     .name = "mapped",
-    .goes_through_host = goes_through_host,
-    .remark = remark,
+    .assess = assess,
     .create = create,
     .send = {map_ends},
     .receive = {await_maps, deliver, unmap_sources},

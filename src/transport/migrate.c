@@ -30,11 +30,13 @@ static bool stays_put(const hl_link *link)
 
 /* The return of a spent buffer has nothing to move either, but without it the producer's next
  * kernel would fetch the old contents. */
-static const char *risk(const hl_link *link)
+static hl_fitness assess(const hl_link *link)
 {
-    return link->twin == NULL && !stays_put(link) && link->source->device.needs_real_migrations
-               ? "on a one-way link it may crash this driver behind a user event"
-               : NULL;
+    hl_fitness fitness = hl_needs_one_context(link);
+    if (link->twin == NULL && !stays_put(link) && link->source->device.needs_real_migrations) {
+        fitness.risk = "on a one-way link it may crash this driver behind a user event";
+    }
+    return fitness;
 }
 
 static halo_status note_buffers(const hl_route *route, hl_feeder feeder)
@@ -110,8 +112,7 @@ static halo_status follow_migrations(const hl_route *route, hl_feeder feeder)
 
 const hl_transport hl_migrate = {
     .name = "migrate",
-    .obstacle = hl_needs_one_context,
-    .risk = risk,
+    .assess = assess,
     .create = create,
     .send = {note_buffers, migrate},
     /* A part lets go of its ready event next, which its neighbours must have used by then. */

@@ -2,7 +2,7 @@
 
 #include "base/arithmetic.h"
 
-halo_status hl_channel_add_buffer(hl_channel *channel, hl_part *part, uint64_t bytes,
+halo_status hl_channel_add_buffer(halo_channel *channel, hl_part *part, uint64_t bytes,
                                   hl_placement placement, cl_mem *buffer)
 {
     HL_TRY(HL_PUSH(channel->buffers, NULL));
@@ -62,9 +62,10 @@ halo_status hl_refuse_link(const hl_transport *transport, const hl_link *link, c
                    transport->name, link->from, link->to, reason);
 }
 
-const char *hl_needs_one_context(const hl_link *link)
+hl_fitness hl_needs_one_context(const hl_link *link)
 {
-    return hl_link_in_one_context(link) ? NULL : "they do not share a cl_context";
+    return (hl_fitness){.obstacle =
+                            hl_link_in_one_context(link) ? NULL : "they do not share a cl_context"};
 }
 
 halo_status hl_await_neighbours(const hl_route *route, hl_feeder feeder)

@@ -5,7 +5,7 @@
 #include "transport/channel.h"
 
 /* Creates a buffer that the channel owns and counts. */
-halo_status hl_channel_add_buffer(hl_channel *channel, hl_part *part, uint64_t bytes,
+halo_status hl_channel_add_buffer(halo_channel *channel, hl_part *part, uint64_t bytes,
                                   hl_placement placement, cl_mem *buffer);
 
 /* Gives every local end its memory: a buffer of its own, unless a part's ends go `together`, one
@@ -15,8 +15,8 @@ halo_status hl_place_ends(hl_route *route, hl_placement placement, bool together
 /* Fails, since a transport that was asked for by name cannot serve the link. */
 halo_status hl_refuse_link(const hl_transport *transport, const hl_link *link, const char *reason);
 
-/* The obstacle of the transports that work within a cl_context. */
-const char *hl_needs_one_context(const hl_link *link);
+/* Assesses a link for the transports that work within a cl_context. */
+hl_fitness hl_needs_one_context(const hl_link *link);
 
 /* Makes `queue` wait for a part's `ready` event. */
 static inline halo_status hl_wait_until_ready(const hl_route *route, hl_queue *queue,

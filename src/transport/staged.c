@@ -65,10 +65,10 @@ typedef struct {
     HL_LIST(upload) writes;
 } staged_state;
 
-static bool always(const hl_link *link)
+static hl_fitness assess(const hl_link *link)
 {
     (void)link;
-    return true;
+    return (hl_fitness){.goes_through_host = true};
 }
 
 static bool may_ride(const hl_link *link)
@@ -236,7 +236,7 @@ static halo_status add_host_memory(const hl_route *route, const staged_state *st
 
 static halo_status create(hl_route *route)
 {
-    const hl_channel *channel = route->channel;
+    const halo_channel *channel = route->channel;
     const int64_t parts = channel->context->local_count;
     int64_t piece_bytes =
         hl_max(PIECE_BYTES_PER_PART * parts, (int64_t)channel->info.bytes / parts / MOST_PIECES);
@@ -399,7 +399,7 @@ static void destroy(hl_route *route)
 
 const hl_transport hl_staged = {
     .name = "staged",
-    .goes_through_host = always,
+    .assess = assess,
     .create = create,
     .send = {await_last_writes, start_reads, write_within_contexts},
     .await_turn = await_reads,

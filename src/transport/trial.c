@@ -36,7 +36,7 @@ typedef struct {
     uint32_t end_count, link_count;
     int64_t message_words, work_words, scratch_words;
     cl_uint *received;
-    hl_channel channel;
+    halo_channel channel;
 } test_bench;
 
 static halo_status stream(const test_bench *bench, bench_end *on, cl_mem from, cl_mem to,
@@ -64,7 +64,7 @@ static bench_end *receiver_of(test_bench *bench, uint32_t link)
  * `seed + i`. */
 static halo_status step(test_bench *bench, cl_uint seed)
 {
-    hl_channel *channel = &bench->channel;
+    halo_channel *channel = &bench->channel;
     for (uint32_t i = 0; i < bench->link_count; i++) {
         bench_end *on = &bench->ends[i];
         HL_TRY(stream(bench, on, on->scratch[0], channel->links[i].out.buffer, bench->message_words,
@@ -142,31 +142,25 @@ static halo_status time_step(test_bench *bench, int64_t *nanoseconds)
     return HALO_OK;
 }
 
-static halo_status check_and_time(test_bench *bench, const hl_transport *transport,
-                                  int64_t *nanoseconds)
+static halo_status check_and_time(test_bench *bench, hl_trial *trial, uint32_t t)
 {
     HL_TRY(hl_channel_read_links(&bench->channel, bench->context, bench->links, bench->link_count,
-                                 &(hl_channel_options){0}));
-    for (uint32_t i = 0; i < bench->link_count; i++) {
-        bench->channel.links[i].transport = transport;
-    }
+                                 &(hl_channel_options){.transport = hl_transports[t]}));
     HL_TRY(hl_channel_connect(&bench->channel));
     /* The check also warms the transport up. */
     HL_TRY(check(bench));
-    if (nanoseconds != NULL) {
-        return time_step(bench, nanoseconds);
+    if (trial->work_bytes > 0) {
+        return time_step(bench, &trial->nanoseconds[t]);
     }
     return HALO_OK;
 }
 
 /* Only a lack of host memory is an error here. Any other failure drops the transport. */
-static halo_status judge(test_bench *bench, const hl_link *link, uint32_t t, hl_verdict *verdict,
-                         int64_t *nanoseconds)
+static halo_status judge(test_bench *bench, hl_trial *trial, const hl_link *link, uint32_t t)
 {
-    const hl_transport *transport = hl_transports[t];
-    const char *fault = transport->risk != NULL ? transport->risk(link) : NULL;
+    const char *fault = hl_transports[t]->assess(link).risk;
     if (fault == NULL) {
-        const halo_status status = check_and_time(bench, transport, nanoseconds);
+        const halo_status status = check_and_time(bench, trial, t);
         /* The queues were idle before the trial, so all that they still wait for is the trial's. */
         for (uint32_t p = 0; status != HALO_OK && p < bench->end_count; p++) {
             hl_for_each_queue(bench->ends[p].kernel.part, hl_queue_reset);
@@ -177,8 +171,8 @@ static halo_status judge(test_bench *bench, const hl_link *link, uint32_t t, hl_
         }
         fault = status == HALO_OK ? "" : halo_last_error();
     }
-    snprintf(verdict->faults[t], sizeof verdict->faults[t], "%s", fault);
-    verdict->passed[t] = !hl_is_dropped(verdict, t);
+    snprintf(trial->verdict.faults[t], sizeof trial->verdict.faults[t], "%s", fault);
+    trial->verdict.passed[t] = !hl_is_dropped(trial, t);
     return HALO_OK;
 }
 
@@ -226,25 +220,23 @@ static void size_trial(test_bench *bench, const hl_link *link, int64_t bytes, in
     bench->link_count = link->twin != NULL ? bench->end_count : 1;
 }
 
-halo_status hl_hold_trial(hl_trial *trial, halo_context *context, const hl_link *link,
-                          hl_verdict *verdict)
+halo_status hl_hold_trial(hl_trial *trial, halo_context *context, const hl_link *link)
 {
     test_bench bench = {.context = context};
     size_trial(&bench, link, (int64_t)trial->bytes, (int64_t)trial->work_bytes);
-    trial->bytes = bench.links[0].bytes;
+    trial->timed_bytes = bench.links[0].bytes;
     /* The trial is no part of the user's run, so it leaves no mark on the counters or the trace. */
     const halo_stats stats = context->stats;
     context->stats.profiled = false;
     link->source->muted = link->target->muted = true;
 
-    halo_status status = HL_NEW(bench.received, (size_t)trial->bytes / sizeof(cl_uint));
+    halo_status status = HL_NEW(bench.received, (size_t)trial->timed_bytes / sizeof(cl_uint));
     for (uint32_t p = 0; status == HALO_OK && p < bench.end_count; p++) {
         status = prepare_end(&bench, &bench.ends[p], p == 0 ? link->source : link->target, trial);
     }
     for (uint32_t t = 0; status == HALO_OK && hl_transports[t] != NULL; t++) {
-        if ((trial->candidates >> t & 1) != 0 && !hl_is_dropped(verdict, t)) {
-            status = judge(&bench, link, t, verdict,
-                           trial->work_bytes > 0 ? &trial->nanoseconds[t] : NULL);
+        if ((trial->candidates >> t & 1) != 0 && !hl_is_dropped(trial, t)) {
+            status = judge(&bench, trial, link, t);
         }
     }
 
