@@ -22,9 +22,6 @@ typedef struct {
 void hl_claim_devices(hl_claims *claims, const hl_device *all, const char *text,
                       const hl_device_indices *chosen);
 
-/* Narrows `chosen` to the share of one of `count` processes that have all chosen the same. */
-void hl_share_evenly(hl_device_indices *chosen, size_t process, size_t count);
-
 /* Narrows `chosen` to the share of one of `count` processes, given the claims of each. */
 halo_status hl_share_by_claims(hl_device_indices *chosen, const hl_claims *node, size_t process,
                                size_t count);

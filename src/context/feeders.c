@@ -77,19 +77,6 @@ static void *serve(void *argument)
     }
 }
 
-static halo_status add_worker(halo_context *context)
-{
-    hl_thread_pool *pool = context->pool;
-    worker *added = &pool->workers[pool->count];
-    added->feeder = (hl_feeder){context, pool->count};
-    if (!hl_is_caller(added->feeder)) {
-        HL_TRY(hl_thread_start(&added->thread, serve, added));
-    }
-    hl_counter_init(&added->progress);
-    pool->count++;
-    return HALO_OK;
-}
-
 halo_status hl_start_threads(halo_context *context)
 {
     if (context->pool != NULL) {
@@ -105,14 +92,17 @@ halo_status hl_start_threads(halo_context *context)
             pool->patience = 0;
         }
     }
-    halo_status status = HALO_OK;
-    while (status == HALO_OK && pool->count < context->feeder_count) {
-        status = add_worker(context);
+    for (; pool->count < context->feeder_count; pool->count++) {
+        worker *added = &pool->workers[pool->count];
+        added->feeder = (hl_feeder){context, pool->count};
+        if (!hl_is_caller(added->feeder) &&
+            hl_thread_start(&added->thread, serve, added) != HALO_OK) {
+            hl_stop_threads(context);
+            return HALO_ERROR_MEMORY;
+        }
+        hl_counter_init(&added->progress);
     }
-    if (status != HALO_OK) {
-        hl_stop_threads(context);
-    }
-    return status;
+    return HALO_OK;
 }
 
 static void give_out(hl_thread_pool *pool, hl_job job, void *argument)

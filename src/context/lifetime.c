@@ -32,7 +32,7 @@ static void free_context(halo_context *context)
 }
 
 static halo_status build_context(halo_context **made, const halo_context_desc *desc,
-                                 const halo_bridge *bridge, const hl_device_list *selected)
+                                 const halo_bridge *bridge)
 {
     HL_TRY(HL_NEW(*made, 1));
     halo_context *context = *made;
@@ -40,7 +40,7 @@ static halo_status build_context(halo_context **made, const halo_context_desc *d
     context->bridge = *bridge;
     HL_TRY(HL_NEW(context->process_starts, bridge->process_count));
     HL_TRY(hl_profile_create(context, desc));
-    return hl_create_parts(context, desc, selected);
+    return hl_create_parts(context, desc);
 }
 
 halo_status halo_context_create(halo_context **context, const halo_context_desc *desc)
@@ -57,21 +57,12 @@ halo_status halo_context_create(halo_context **context, const halo_context_desc 
     if (context == NULL) {
         status = HL_FAIL(HALO_ERROR_ARGUMENT, "context is NULL");
     }
-    /* A process that has failed still takes part in the selection, which is collective. */
-    hl_device_list selected = {0};
-    const halo_status selection = hl_select_devices(status, &given, &bridge, &selected);
+    cl_device_id selected[HALO_MAX_LOCAL_PARTS];
+    status = hl_select_devices(status, &given, &bridge, selected);
     if (status == HALO_OK) {
-        status = selection;
+        status = build_context(&made, &given, &bridge);
     }
-    if (status == HALO_OK) {
-        status = build_context(&made, &given, &bridge, &selected);
-    }
-    free(selected.items);
-    const halo_status others =
-        hl_compare_with_others(&bridge, status, &(hl_agreement){.subject = "context"});
-    if (status == HALO_OK) {
-        status = others;
-    }
+    status = hl_compare_with_others(&bridge, status, &(hl_agreement){.subject = "context"});
     if (status == HALO_OK) {
         status = hl_number_parts(made);
     }

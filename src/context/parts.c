@@ -2,17 +2,6 @@
 
 #include "base/system.h"
 
-static halo_status allocate_parts(halo_context *context, uint32_t count)
-{
-    HL_TRY(HL_NEW(context->parts, count));
-    HL_TRY(HL_NEW(context->opencl_contexts, count));
-    context->local_count = count;
-    for (uint32_t i = 0; i < count; i++) {
-        context->parts[i].local = i;
-    }
-    return HALO_OK;
-}
-
 /* Parts on one device get one thread: they may share a queue, and would only fight over the
  * driver's locks. */
 static halo_status join(halo_context *context, hl_part *part, hl_opencl_context *opencl)
@@ -28,81 +17,72 @@ static halo_status join(halo_context *context, hl_part *part, hl_opencl_context 
     return HL_PUSH(opencl->leaders, part);
 }
 
-static halo_status adopt_queue(halo_context *context, hl_part *part, cl_command_queue queue)
+/* Finds a part's device, and the cl_context of its queue if it brings one. */
+static halo_status read_part(hl_part *part, const halo_context_desc *desc, cl_context *handle)
 {
     cl_device_id device = NULL;
-    cl_context handle = NULL;
-    HL_REQUIRE(queue != NULL, "queues[%u] is NULL", part->local);
-    HL_TRY(
-        HL_CALL(NULL, clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE, sizeof device, &device, NULL));
-    HL_TRY(HL_CALL(NULL, clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT, sizeof handle, &handle,
-                   NULL));
-    HL_TRY(hl_device_describe(&part->device, device));
-    uint32_t d = 0;
-    while (d < context->opencl_context_count && context->opencl_contexts[d].handle != handle) {
-        d++;
+    if (desc->queues != NULL) {
+        cl_command_queue queue = desc->queues[part->local];
+        HL_REQUIRE(queue != NULL, "queues[%u] is NULL", part->local);
+        HL_TRY(HL_CALL(NULL, clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE, sizeof device, &device,
+                       NULL));
+        HL_TRY(HL_CALL(NULL, clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT, sizeof *handle, handle,
+                       NULL));
+    } else {
+        device = desc->devices[part->local % desc->device_count];
+        HL_REQUIRE(device != NULL, "devices[%u] is NULL", part->local);
     }
-    if (d == context->opencl_context_count) {
-        HL_TRY(HL_CALL(&part->device, clRetainContext, handle));
-        context->opencl_contexts[context->opencl_context_count++].handle = handle;
-    }
-    return join(context, part, &context->opencl_contexts[d]);
+    return hl_device_describe(&part->device, device);
 }
 
-static halo_status adopt_queues(halo_context *context, const halo_context_desc *desc)
+/* Retains `given`, or else creates one for the devices of the parts that have joined. */
+static halo_status open_opencl_context(hl_opencl_context *opencl, cl_context given)
 {
-    HL_REQUIRE(desc->part_count > 0, "queues needs part_count, which is zero");
-    HL_REQUIRE(!desc->context_per_device,
-               "queues bring their own contexts: drop context_per_device");
-    HL_TRY(allocate_parts(context, desc->part_count));
-    for (uint32_t i = 0; i < desc->part_count; i++) {
-        HL_TRY(adopt_queue(context, &context->parts[i], desc->queues[i]));
-    }
-    return HALO_OK;
-}
-
-/* One cl_context for `first` and every later part on its device, or on any device. */
-static halo_status create_opencl_context(halo_context *context, hl_part *first, bool any_device)
-{
-    hl_opencl_context *opencl = &context->opencl_contexts[context->opencl_context_count++];
-    for (hl_part *part = first; part < context->parts + context->local_count; part++) {
-        if (any_device || part->device.id == first->device.id) {
-            HL_TRY(join(context, part, opencl));
-        }
+    const hl_device *first = &opencl->leaders.items[0]->device;
+    if (given != NULL) {
+        HL_TRY(HL_CALL(first, clRetainContext, given));
+        opencl->handle = given;
+        return HALO_OK;
     }
     cl_device_id ids[HALO_MAX_LOCAL_PARTS];
     for (size_t i = 0; i < opencl->leaders.count; i++) {
         ids[i] = opencl->leaders.items[i]->device.id;
     }
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
-                                                (cl_context_properties)first->device.platform, 0};
+                                                (cl_context_properties)first->platform, 0};
     cl_int code = CL_SUCCESS;
     opencl->handle =
         clCreateContext(properties, (cl_uint)opencl->leaders.count, ids, NULL, NULL, &code);
-    return hl_check(code, "clCreateContext", &first->device);
+    return hl_check(code, "clCreateContext", first);
 }
 
-static halo_status deal_devices(halo_context *context, const halo_context_desc *desc,
-                                const cl_device_id *devices, size_t count)
+static halo_status deal_devices(halo_context *context, const halo_context_desc *desc)
 {
-    HL_TRY(allocate_parts(context, desc->part_count > 0 ? desc->part_count : (uint32_t)count));
+    hl_part *parts = context->parts;
+    cl_context given[HALO_MAX_LOCAL_PARTS] = {NULL};
     bool per_device = desc->context_per_device;
-    if (!per_device) {
+    if (!per_device && desc->queues == NULL) {
         HL_TRY(hl_environment_flag("HALO_CONTEXT_PER_DEVICE", &per_device));
     }
-    bool shared = !per_device;
     for (uint32_t i = 0; i < context->local_count; i++) {
-        HL_REQUIRE(devices[i % count] != NULL, "devices[%zu] is NULL", i % count);
-        hl_device *device = &context->parts[i].device;
-        HL_TRY(hl_device_describe(device, devices[i % count]));
-        if (device->needs_own_context || device->platform != context->parts[0].device.platform) {
-            shared = false;
-        }
+        parts[i].local = i;
+        HL_TRY(read_part(&parts[i], desc, &given[i]));
+        per_device |= parts[i].device.needs_own_context ||
+                      parts[i].device.platform != parts[0].device.platform;
     }
     for (uint32_t i = 0; i < context->local_count; i++) {
-        if (context->parts[i].opencl_context == NULL) {
-            HL_TRY(create_opencl_context(context, &context->parts[i], shared));
+        uint32_t first = 0; /* of the parts in the same cl_context */
+        while (desc->queues != NULL ? given[first] != given[i]
+                                    : per_device && parts[first].device.id != parts[i].device.id) {
+            first++;
         }
+        HL_TRY(join(context, &parts[i],
+                    first < i ? parts[first].opencl_context
+                              : &context->opencl_contexts[context->opencl_context_count++]));
+    }
+    for (uint32_t c = 0; c < context->opencl_context_count; c++) {
+        hl_opencl_context *opencl = &context->opencl_contexts[c];
+        HL_TRY(open_opencl_context(opencl, given[opencl->leaders.items[0]->local]));
     }
     return HALO_OK;
 }
@@ -115,19 +95,20 @@ halo_status hl_check_parts_desc(const halo_context_desc *desc)
                "give only one of select, devices and queues");
     HL_REQUIRE((desc->devices != NULL) == (desc->device_count > 0),
                "devices and device_count go together, but one is NULL or zero");
+    HL_REQUIRE(desc->queues == NULL || desc->part_count > 0,
+               "queues needs part_count, which is zero");
+    HL_REQUIRE(desc->queues == NULL || !desc->context_per_device,
+               "queues bring their own contexts: drop context_per_device");
     return HALO_OK;
 }
 
-halo_status hl_create_parts(halo_context *context, const halo_context_desc *desc,
-                            const hl_device_list *selected)
+halo_status hl_create_parts(halo_context *context, const halo_context_desc *desc)
 {
-    if (desc->queues != NULL) {
-        HL_TRY(adopt_queues(context, desc));
-    } else if (desc->devices != NULL) {
-        HL_TRY(deal_devices(context, desc, desc->devices, desc->device_count));
-    } else {
-        HL_TRY(deal_devices(context, desc, selected->items, selected->count));
-    }
+    const uint32_t count = desc->part_count > 0 ? desc->part_count : desc->device_count;
+    HL_TRY(HL_NEW(context->parts, count));
+    HL_TRY(HL_NEW(context->opencl_contexts, count));
+    context->local_count = count;
+    HL_TRY(deal_devices(context, desc));
     const bool profiled = context->profile != NULL;
     context->stats.profiled = profiled;
     for (uint32_t i = 0; i < context->local_count; i++) {

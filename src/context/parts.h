@@ -6,14 +6,13 @@
 
 halo_status hl_check_parts_desc(const halo_context_desc *desc);
 
-/* Lists this process's share of the devices that `desc` selects: none, if it brings its own. The
- * processes of a node do this together, so call it even if `status` is a failure already. */
-halo_status hl_select_devices(halo_status status, const halo_context_desc *desc,
-                              const halo_bridge *bridge, hl_device_list *devices);
+/* Unless `desc` brings devices or queues, it gives it this process's share of those that it
+ * selects, in `room`. The processes of a node do this together, so call it even if `status` is a
+ * failure already. */
+halo_status hl_select_devices(halo_status status, halo_context_desc *desc,
+                              const halo_bridge *bridge, cl_device_id room[HALO_MAX_LOCAL_PARTS]);
 
-/* Fills context->parts and context->opencl_contexts, from the queues or devices that `desc` brings,
- * or else from those `selected`. */
-halo_status hl_create_parts(halo_context *context, const halo_context_desc *desc,
-                            const hl_device_list *selected);
+/* Fills context->parts and context->opencl_contexts, from the queues or devices of `desc`. */
+halo_status hl_create_parts(halo_context *context, const halo_context_desc *desc);
 
 #endif

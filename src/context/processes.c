@@ -125,14 +125,11 @@ halo_status hl_compare_with_others(const halo_bridge *bridge, halo_status status
         FAILURES,
         HASHES,
         BALANCE,
-        SHARED,
         VOTES,
         SUMS
     };
-    uint64_t sums[SUMS] = {status != HALO_OK, hash, agreement->balance,
-                           bridge->process == 0 ? agreement->shared : 0, agreement->votes};
+    uint64_t sums[SUMS] = {status != HALO_OK, hash, agreement->balance, agreement->votes};
     HL_TRY(bridge->sum(bridge->user, sums, SUMS));
-    agreement->shared = sums[SHARED];
     agreement->votes = sums[VOTES];
     if (sums[FAILURES] > 0) {
         return share_cause(bridge, status, sums[FAILURES]);

@@ -10,8 +10,7 @@ typedef struct {
     uint64_t hash;       /* must be the same everywhere */
     /* Must sum to zero: a link's sender adds the link's hash, and its receiver subtracts it. */
     uint64_t balance;
-    uint64_t shared; /* is replaced by process 0's value */
-    uint64_t votes;  /* is replaced by its sum */
+    uint64_t votes; /* is replaced by its sum */
 } hl_agreement;
 
 /* With no bridge given, it describes a lone process. */

@@ -66,7 +66,7 @@ typedef struct {
     hl_device_list all;
     hl_device *candidates;
     hl_device_indices chosen;
-    hl_claims *node; /* of each process of the node, if the bridge can tell them */
+    hl_claims *node; /* of each process of the node */
 } selection;
 
 /* Some loaders cut OCL_ICD_FILENAMES at its colons, in the environment itself. Open MPI's launcher
@@ -100,9 +100,11 @@ static halo_status choose(selection *state, const char *select, const halo_bridg
         HL_TRY(require_no_hidden_gpu(state));
     }
     HL_TRY(hl_choose_devices(state->candidates, state->all.count, text, origin, &state->chosen));
-    if (state->node != NULL) {
-        hl_claim_devices(&state->node[bridge->node_process], state->candidates, text,
-                         &state->chosen);
+    /* A process that cannot ask the others takes them to have chosen the same. */
+    for (uint32_t p = 0; p < bridge->node_process_count; p++) {
+        if (p == bridge->node_process || bridge->node_sum == NULL) {
+            hl_claim_devices(&state->node[p], state->candidates, text, &state->chosen);
+        }
     }
     return HALO_OK;
 }
@@ -121,27 +123,12 @@ static halo_status learn_claims(hl_claims *node, const halo_bridge *bridge, halo
                             bridge->node_process_count * HALO_MAX_LOCAL_PARTS);
 }
 
-static halo_status take_share(selection *state, const halo_bridge *bridge, hl_device_list *devices)
-{
-    hl_device_indices *chosen = &state->chosen;
-    if (state->node != NULL) {
-        HL_TRY(hl_share_by_claims(chosen, state->node, bridge->node_process,
-                                  bridge->node_process_count));
-    } else {
-        hl_share_evenly(chosen, bridge->node_process, bridge->node_process_count);
-    }
-    for (size_t i = 0; i < chosen->count; i++) {
-        HL_TRY(HL_PUSH(*devices, state->all.items[chosen->items[i]]));
-    }
-    return HALO_OK;
-}
-
-halo_status hl_select_devices(halo_status status, const halo_context_desc *desc,
-                              const halo_bridge *bridge, hl_device_list *devices)
+halo_status hl_select_devices(halo_status status, halo_context_desc *desc,
+                              const halo_bridge *bridge, cl_device_id room[HALO_MAX_LOCAL_PARTS])
 {
     const bool selects = desc->devices == NULL && desc->queues == NULL;
     selection state = {0};
-    if (status == HALO_OK && bridge->node_sum != NULL) {
+    if (status == HALO_OK) {
         status = HL_NEW(state.node, bridge->node_process_count);
     }
     if (status == HALO_OK && selects) {
@@ -151,7 +138,12 @@ halo_status hl_select_devices(halo_status status, const halo_context_desc *desc,
         status = learn_claims(state.node, bridge, status);
     }
     if (status == HALO_OK && selects) {
-        status = take_share(&state, bridge, devices);
+        status = hl_share_by_claims(&state.chosen, state.node, bridge->node_process,
+                                    bridge->node_process_count);
+        desc->devices = room;
+        HL_EACH (const size_t, index, state.chosen) {
+            room[desc->device_count++] = state.all.items[*index];
+        }
     }
     free(state.all.items);
     free(state.candidates);

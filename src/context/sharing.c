@@ -21,7 +21,7 @@ void hl_claim_devices(hl_claims *claims, const hl_device *all, const char *text,
 }
 
 /* The shares are consecutive. With fewer devices than processes, several take the same one. */
-void hl_share_evenly(hl_device_indices *chosen, size_t process, size_t count)
+static void share_evenly(hl_device_indices *chosen, size_t process, size_t count)
 {
     const size_t first = process * chosen->count / count;
     const size_t end = (process + 1) * chosen->count / count;
@@ -127,6 +127,6 @@ halo_status hl_share_by_claims(hl_device_indices *chosen, const hl_claims *node,
             others++;
         }
     }
-    hl_share_evenly(chosen, earlier, others + 1);
+    share_evenly(chosen, earlier, others + 1);
     return HALO_OK;
 }

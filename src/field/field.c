@@ -160,15 +160,16 @@ halo_status halo_field_create(halo_field **field, halo_grid *grid, const halo_fi
     halo_status status = build_field(&made, grid, desc);
     if (status == HALO_OK) {
         terms.hash = hl_hash(hash_shape(made), hl_hash_walls(made));
-        memcpy(&terms.shared, made->order, sizeof made->order);
+        /* Messages need one order of dimensions, so all processes take process 0's. */
+        memcpy(&terms.votes, made->order,
+               grid->context->bridge.process == 0 ? sizeof made->order : 0);
     }
     status = HL_END_CREATE(field, made, hl_context_of(grid), status, &terms);
     if (status != HALO_OK) {
         halo_field_destroy(made);
         return status;
     }
-    /* Messages need one order of dimensions, so all processes take process 0's. */
-    memcpy(made->order, &terms.shared, sizeof made->order);
+    memcpy(made->order, &terms.votes, sizeof made->order);
     grid->context->fields_created++;
     hl_note_write(made, false);
     return HALO_OK;
