@@ -95,16 +95,11 @@ static halo_status add_owned(hl_host_request *request, hl_part *part, const hl_b
     const halo_field *field = request->field;
     const hl_layout *layout = &field->layouts[part->local];
     const hl_box grid = hl_box_relative(points, layout->origin);
+    const uint32_t edges =
+        request->writes ? 0 : hl_wall_sides(&field->grid->partition, HALO_ALL_SIDES);
     HL_EACH (const hl_box, owned, field->owned[part->local]) {
-        hl_box box = *owned;
-        HL_EACH_AXIS (axis) {
-            if (!request->writes && !field->grid->partition.periodic[axis]) {
-                box.low[axis] =
-                    box.low[axis] == grid.low[axis] ? layout->stored.low[axis] : box.low[axis];
-                box.high[axis] =
-                    box.high[axis] == grid.high[axis] ? layout->stored.high[axis] : box.high[axis];
-            }
-        }
+        const hl_box open = hl_open_sides(*owned, &grid, edges);
+        const hl_box box = hl_box_intersection(&open, &layout->stored);
         HL_TRY(add_local_box(request, part, &box));
     }
     hl_box ghosts[6];

@@ -29,12 +29,18 @@ static bool is_between_granules(const hl_partition *partition, int axis, int64_t
     return bound % partition->granule[axis] == 0 || bound == partition->size[axis];
 }
 
+/* Without `cuts` the blocks are even, and the first ones take a spare granule each. */
 static halo_status read_cuts(hl_partition *partition, int axis, const uint64_t *cuts)
 {
     const uint32_t count = partition->split[axis];
     HL_TRY(HL_NEW(partition->starts[axis], count + 1));
     int64_t *starts = partition->starts[axis];
-    for (uint32_t i = 1; i < count; i++) {
+    const int64_t granules = hl_granule_count(partition, axis);
+    for (uint32_t i = 1; cuts == NULL && i < count; i++) {
+        starts[i] =
+            (i * (granules / count) + hl_min(i, granules % count)) * partition->granule[axis];
+    }
+    for (uint32_t i = 1; cuts != NULL && i < count; i++) {
         HL_REQUIRE(
             cuts[i - 1] > (uint64_t)starts[i - 1] && cuts[i - 1] < (uint64_t)partition->size[axis],
             "cuts[%d][%u] is %" PRIu64 ": cuts must rise, from above 0 to below the size %" PRId64,
@@ -63,10 +69,8 @@ static halo_status read_split(hl_partition *partition, const halo_grid_desc *des
                    "cuts[%d] needs split[%d]", axis, axis);
     }
     HL_TRY(hl_choose_split(partition, has_granule));
-    for (int axis = 0; axis < (int)partition->dimensions; axis++) {
-        if (desc->cuts[axis] != NULL) {
-            HL_TRY(read_cuts(partition, axis, desc->cuts[axis]));
-        }
+    HL_EACH_AXIS (axis) {
+        HL_TRY(read_cuts(partition, axis, desc->cuts[axis]));
     }
     return HALO_OK;
 }
@@ -160,8 +164,7 @@ static halo_status coarsen_axis(hl_partition *coarse, const hl_partition *fine, 
     if (fine->blocks == NULL) {
         HL_TRY(HL_NEW(coarse->starts[axis], fine->split[axis] + 1));
         for (uint32_t i = 0; i <= fine->split[axis]; i++) {
-            HL_TRY(coarsen_bound(&coarse->starts[axis][i], hl_block_start(fine, axis, i), axis,
-                                 factor));
+            HL_TRY(coarsen_bound(&coarse->starts[axis][i], fine->starts[axis][i], axis, factor));
         }
         return HALO_OK;
     }

@@ -1,16 +1,5 @@
 #include "geometry/partition.h"
 
-int64_t hl_block_start(const hl_partition *partition, int axis, int64_t index)
-{
-    if (partition->starts[axis] != NULL) {
-        return partition->starts[axis][index];
-    }
-    const int64_t count = partition->split[axis];
-    const int64_t granules = hl_granule_count(partition, axis);
-    const int64_t before = index * (granules / count) + hl_min(index, granules % count);
-    return hl_min(before * partition->granule[axis], partition->size[axis]);
-}
-
 hl_box hl_partition_block(const hl_partition *partition, uint32_t part)
 {
     if (partition->blocks != NULL) {
@@ -20,8 +9,8 @@ hl_box hl_partition_block(const hl_partition *partition, uint32_t part)
     HL_EACH_AXIS (axis) {
         const int64_t index = part % partition->split[axis];
         part /= partition->split[axis];
-        block.low[axis] = hl_block_start(partition, axis, index);
-        block.high[axis] = hl_block_start(partition, axis, index + 1);
+        block.low[axis] = partition->starts[axis][index];
+        block.high[axis] = partition->starts[axis][index + 1];
     }
     return part == 0 ? block : (hl_box){0};
 }
@@ -92,7 +81,7 @@ static int64_t block_holding(const hl_partition *partition, int axis, int64_t ce
     int64_t high = partition->split[axis];
     while (high - low > 1) {
         const int64_t middle = (low + high) / 2;
-        if (hl_block_start(partition, axis, middle) <= cell - lap * size) {
+        if (partition->starts[axis][middle] <= cell - lap * size) {
             low = middle;
         } else {
             high = middle;
@@ -194,7 +183,7 @@ uint64_t hl_partition_hash(const hl_partition *partition)
         hash = hl_hash(hl_hash(hash, (uint64_t)partition->size[axis]), partition->periodic[axis]);
         hash = hl_hash(hash, partition->split[axis]);
         for (uint32_t i = 0; i < partition->split[axis]; i++) {
-            hash = hl_hash(hash, (uint64_t)hl_block_start(partition, axis, i));
+            hash = hl_hash(hash, (uint64_t)partition->starts[axis][i]);
         }
         for (uint32_t part = 0; partition->blocks != NULL && part < partition->part_count; part++) {
             hash = hl_hash(hash, (uint64_t)partition->blocks[part].low[axis]);

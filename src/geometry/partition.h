@@ -1,4 +1,4 @@
-/* A grid cut into blocks. Even blocks are computed, not stored, so any number costs nothing. */
+/* A grid cut into blocks. A split stores only its cuts, so any number of blocks costs little. */
 #ifndef LIBHALO_GEOMETRY_PARTITION_H
 #define LIBHALO_GEOMETRY_PARTITION_H
 
@@ -10,7 +10,7 @@ typedef struct {
     bool periodic[3];
     uint32_t split[3];  /* the parts beyond its product are empty */
     int64_t granule[3]; /* even blocks are made of these; the last may be cut short */
-    int64_t *starts[3]; /* split + 1 boundaries, or NULL for even blocks */
+    int64_t *starts[3]; /* of the blocks along each axis, and then the size */
     hl_box *blocks;     /* free-form blocks, in place of a split */
     hl_box_tree tree;   /* of the free-form blocks */
     uint64_t gap_cells; /* cells that lie in no block */
@@ -32,9 +32,6 @@ static inline int64_t hl_granule_count(const hl_partition *partition, int axis)
 {
     return hl_ceil_divide(partition->size[axis], partition->granule[axis]);
 }
-
-/* Where block number `index` of a split starts along an axis. */
-int64_t hl_block_start(const hl_partition *partition, int axis, int64_t index);
 
 /* An empty part's is all zeros. */
 hl_box hl_partition_block(const hl_partition *partition, uint32_t part);

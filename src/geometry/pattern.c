@@ -58,15 +58,10 @@ static hl_box owned_box(const search *state, const hl_owner *owner, size_t index
     if (index > 0) {
         return owner->gap_points.items[index - 1];
     }
-    const hl_halo_shape *shape = state->shape;
     const uint32_t edges = hl_partition_physical_sides(state->partition, &owner->block);
-    hl_box owned = hl_partition_owned(state->partition, &owner->block, shape->staggered);
-    HL_EACH_AXIS (axis) {
-        const uint32_t physical = shape->physical[axis] ? edges : 0;
-        owned.low[axis] -= physical & hl_side_bit(axis, 0) ? shape->depth[axis][0] : 0;
-        owned.high[axis] += physical & hl_side_bit(axis, 1) ? shape->depth[axis][1] : 0;
-    }
-    return owned;
+    const hl_box owned =
+        hl_partition_owned(state->partition, &owner->block, state->shape->staggered);
+    return hl_open_sides(owned, &owned, edges & state->shape->physical_sides);
 }
 
 static halo_status add_sources(search *state)

@@ -12,7 +12,7 @@ typedef struct {
     int64_t depth[3][2];
     bool staggered[3];
     bool corners;
-    bool physical[3]; /* count physical ghosts as owned by the block at the edge */
+    uint32_t physical_sides; /* there, physical ghosts count as owned by the block at the edge */
 } hl_halo_shape;
 
 typedef struct {

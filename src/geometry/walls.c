@@ -47,15 +47,8 @@ static halo_status add_owned(survey *state, const hl_box *block)
     const hl_partition *partition = state->partition;
     const hl_box *near = &state->surroundings;
     const uint32_t edges = hl_partition_physical_sides(partition, block);
-    hl_box points = points_of(*block, state->share->staggered);
-    HL_EACH_AXIS (axis) {
-        if ((edges & hl_side_bit(axis, 0)) != 0) {
-            points.low[axis] = near->low[axis];
-        }
-        if ((edges & hl_side_bit(axis, 1)) != 0) {
-            points.high[axis] = near->high[axis];
-        }
-    }
+    const hl_box own = points_of(*block, state->share->staggered);
+    const hl_box points = hl_open_sides(own, &own, edges);
     const hl_box images = hl_images_within(partition, &points, near);
     for (uint64_t rank = 0; rank < hl_box_volume(&images); rank++) {
         const hl_box image = hl_image_of(partition, &points, &images, rank);

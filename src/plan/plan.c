@@ -119,7 +119,9 @@ static halo_status read_desc(halo_plan *plan, halo_field *const *fields, uint32_
         *entry = (hl_plan_field){.field = hl_field_retain(fields[f]),
                                  .shape = {.corners = !desc->faces_only}};
         HL_EACH_AXIS (axis) {
-            entry->shape.physical[axis] = scope.physical && !fields[f]->no_physical_ghosts[axis];
+            if (scope.physical && !fields[f]->no_physical_ghosts[axis]) {
+                entry->shape.physical_sides |= hl_side_bit(axis, 0) | hl_side_bit(axis, 1);
+            }
         }
         HL_TRY(
             read_subset(entry, f, desc->subsets != NULL ? &desc->subsets[f] : &(halo_subset){0}));
