@@ -79,3 +79,22 @@ halo_status hl_check_aliasing(halo_field *const *fields, uint32_t count)
     free(claims.items);
     return status;
 }
+
+halo_status hl_find_in_place(halo_field *const *fields, uint32_t count, bool *in_place)
+{
+    const halo_context *context = fields[0]->grid->context;
+    const uint32_t half = count / 2;
+    *in_place = false;
+    for (uint32_t pair = 0; pair < half * half; pair++) {
+        const halo_field *from = fields[pair / half];
+        const halo_field *to = fields[half + pair % half];
+        for (uint32_t i = 0; (from->wrapped || to->wrapped) && i < context->local_count; i++) {
+            hl_extent source;
+            hl_extent target;
+            HL_TRY(hl_find_extent(&context->parts[i], from->buffers[i], &source));
+            HL_TRY(hl_find_extent(&context->parts[i], to->buffers[i], &target));
+            *in_place = *in_place || hl_extents_overlap(&source, &target);
+        }
+    }
+    return HALO_OK;
+}

@@ -142,6 +142,9 @@ static inline bool hl_extents_overlap(const hl_extent *a, const hl_extent *b)
 /* Refuses memory that two parts would use from their separate queues. */
 halo_status hl_check_aliasing(halo_field *const *fields, uint32_t count);
 
+/* Whether any of the first half of the fields shares a buffer's bytes with any of the second. */
+halo_status hl_find_in_place(halo_field *const *fields, uint32_t count, bool *in_place);
+
 /* Refuses `field` unless it can stand in for `model`. */
 halo_status hl_require_alike(const halo_field *field, const halo_field *model, const char *name);
 

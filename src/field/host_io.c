@@ -4,7 +4,6 @@
 #include "field/host_io.h"
 
 #include "base/system.h"
-#include "context/processes.h"
 #include "context/profile.h"
 
 enum {
@@ -12,65 +11,32 @@ enum {
     LEAST_PINNED_BYTES = 256 << 10
 };
 
-typedef struct {
-    hl_host_request request;
-    hl_host_state *state;
-} transfer;
-
-static void free_state(void *argument)
-{
-    hl_host_state *state = argument;
-    for (hl_host_part *room = state->parts; room < state->parts + state->count; room++) {
-        hl_kernel_free(&room->kernel);
-        hl_buffer_release(&room->scratch);
-        for (int worker = 0; worker < HL_MOST_WORKERS; worker++) {
-            hl_event_release(&room->crossings[worker].done);
-            hl_pinned_free(&room->crossings[worker].pinned);
-        }
-    }
-    pthread_mutex_destroy(&state->queues);
-    pthread_mutex_destroy(&state->pacing);
-}
-
-halo_status hl_open_host_state(halo_context *context, hl_host_state **state)
-{
-    HL_TRY(hl_require_usable(context));
-    HL_TRY(hl_send_outboxes(context));
-    const size_t size = sizeof **state + context->local_count * sizeof(hl_host_part);
-    *state = hl_attached(context, size, free_state);
-    if (*state != NULL && (*state)->count == 0) {
-        (*state)->count = context->local_count;
-        pthread_mutex_init(&(*state)->queues, NULL);
-        pthread_mutex_init(&(*state)->pacing, NULL);
-    }
-    return *state != NULL ? HALO_OK : HALO_ERROR_MEMORY;
-}
-
 /* Whether the piece goes straight to or from the caller's array. A CPU has no bus to pin for. */
-static bool is_direct(const transfer *job, const hl_host_piece *piece)
+static bool is_direct(const hl_host_request *request, const hl_host_piece *piece)
 {
-    return hl_piece_is_packed(piece, job->request.array_stride) &&
+    return hl_piece_is_packed(piece, request->array_stride) &&
            (hl_is_cpu(&piece->part->device) || piece->bytes < LEAST_PINNED_BYTES);
 }
 
 /* A cell or a row needs no kernel. But the user's own buffer may be closed to the host. */
-static bool needs_kernel(const transfer *job, const hl_host_piece *piece)
+static bool needs_kernel(const hl_host_request *request, const hl_host_piece *piece)
 {
-    return job->request.field->wrapped || !hl_piece_is_packed(piece, piece->in_field.stride);
+    return request->field->wrapped || !hl_piece_is_packed(piece, piece->in_field.stride);
 }
 
-static halo_status make_room(const transfer *job, const hl_host_piece *piece, size_t worker)
+static halo_status make_room(const hl_host_request *request, const hl_host_piece *piece,
+                             size_t worker)
 {
-    hl_host_part *room = &job->state->parts[piece->part->local];
+    hl_host_part *room = &request->state->parts[piece->part->local];
     hl_crossing *way = &room->crossings[worker];
-    if (needs_kernel(job, piece) && room->scratch_bytes < piece->bytes) {
+    if (needs_kernel(request, piece) && room->scratch_bytes < piece->bytes) {
         HL_TRY(hl_piece_kernel_init(&room->kernel, piece->part));
         hl_buffer_release(&room->scratch);
         room->scratch_bytes = 0;
         HL_TRY(hl_buffer_create(piece->part, piece->bytes, HL_ON_DEVICE, &room->scratch));
         room->scratch_bytes = piece->bytes;
     }
-    if (!is_direct(job, piece) && way->pinned_bytes < piece->bytes) {
+    if (!is_direct(request, piece) && way->pinned_bytes < piece->bytes) {
         hl_pinned_free(&way->pinned);
         way->pinned_bytes = 0;
         HL_TRY(hl_pinned_create(&way->pinned, piece->part, piece->bytes, HL_ON_HOST));
@@ -80,37 +46,37 @@ static halo_status make_room(const transfer *job, const hl_host_piece *piece, si
 }
 
 /* All is in order on the compute queue, so a part's pieces can share one scratch buffer. */
-static halo_status enqueue_piece(const transfer *job, const hl_host_piece *piece, hl_crossing *way)
+static halo_status enqueue_piece(const hl_host_request *request, const hl_host_piece *piece,
+                                 hl_crossing *way)
 {
-    const hl_host_request *request = &job->request;
     hl_queue *queue = &piece->part->compute;
-    hl_host_part *room = &job->state->parts[piece->part->local];
-    const bool launches = needs_kernel(job, piece);
+    const hl_host_part *room = &request->state->parts[piece->part->local];
+    const bool launches = needs_kernel(request, piece);
     cl_mem buffer = launches ? room->scratch : request->field->buffers[piece->part->local];
     const size_t offset = launches ? 0 : (size_t)piece->in_field.offset;
-    void *host = is_direct(job, piece) ? request->values + piece->array_start : way->pinned.memory;
+    void *host =
+        is_direct(request, piece) ? request->values + piece->array_start : way->pinned.memory;
     if (request->writes) {
         HL_TRY(HL_ENQUEUE(queue, launches ? NULL : &way->done, hl_request_label(request),
                           clEnqueueWriteBuffer, buffer, CL_FALSE, offset, (size_t)piece->bytes,
                           host));
-        return launches ? hl_piece_launch(request, piece, &room->kernel, buffer, &way->done)
-                        : HALO_OK;
+        return launches ? hl_piece_launch(request, piece, buffer, &way->done) : HALO_OK;
     }
     if (launches) {
-        HL_TRY(hl_piece_launch(request, piece, &room->kernel, buffer, NULL));
+        HL_TRY(hl_piece_launch(request, piece, buffer, NULL));
     }
     return HL_ENQUEUE(queue, &way->done, hl_request_label(request), clEnqueueReadBuffer, buffer,
                       CL_FALSE, offset, (size_t)piece->bytes, host);
 }
 
-static halo_status end_crossing(const transfer *job, hl_crossing *way)
+static halo_status end_crossing(const hl_host_request *request, hl_crossing *way)
 {
     if (way->piece == NULL) {
         return HALO_OK;
     }
     HL_TRY(HL_CALL(&way->piece->part->device, clWaitForEvents, 1, &way->done));
-    if (!is_direct(job, way->piece) && !job->request.writes) {
-        hl_piece_copy(&job->request, way->piece, way->pinned.memory);
+    if (!is_direct(request, way->piece) && !request->writes) {
+        hl_piece_copy(request, way->piece, way->pinned.memory);
     }
     hl_event_release(&way->done);
     way->piece = NULL;
@@ -119,37 +85,36 @@ static halo_status end_crossing(const transfer *job, hl_crossing *way)
 
 static halo_status move_share(const hl_worker *worker)
 {
-    const transfer *job = worker->job;
-    hl_host_state *state = job->state;
-    for (size_t i = worker->number; i < job->request.pieces.count; i += worker->count) {
-        const hl_host_piece *piece = &job->request.pieces.items[i];
+    const hl_host_request *request = worker->job;
+    hl_host_state *state = request->state;
+    for (size_t i = worker->number; i < request->pieces.count; i += worker->count) {
+        const hl_host_piece *piece = &request->pieces.items[i];
         hl_crossing *way = &state->parts[piece->part->local].crossings[worker->number];
-        HL_TRY(end_crossing(job, way));
-        if (!is_direct(job, piece) && job->request.writes) {
-            hl_piece_copy(&job->request, piece, way->pinned.memory);
+        HL_TRY(end_crossing(request, way));
+        if (!is_direct(request, piece) && request->writes) {
+            hl_piece_copy(request, piece, way->pinned.memory);
         }
         pthread_mutex_lock(&state->queues);
-        const halo_status status = enqueue_piece(job, piece, way);
+        const halo_status status = enqueue_piece(request, piece, way);
         pthread_mutex_unlock(&state->queues);
         HL_TRY(status);
         way->piece = piece;
     }
     for (uint32_t part = 0; part < state->count; part++) {
-        HL_TRY(end_crossing(job, &state->parts[part].crossings[worker->number]));
+        HL_TRY(end_crossing(request, &state->parts[part].crossings[worker->number]));
     }
     return HALO_OK;
 }
 
-static halo_status move_pieces(transfer *job, halo_context *context)
+static halo_status move_pieces(hl_host_request *request, halo_context *context)
 {
-    HL_TRY(hl_open_host_state(context, &job->state));
     HL_TRY(hl_note_outcome(context, hl_enter_parts(context, NULL)));
-    const uint32_t workers = hl_worker_count(&job->request);
-    for (size_t i = 0; i < job->request.pieces.count; i++) {
-        HL_TRY(make_room(job, &job->request.pieces.items[i], i % workers));
+    const uint32_t workers = hl_worker_count(request);
+    for (size_t i = 0; i < request->pieces.count; i++) {
+        HL_TRY(make_room(request, &request->pieces.items[i], i % workers));
     }
     const int64_t start = hl_nanoseconds();
-    const halo_status status = hl_run_workers(&job->request, move_share, job);
+    const halo_status status = hl_run_workers(request, move_share, request);
     /* After a failure, a command may still be using the caller's array. */
     for (uint32_t i = 0; status != HALO_OK && i < context->local_count; i++) {
         hl_queue_settle(&context->parts[i].compute);
@@ -163,16 +128,16 @@ static halo_status serve(halo_field *field, uint32_t part, const halo_slice *sli
 {
     HL_REQUIRE_POINTER(field);
     HL_REQUIRE_POINTER(values);
-    transfer job;
-    halo_status status = hl_host_request_init(&job.request, field, part, slice, writes);
-    job.request.values = values;
-    status = status == HALO_OK ? move_pieces(&job, field->grid->context) : status;
+    hl_host_request request;
+    halo_status status = hl_host_request_init(&request, field, part, slice, writes);
+    request.values = values;
+    status = status == HALO_OK ? move_pieces(&request, field->grid->context) : status;
     if (status == HALO_OK && writes) {
         /* Ghosts over a gap, which one part alone is given, may lie on any side. */
         const hl_box anywhere = hl_everywhere();
-        hl_note_host_write(field, part == HL_OWNERS ? &job.request.box : &anywhere);
+        hl_note_host_write(field, part == HL_OWNERS ? &request.box : &anywhere);
     }
-    free(job.request.pieces.items);
+    free(request.pieces.items);
     return status;
 }
 

@@ -36,8 +36,9 @@ halo_status hl_piece_kernel_init(hl_kernel *kernel, hl_part *part)
 }
 
 halo_status hl_piece_launch(const hl_host_request *request, const hl_host_piece *piece,
-                            hl_kernel *kernel, cl_mem scratch, cl_event *done)
+                            cl_mem scratch, cl_event *done)
 {
+    hl_kernel *kernel = &request->state->parts[piece->part->local].kernel;
     const int field_side = request->writes ? TARGET : SOURCE;
     const int scratch_side = request->writes ? SOURCE : TARGET;
     /* Whichever way the piece goes, the loops follow the field's order. */

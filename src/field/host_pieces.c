@@ -1,6 +1,7 @@
-#include "field/host_pieces.h"
-
+/* Reading a request, and cutting it into pieces. */
 #include "base/sized.h"
+#include "context/processes.h"
+#include "field/host_io.h"
 
 /* The piece with these indices in the caller's array. The part's (0, 0, 0) is `origin`. */
 static hl_host_piece piece_at(const hl_host_request *request, hl_part *part, const hl_box *indices,
@@ -189,10 +190,39 @@ static halo_status describe_array(hl_host_request *request, const int64_t *given
     return HALO_OK;
 }
 
+static void free_state(void *argument)
+{
+    hl_host_state *state = argument;
+    for (hl_host_part *room = state->parts; room < state->parts + state->count; room++) {
+        hl_kernel_free(&room->kernel);
+        hl_buffer_release(&room->scratch);
+        for (int worker = 0; worker < HL_MOST_WORKERS; worker++) {
+            hl_event_release(&room->crossings[worker].done);
+            hl_pinned_free(&room->crossings[worker].pinned);
+        }
+    }
+    pthread_mutex_destroy(&state->queues);
+    pthread_mutex_destroy(&state->pacing);
+}
+
+static halo_status open_state(halo_context *context, hl_host_state **state)
+{
+    HL_TRY(hl_require_usable(context));
+    HL_TRY(hl_send_outboxes(context));
+    const size_t size = sizeof **state + context->local_count * sizeof(hl_host_part);
+    *state = hl_attached(context, size, free_state);
+    if (*state != NULL && (*state)->count == 0) {
+        (*state)->count = context->local_count;
+        pthread_mutex_init(&(*state)->queues, NULL);
+        pthread_mutex_init(&(*state)->pacing, NULL);
+    }
+    return *state != NULL ? HALO_OK : HALO_ERROR_MEMORY;
+}
+
 halo_status hl_host_request_init(hl_host_request *request, const halo_field *field, uint32_t part,
                                  const halo_slice *slice, bool writes)
 {
-    const halo_context *context = field->grid->context;
+    halo_context *context = field->grid->context;
     const hl_partition *partition = &field->grid->partition;
     const hl_box points = hl_partition_points(partition, field->staggered);
     *request = (hl_host_request){field, writes, .box = points};
@@ -215,7 +245,7 @@ halo_status hl_host_request_init(hl_host_request *request, const halo_field *fie
             HL_TRY(add_pieces(request, next, &stored, field->layouts[next->local].origin));
         }
     }
-    return HALO_OK;
+    return open_state(context, &request->state);
 }
 
 bool hl_piece_is_packed(const hl_host_piece *piece, const int64_t stride[HL_DIMENSIONS])

@@ -24,7 +24,7 @@ typedef struct {
     bool is_paced;
     hl_pinned pinned;
     cl_event gathered, arrived;
-} route;
+} passage;
 
 typedef struct {
     size_t first, end;
@@ -33,8 +33,7 @@ typedef struct {
 struct halo_snapshot {
     halo_field *field;
     hl_host_request request;
-    hl_host_state *state;
-    route *routes;       /* per piece */
+    passage *passages;   /* per piece */
     halo_piece *pieces;  /* as the caller sees them */
     HL_LIST(span) paced; /* the pieces of each part that has any */
     halo_snapshot_info info;
@@ -70,24 +69,24 @@ static halo_status place_scratch(halo_snapshot *snapshot, size_t first, size_t e
 {
     const hl_host_piece *pieces = snapshot->request.pieces.items;
     hl_part *part = pieces[first].part;
-    route *routes = snapshot->routes;
+    passage *passages = snapshot->passages;
     uint64_t used = 0;
     for (size_t i = first; i < end; i++) {
         used = pieces[i].bytes > used ? pieces[i].bytes : used;
     }
-    if (claim_buffer(part, used, HL_ON_DEVICE, &routes[first].scratch) != HALO_OK) {
-        return claim_buffer(part, used, HL_ON_HOST, &routes[first].scratch);
+    if (claim_buffer(part, used, HL_ON_DEVICE, &passages[first].scratch) != HALO_OK) {
+        return claim_buffer(part, used, HL_ON_HOST, &passages[first].scratch);
     }
     size_t own = end;
     bool is_full = false;
     while (!is_full && own - 1 > first && used + pieces[own - 1].bytes <= limit) {
         is_full = claim_buffer(part, pieces[own - 1].bytes, HL_ON_DEVICE,
-                               &routes[own - 1].scratch) != HALO_OK;
+                               &passages[own - 1].scratch) != HALO_OK;
         used += is_full ? 0 : pieces[--own].bytes;
     }
     /* Leave half of what a full device had to spare, since its driver needs some too. */
     for (const size_t kept = own + (is_full ? (end - own + 1) / 2 : 0); own < kept; own++) {
-        hl_buffer_release(&routes[own].scratch);
+        hl_buffer_release(&passages[own].scratch);
         used -= pieces[own].bytes;
     }
     snapshot->info.device_bytes += used;
@@ -96,18 +95,18 @@ static halo_status place_scratch(halo_snapshot *snapshot, size_t first, size_t e
 
 static halo_status choose_paced(halo_snapshot *snapshot, size_t first, size_t end)
 {
-    route *routes = snapshot->routes;
+    passage *passages = snapshot->passages;
     size_t paced = first;
     for (size_t i = first; i < end; i++) {
-        if (routes[i].scratch == NULL) {
-            routes[i].scratch = routes[i - 1].scratch;
-            routes[i].shares_scratch = true;
+        if (passages[i].scratch == NULL) {
+            passages[i].scratch = passages[i - 1].scratch;
+            passages[i].shares_scratch = true;
         }
-        paced = routes[i].shares_scratch || end == first + 1 ? i + 1 : paced;
+        paced = passages[i].shares_scratch || end == first + 1 ? i + 1 : paced;
     }
     for (size_t i = paced; i < end; i++) {
-        routes[i].is_paced = true;
-        routes[i].shares_event = i + 1 < end && (i - paced) % PIECES_PER_EVENT != 0;
+        passages[i].is_paced = true;
+        passages[i].shares_event = i + 1 < end && (i - paced) % PIECES_PER_EVENT != 0;
     }
     return paced < end ? HL_PUSH(snapshot->paced, (span){paced, end}) : HALO_OK;
 }
@@ -120,9 +119,9 @@ static halo_status prepare_part(halo_snapshot *snapshot, size_t first, size_t en
         hl_queue_free(&part->snapshots);
         HL_TRY(hl_queue_init(&part->snapshots, part, HL_DOWNLOAD, NULL, false));
     }
-    HL_TRY(hl_piece_kernel_init(&snapshot->state->parts[part->local].kernel, part));
+    HL_TRY(hl_piece_kernel_init(&snapshot->request.state->parts[part->local].kernel, part));
     for (size_t i = first; i < end; i++) {
-        hl_pinned *pinned = &snapshot->routes[i].pinned;
+        hl_pinned *pinned = &snapshot->passages[i].pinned;
         HL_TRY(hl_pinned_create(pinned, part, pieces[i].bytes, HL_ON_HOST));
         snapshot->pieces[i] = (halo_piece){hl_box_export(&pieces[i].box), pinned->memory};
         snapshot->info.host_bytes += pieces[i].bytes;
@@ -136,11 +135,10 @@ static halo_status prepare(halo_snapshot *snapshot, uint32_t part, const halo_sn
     halo_slice slice = {sizeof slice, .box = desc->box};
     memcpy(slice.stride, desc->stride, sizeof slice.stride);
     HL_TRY(hl_host_request_init(&snapshot->request, snapshot->field, part, &slice, false));
-    HL_TRY(hl_open_host_state(snapshot->field->grid->context, &snapshot->state));
     const hl_host_piece *pieces = snapshot->request.pieces.items;
     const size_t count = snapshot->request.pieces.count;
     HL_TRY(HL_NEW(snapshot->pieces, count));
-    HL_TRY(HL_NEW(snapshot->routes, count));
+    HL_TRY(HL_NEW(snapshot->passages, count));
     snapshot->info = (halo_snapshot_info){.pieces = snapshot->pieces, .piece_count = count};
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && pieces[end].part == pieces[first].part) {
@@ -184,7 +182,7 @@ void halo_snapshot_destroy(halo_snapshot *snapshot)
         pthread_join(snapshot->pacer.thread, NULL);
     }
     for (size_t i = 0; i < snapshot->info.piece_count; i++) {
-        route *way = &snapshot->routes[i];
+        passage *way = &snapshot->passages[i];
         if (snapshot->begun) {
             hl_queue_settle(&way->pinned.part->snapshots);
         }
@@ -196,7 +194,7 @@ void halo_snapshot_destroy(halo_snapshot *snapshot)
         }
     }
     free(snapshot->paced.items);
-    free(snapshot->routes);
+    free(snapshot->passages);
     free(snapshot->pieces);
     free(snapshot->request.pieces.items);
     halo_field_destroy(snapshot->field);
@@ -214,8 +212,8 @@ static halo_status enqueue_read(const halo_snapshot *snapshot, size_t index)
 {
     const hl_host_piece *piece = &snapshot->request.pieces.items[index];
     const hl_part *part = piece->part;
-    route *way = &snapshot->routes[index];
-    const route *awaited = way;
+    passage *way = &snapshot->passages[index];
+    const passage *awaited = way;
     while (awaited->shares_event) {
         awaited++;
     }
@@ -226,7 +224,7 @@ static halo_status enqueue_read(const halo_snapshot *snapshot, size_t index)
     return HL_CALL(&part->device, clFlush, part->snapshots.handle);
 }
 
-static halo_status await_read(const route *way)
+static halo_status await_read(const passage *way)
 {
     return HL_CALL(&way->pinned.part->device, clWaitForEvents, 1, &way->arrived);
 }
@@ -239,7 +237,7 @@ static halo_status make_paced_reads(const halo_snapshot *snapshot)
         HL_EACH (const span, paced, snapshot->paced) {
             const size_t next = paced->first + turn;
             if (turn > 0 && next <= paced->end) {
-                HL_TRY(await_read(&snapshot->routes[next - 1]));
+                HL_TRY(await_read(&snapshot->passages[next - 1]));
             }
             if (next < paced->end) {
                 HL_TRY(enqueue_read(snapshot, next));
@@ -253,9 +251,9 @@ static halo_status make_paced_reads(const halo_snapshot *snapshot)
 static halo_status pace(const hl_worker *worker)
 {
     const halo_snapshot *snapshot = worker->job;
-    pthread_mutex_lock(&snapshot->state->pacing);
+    pthread_mutex_lock(&snapshot->request.state->pacing);
     const halo_status status = make_paced_reads(snapshot);
-    pthread_mutex_unlock(&snapshot->state->pacing);
+    pthread_mutex_unlock(&snapshot->request.state->pacing);
     return status;
 }
 
@@ -264,12 +262,11 @@ static halo_status send_pieces(halo_snapshot *snapshot, halo_context *context)
     HL_TRY(hl_enter_parts(context, NULL));
     for (size_t i = 0; i < snapshot->info.piece_count; i++) {
         const hl_host_piece *piece = &snapshot->request.pieces.items[i];
-        route *way = &snapshot->routes[i];
+        passage *way = &snapshot->passages[i];
         if (way->shares_scratch) {
             HL_TRY(hl_queue_wait_for(&piece->part->compute, way[-1].arrived));
         }
-        HL_TRY(hl_piece_launch(&snapshot->request, piece,
-                               &snapshot->state->parts[piece->part->local].kernel, way->scratch,
+        HL_TRY(hl_piece_launch(&snapshot->request, piece, way->scratch,
                                way->shares_event ? NULL : &way->gathered));
         if (!way->is_paced) {
             HL_TRY(enqueue_read(snapshot, i));
@@ -296,8 +293,8 @@ static bool has_arrived(const halo_snapshot *snapshot)
 {
     cl_int state = snapshot->pacer.is_busy ? CL_RUNNING : CL_COMPLETE;
     for (size_t i = 0; i < snapshot->info.piece_count && state == CL_COMPLETE; i++) {
-        if (!snapshot->routes[i].is_paced) {
-            clGetEventInfo(snapshot->routes[i].arrived, CL_EVENT_COMMAND_EXECUTION_STATUS,
+        if (!snapshot->passages[i].is_paced) {
+            clGetEventInfo(snapshot->passages[i].arrived, CL_EVENT_COMMAND_EXECUTION_STATUS,
                            sizeof state, &state, NULL);
         }
     }
@@ -309,7 +306,7 @@ static halo_status copy_share(const hl_worker *worker)
     const halo_snapshot *snapshot = worker->job;
     const hl_host_request *request = &snapshot->request;
     for (size_t i = worker->number; i < request->pieces.count; i += worker->count) {
-        hl_piece_copy(request, &request->pieces.items[i], snapshot->routes[i].pinned.memory);
+        hl_piece_copy(request, &request->pieces.items[i], snapshot->passages[i].pinned.memory);
     }
     return HALO_OK;
 }
@@ -329,7 +326,7 @@ halo_status halo_snapshot_end(halo_snapshot *snapshot, void *values, bool *ended
     }
     HL_TRY(hl_worker_finish(&snapshot->pacer));
     for (size_t i = 0; i < snapshot->info.piece_count; i++) {
-        HL_TRY(await_read(&snapshot->routes[i]));
+        HL_TRY(await_read(&snapshot->passages[i]));
     }
     if (values != NULL) {
         snapshot->request.values = values;

@@ -4,6 +4,23 @@
 #include "base/sized.h"
 #include "base/system.h"
 
+static halo_status check_redistributed(const halo_field *from, const halo_field *to)
+{
+    const hl_partition *a = &from->grid->partition;
+    const hl_partition *b = &to->grid->partition;
+    HL_REQUIRE(memcmp(a->size, b->size, sizeof a->size) == 0 &&
+                   memcmp(a->periodic, b->periodic, sizeof a->periodic) == 0,
+               "\"%s\" cannot be copied to \"%s\": their grids differ in size or periodicity",
+               from->name, to->name);
+    HL_REQUIRE(from->type == to->type && from->element_size == to->element_size &&
+                   from->components == to->components &&
+                   memcmp(from->staggered, to->staggered, sizeof to->staggered) == 0,
+               "\"%s\" cannot be copied to \"%s\": their type, element size, components or "
+               "staggering differ",
+               from->name, to->name);
+    return HALO_OK;
+}
+
 static halo_status check_field_list(halo_field *const *fields, uint32_t count, bool redistribute)
 {
     HL_REQUIRE_LIMIT("fields", count, HALO_MAX_FIELDS);
@@ -20,7 +37,7 @@ static halo_status check_field_list(halo_field *const *fields, uint32_t count, b
                    fields[0]->name);
         HL_TRY(hl_require_unrepeated(fields, f));
         if (first > 0) {
-            HL_TRY(hl_check_redistributed(fields[f - first], fields[f]));
+            HL_TRY(check_redistributed(fields[f - first], fields[f]));
         }
     }
     return HALO_OK;

@@ -90,12 +90,6 @@ halo_status hl_plan_build_half(halo_plan **half, const halo_plan *whole, hl_plan
 /* Gives up a hold, and leaves a begun exchange to whoever began it. */
 void hl_plan_release(halo_plan *plan);
 
-/* Refuses a source and a destination that do not match. */
-halo_status hl_check_redistributed(const halo_field *from, const halo_field *to);
-
-/* Whether any source of a redistribution shares a buffer's bytes with any destination. */
-halo_status hl_find_in_place(halo_field *const *fields, uint32_t count, bool *in_place);
-
 /* Makes the channel and the parts' batches. `desc` is for explicit copies alone. */
 halo_status hl_compile_plan(halo_plan *plan, const halo_plan_desc *desc, uint64_t number);
 

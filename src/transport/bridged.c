@@ -7,7 +7,7 @@
  * Only the calling thread uses the bridge. A part's feeder enqueues its reads and writes. */
 #include "base/arithmetic.h"
 #include "base/system.h"
-#include "transport/staging.h"
+#include "transport/route.h"
 
 typedef struct {
     halo_message message;

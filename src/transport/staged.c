@@ -24,7 +24,7 @@
  * follows another message to the same part, whose sender leaves room for it. Once both are read,
  * the host copies it into that room. */
 #include "base/arithmetic.h"
-#include "transport/staging.h"
+#include "transport/route.h"
 
 /* Each piece costs the host two commands, and one thread may feed all the parts. So the more parts
  * there are, the larger a piece must be to pay for itself. */
