@@ -66,9 +66,9 @@ halo_status halo_context_create(halo_context **context, const halo_context_desc 
     if (status == HALO_OK) {
         status = hl_number_parts(made);
     }
+    status = HL_END_CREATE(context, made, NULL, status, NULL); /* the processes have agreed */
     if (status == HALO_OK) {
         hl_profile_start(made);
-        *context = made;
     } else if (made != NULL) {
         free_context(made);
     }

@@ -75,7 +75,7 @@ hl_box hl_open_sides(hl_box box, const hl_box *within, uint32_t sides)
 void hl_box_cell(const hl_box *box, uint64_t rank, int64_t cell[3])
 {
     HL_EACH_AXIS (axis) {
-        const uint64_t size = (uint64_t)(box->high[axis] - box->low[axis]);
+        const uint64_t size = (uint64_t)hl_max(hl_box_size(box, axis), 1);
         const uint64_t rest = rank < size ? 0 : rank / size; /* dividing is slow */
         cell[axis] = box->low[axis] + (int64_t)(rank - rest * size);
         rank = rest;
