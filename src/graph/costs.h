@@ -14,16 +14,18 @@ static const struct {
      * longer runs faster, which pays where rows are long enough to leave a wide interior. */
     int64_t cpu_x_shell_bytes, x_shell_bytes, thick_x_shell_bytes, long_row_bytes;
 
-    /* A kernel that packs needs more registers. Up to so many cells, that costs less than a launch.
-     */
-    uint64_t most_packing_cells;
-    /* A launch of its own unpacks faster, which makes up for it from a few rows' elements on. */
-    int64_t most_unpacked_elements;
+    /* Errands slow each work-group a little. Up to so many cells, that costs less than a launch. */
+    uint64_t most_errand_cells;
+    /* A group's share of a face normal to x is too small for the bus. So in host memory, more
+     * than this is left to the plan's own launch. */
+    int64_t most_scattered_values;
 
-    /* Fewer cells than the first cannot fill a GPU with tiles. From the second on a launch is worth
-     * a build of its own, with its strides as constants. */
+    /* Fewer cells than the first cannot fill a GPU with tiles. More are worth a build of their own,
+     * since only constant strides let loads be widened. From the second on, tiles are deeper. */
     uint64_t least_tiled_cells, large_cells;
-    int64_t light_cell_values, heavy_cell_values; /* that a kernel moves per cell */
+    /* That a kernel moves: up to the first for a row of a tile, the tile gets a second row. Beyond
+     * the second for one cell, there is no tile. */
+    uint64_t light_row_bytes, heavy_cell_bytes;
     int64_t least_summing_groups, most_repeats;
 } hl_costs = {.launch = 18000000,
               .trip = 60000000,
@@ -32,12 +34,12 @@ static const struct {
               .x_shell_bytes = 128,
               .thick_x_shell_bytes = 512,
               .long_row_bytes = 3072,
-              .most_packing_cells = 1 << 22,
-              .most_unpacked_elements = 6000,
+              .most_errand_cells = 1 << 24,
+              .most_scattered_values = 6000,
               .least_tiled_cells = 1 << 18,
               .large_cells = 1 << 21,
-              .light_cell_values = 4,
-              .heavy_cell_values = 7,
+              .light_row_bytes = 64,
+              .heavy_cell_bytes = 56,
               .least_summing_groups = 2048,
               .most_repeats = 16};
 

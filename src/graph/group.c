@@ -1,6 +1,7 @@
 #include "graph/group.h"
 
 #include "graph/costs.h"
+#include "graph/node.h"
 
 enum {
     MOST_MEMBERS = 8,
@@ -9,22 +10,9 @@ enum {
     FIELD_PARAMETER_BYTES = 72
 };
 
-/* The values that it loads and stores for a cell. */
-static int64_t count_values(const hl_stage *group)
-{
-    int64_t values = 0;
-    HL_EACH (const hl_use, use, group->uses) {
-        if (use->field != NULL) {
-            values +=
-                ((int64_t)use->reads + (use->writes >= HL_DECLARED_WRITE)) * use->field->components;
-        }
-    }
-    return values;
-}
-
 static bool is_heavy(const hl_stage *group)
 {
-    return count_values(group) > hl_costs.heavy_cell_values;
+    return hl_kernel_bytes(group, 1) > hl_costs.heavy_cell_bytes;
 }
 
 /* On a CPU a build takes long and a launch does not, so a small block shares the user's build. A
@@ -134,6 +122,8 @@ static halo_status add_member(hl_stage *group, hl_stage *member)
     HL_TRY(HL_PUSH(group->members, member));
     group->name = group->own_name.items;
     group->facts.radius = hl_max(group->facts.radius, member->facts.radius);
+    group->facts.stays_kernel |= member->facts.stays_kernel;
+    group->facts.branches |= member->facts.branches;
     group->facts.contributes |= member->facts.contributes;
     HL_EACH (const hl_use, use, member->uses) {
         const size_t index = hl_use_in_group(group, use);
@@ -142,8 +132,9 @@ static halo_status add_member(hl_stage *group, hl_stage *member)
             continue;
         }
         hl_use *merged = &group->uses.items[index];
+        /* What an earlier member has just written is still in a register. */
+        merged->reads |= use->reads && merged->writes < HL_DECLARED_WRITE;
         merged->writes = (hl_writing)hl_max(merged->writes, use->writes);
-        merged->reads |= use->reads;
         merged->reads_around |= use->reads_around;
         merged->covered |= use->covered;
         merged->offsets.known |= use->offsets.known;
@@ -155,8 +146,7 @@ static halo_status add_member(hl_stage *group, hl_stage *member)
     return HALO_OK;
 }
 
-/* Four floats or two doubles along x make one load, if every field has them side by side. But
- * compilers do not widen the loads of a field that is updated in place, and two then do better. */
+/* Four floats or two doubles along x make one load, if every field has them side by side. */
 static int64_t cells_per_load(const hl_stage *group)
 {
     int64_t cells = 4;
@@ -164,7 +154,6 @@ static int64_t cells_per_load(const hl_stage *group)
         if (use->field != NULL && &use->field->grid->partition == group->partition) {
             const int64_t stride = hl_max(use->field->layouts[0].stride[0], 1);
             cells = hl_min(cells, hl_max(HL_WIDEST_WORD / (stride * use->field->element_size), 1));
-            cells = hl_min(cells, use->reads && use->writes ? 2 : 4);
         }
     }
     return hl_floor_power_of_two(cells);
@@ -179,9 +168,9 @@ static void choose_tile(const hl_stage *group, hl_tiling tiling, int64_t tile[3]
     if (tiling == HL_ONE_CELL || group->facts.cells < hl_costs.least_tiled_cells) {
         return;
     }
-    /* A tile along x is slow unless its loads are widened, which a single-device kernel's own
-     * indices and tests mostly prevent. A column needs no such luck. */
-    const bool starts_in_columns = group->facts.is_single && !is_heavy(group);
+    /* A tile along x is slow unless its loads are widened, which a single-device kernel's tests for
+     * the edges prevent. A column needs no such luck. */
+    const bool starts_in_columns = group->facts.branches && !is_heavy(group);
     if (tiling == (starts_in_columns ? HL_BY_RULE : HL_OTHER_AXIS)) {
         tile[slowest] = is_heavy(group) ? 2 : 4;
         return;
@@ -190,7 +179,8 @@ static void choose_tile(const hl_stage *group, hl_tiling tiling, int64_t tile[3]
         tile[0] = cells_per_load(group);
     }
     if (slowest > 0 && !is_heavy(group) && group->facts.cells >= hl_costs.large_cells) {
-        const bool is_light = count_values(group) <= hl_costs.light_cell_values && !has_own_tile;
+        const bool is_light =
+            hl_kernel_bytes(group, (uint64_t)tile[0]) <= hl_costs.light_row_bytes && !has_own_tile;
         tile[slowest] = is_light != (tiling == HL_OTHER_DEPTH) ? 2 : 1;
     }
 }
@@ -215,13 +205,14 @@ static void shape_group(hl_stage *group, const hl_step *step, hl_tiling tiling)
     } else if (is_free && step->on_gpus) {
         choose_tile(group, hl_is_worth_tuning(step, group) ? tiling : HL_BY_RULE, chosen.tile);
     }
-    const bool in_registers = is_free && step->sums_in_registers && gains_by_registers(group) &&
+    const bool in_registers = is_free && step->sums_in_registers && !group->facts.stays_kernel &&
+                              gains_by_registers(group) &&
                               (step->on_gpus || tiling == HL_GIVEN_TILE);
     for (uint32_t part = 0; part < step->part_count; part++) {
         hl_shape *shape = &group->facts.shapes[part];
         memcpy(shape->tile, chosen.tile, sizeof shape->tile);
         shape->generated = chosen.generated;
-        shape->has_constants = group->facts.cells >= hl_costs.large_cells;
+        shape->has_constants = group->facts.cells >= hl_costs.least_tiled_cells;
         shape->in_registers = in_registers;
     }
 }

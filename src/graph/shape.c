@@ -3,8 +3,7 @@
 #include "graph/costs.h"
 
 enum {
-    WIDEST_GROUP = 32,
-    NARROWEST_GROUP = 8
+    WIDEST_GROUP = 32
 };
 
 bool hl_is_long_row(const hl_shape *shape, int64_t cells)
@@ -89,7 +88,7 @@ hl_box hl_fit_interior(const hl_shape *shape, const hl_box *whole, const hl_box 
 static void fit_gpu_group(const int64_t items[3], int64_t budget, int64_t group[3])
 {
     int64_t width = hl_min(WIDEST_GROUP, budget);
-    while (width > NARROWEST_GROUP && 8 * (hl_round_up(items[0], width) - items[0]) > items[0]) {
+    while (width > HL_NARROWEST_GROUP && 8 * (hl_round_up(items[0], width) - items[0]) > items[0]) {
         width /= 2;
     }
     const int64_t rows = budget / hl_min(width, hl_ceil_power_of_two(items[0]));
@@ -104,7 +103,7 @@ static void fit_cpu_group(const hl_shape *shape, int64_t row_items, bool jumps, 
                           int64_t group[3])
 {
     const int64_t pieces = hl_max(hl_ceil_divide(row_items, budget), jumps ? 2 : 1);
-    group[0] = hl_min(hl_round_up(hl_ceil_divide(row_items, pieces), NARROWEST_GROUP), budget);
+    group[0] = hl_min(hl_round_up(hl_ceil_divide(row_items, pieces), HL_NARROWEST_GROUP), budget);
     group[1] = shape->dimensions == 1 ? 1 : budget / group[0];
     group[2] = 1;
 }
@@ -119,6 +118,9 @@ static void choose_group(const hl_shape *shape, const int64_t items[3], bool jum
         fit_cpu_group(shape, items[0], jumps, budget, group);
     } else {
         fit_gpu_group(items, budget, group);
+    }
+    if (shape->in_pieces) {
+        group[2] = budget / group[0] / group[1];
     }
 }
 
@@ -161,7 +163,7 @@ static hl_launch cover(const hl_shape *shape, const hl_partition *partition, con
     HL_EACH_AXIS (axis) {
         /* Rows of work-items start on aligned cells, even where the box does not. */
         const int64_t alignment = unit_along(shape, axis) *
-                                  (axis == 0 && shape->work_group[0] == 0 ? NARROWEST_GROUP : 1);
+                                  (axis == 0 && shape->work_group[0] == 0 ? HL_NARROWEST_GROUP : 1);
         hl_launch_axis *along = &launch.argument.axes[axis];
         *along = hl_launch_along(partition, block, box, skipped, axis);
         along->origin = hl_round_down(box->low[axis], alignment);
@@ -187,17 +189,57 @@ static hl_launch cover(const hl_shape *shape, const hl_partition *partition, con
     return launch;
 }
 
+static hl_launch cover_in_pieces(const hl_shape *shape, const hl_partition *partition,
+                                 const hl_box *block, const hl_cells *cells)
+{
+    hl_box rest = cells->box;
+    hl_box hole = cells->hole;
+    if (hl_box_volume(&hole) == 0) {
+        /* The first piece then takes all. */
+        hole = rest;
+        hole.low[2] = hole.high[2];
+    }
+    hl_launch launch = {.global = {0, 1, 1}, .local = {1, 1, 1}};
+    uint32_t groups = 0;
+    for (int p = 0; p < 6; p++) {
+        const int axis = 2 - p / 2;
+        hl_box box = rest;
+        if (p % 2 == 0) {
+            rest.low[axis] = box.high[axis] = hole.low[axis];
+        } else {
+            rest.high[axis] = box.low[axis] = hole.high[axis];
+        }
+        launch.argument.axes[axis] = hl_launch_along(partition, block, &cells->box, &hole, axis);
+        launch.pieces[p].first_group = groups;
+        if (hl_box_volume(&box) > 0) {
+            const hl_launch own = cover(shape, partition, block, &box, &(hl_box){0});
+            const uint32_t *counts = own.argument.groups;
+            launch.pieces[p] = (hl_piece){groups,
+                                          {counts[0], counts[1]},
+                                          (uint8_t)hl_log2(own.local[0]),
+                                          (uint8_t)hl_log2(own.local[1]),
+                                          (uint16_t)own.argument.repeats};
+            groups += counts[0] * counts[1] * (uint32_t)(own.global[2] / own.local[2]);
+            launch.local[0] = own.local[0] * own.local[1] * own.local[2];
+        }
+    }
+    launch.global[0] = groups * launch.local[0];
+    return launch;
+}
+
 size_t hl_shape_launches(const hl_shape *shape, const hl_partition *partition, const hl_box *block,
                          const hl_cells *cells, hl_launch launches[3])
 {
     const hl_box *hole = &cells->hole;
     hl_box rest = cells->box;
     size_t count = 0;
-    if (hl_box_volume(hole) == 0) {
-        if (hl_box_volume(&rest) > 0) {
-            launches[count++] = cover(shape, partition, block, &rest, &(hl_box){0});
-        }
-        return count;
+    if (hl_box_volume(&rest) == 0) {
+        return 0;
+    }
+    if (shape->in_pieces || hl_box_volume(hole) == 0) {
+        *launches = shape->in_pieces ? cover_in_pieces(shape, partition, block, cells)
+                                     : cover(shape, partition, block, &rest, &(hl_box){0});
+        return 1;
     }
     /* The two slabs on opposite sides of the hole share a launch. Whole planes come off first,
      * then whole rows, so that the slow slabs normal to x stay as small as they can. */

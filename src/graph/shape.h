@@ -4,9 +4,9 @@
 
 #include "geometry/partition.h"
 
-/* The most work-items in a group that the library shapes. */
 enum {
-    HL_GROUP_ITEMS = 256
+    HL_GROUP_ITEMS = 256,  /* the most in a group that the library shapes */
+    HL_NARROWEST_GROUP = 8 /* rows of work-items start on multiples of this */
 };
 
 /* All that decides how one kernel is launched on one part. */
@@ -26,11 +26,14 @@ typedef struct {
     int64_t tile[3];    /* the calls per work-item; 0 stands for 1 */
     bool has_constants; /* its strides are written into it */
     bool in_registers;  /* it gathers contributions, and a work-group deposits them once */
+
+    bool in_pieces; /* a launcher's: see kernel/pieces.cl */
 } hl_shape;
 
 static inline bool hl_is_tiled(const hl_shape *shape)
 {
-    return shape->in_registers || shape->tile[0] * shape->tile[1] * shape->tile[2] > 1;
+    return shape->in_registers || shape->in_pieces ||
+           shape->tile[0] * shape->tile[1] * shape->tile[2] > 1;
 }
 
 /* These two mirror halo_launch in prelude.cl. */
@@ -49,8 +52,16 @@ typedef struct {
 
 #define HL_PLAIN_LAUNCH_BYTES offsetof(hl_launch_argument, room_for_cell)
 
+/* Mirrors halo_piece_ in pieces.cl. */
+typedef struct {
+    uint32_t first_group, groups[2];
+    uint8_t width_bits, height_bits;
+    uint16_t repeats;
+} hl_piece;
+
 typedef struct {
     hl_launch_argument argument;
+    hl_piece pieces[6];
     size_t global[3], local[3];
 } hl_launch;
 
@@ -62,8 +73,8 @@ int64_t hl_cut_above(const hl_shape *shape, int axis, int64_t cell, int64_t spac
 /* Shrinks `interior`, a box within `whole`, so that the shell around it suits the kernel. */
 hl_box hl_fit_interior(const hl_shape *shape, const hl_box *whole, const hl_box *interior);
 
-/* Covers the cells with at most one launch per axis, and returns how many it took. A hole must
- * come from hl_fit_interior. The boxes count from the first cell of `block`. */
+/* Covers the cells with one launch in pieces, or at most one per axis, and returns how many. A hole
+ * must come from hl_fit_interior. The boxes count from the first cell of `block`. */
 size_t hl_shape_launches(const hl_shape *shape, const hl_partition *partition, const hl_box *block,
                          const hl_cells *cells, hl_launch launches[3]);
 

@@ -23,6 +23,7 @@ typedef struct {
     halo_reduction *reduction;
     const cl_mem *memory; /* per local part, unless it is a field */
     bool is_table;
+    bool is_read;    /* for a reduction: a kernel takes its result */
     uint32_t holds;  /* the buffer that it has after the swaps so far */
     uint32_t holder; /* the operand that has its buffer by then */
     uint32_t family; /* the first of the operands that swaps connect it with */
@@ -117,7 +118,10 @@ typedef struct {
     hl_freedom freedom;
     bool keeps_to_its_cells; /* each work-item writes its own, and none behind a wall */
     bool needs_entry;        /* it cannot run as it is, say for want of a test of `cell.count` */
-    bool is_single;   /* a single-device kernel, which takes a build of its own in any case */
+    bool is_single;    /* a single-device kernel, which takes a build of its own in any case */
+    bool stays_kernel; /* when a generated one calls it, so it takes no pointer to a register */
+    bool
+        branches; /* it is a single-device kernel, and may take other paths in neighbouring cells */
     uint64_t program; /* the same for kernels of one form, source and options */
     size_t value_bytes;
 } hl_kernel_facts;

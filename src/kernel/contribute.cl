@@ -1,5 +1,6 @@
 /* How a user's kernel contributes to a reduction. It follows tally.cl, and with HALO_IN_REGISTERS_
- * accumulator.cl. The three types differ so that a kernel cannot take one kind for another. */
+ * accumulator.cl. The three types differ so that a kernel cannot take one kind for another.
+ * The tally is NULL in the rim of deep halos, and in a step whose result nobody can read. */
 #if HALO_IN_REGISTERS_
 /* A contribution only joins a queue, so that a tile's code has no branch and its loads can all be
  * in flight at once. The queue is added up after the tile. If it overflows before, its oldest
@@ -8,6 +9,7 @@ typedef struct {
     halo_accumulator_ sum;
     double queue[HALO_QUEUE_];
     local ulong *tally;
+    bool counts;
 } halo_sum_;
 
 /* The greatest keys so far. */
@@ -31,32 +33,35 @@ HALO_INLINE_ void halo_enqueue_(halo_sum to, const double value)
         to->queue[HALO_QUEUE_ - 1 - k] = to->queue[HALO_QUEUE_ - 2 - k];
     }
     to->queue[0] = value;
-    if (oldest != 0) {
+    if (oldest != 0 && to->counts) {
         halo_accumulate_(&to->sum, to->tally, &oldest, 1);
     }
 }
 
 HALO_INLINE_ void halo_settle_(halo_sum to)
 {
-    halo_accumulate_(&to->sum, to->tally, to->queue, HALO_QUEUE_);
+    if (to->counts) {
+        halo_accumulate_(&to->sum, to->tally, to->queue, HALO_QUEUE_);
+    }
     HALO_EACH_ (k, HALO_QUEUE_) {
         to->queue[k] = 0;
     }
 }
 
-HALO_INLINE_ halo_sum_ halo_open_sum_(local ulong *tally)
+HALO_INLINE_ halo_sum_ halo_open_sum_(local ulong *own, global void *tally)
 {
-    const halo_sum_ empty = {{{0}}, {0}, tally};
-    halo_open_group_(tally);
+    const halo_sum_ empty = {{{0}}, {0}, own, tally != 0};
+    halo_open_group_(own);
     return empty;
 }
 
-/* `tally` is NULL in the rim of deep halos. */
 HALO_INLINE_ void halo_close_sum_(halo_sum of, local halo_accumulator_ *shared, global void *tally)
 {
     const uint slot = halo_group_() % (HALO_FEW_SHEETS_ * HALO_SHEET_SLOTS_);
-    global ulong *rows = tally != 0 ? halo_word_(tally, slot, 0) : 0;
-    halo_close_group_(&of->sum, of->tally, shared, rows, HALO_SHEET_SLOTS_);
+    global ulong *rows = of->counts ? halo_word_(tally, slot, 0) : 0;
+    if (of->counts || !HALO_SKIPS_BARRIERS_) {
+        halo_close_group_(&of->sum, of->tally, shared, rows, HALO_SHEET_SLOTS_);
+    }
 }
 
 #ifndef HALO_WIDE_ATOMICS_
@@ -104,7 +109,7 @@ typedef global halo_max_ *halo_max;
 #define HALO_RAISE_DOUBLE_(to, key) halo_raise_double_(&to->word, key)
 #endif
 
-/* `to` is NULL in the rim of deep halos. A minimum is the maximum of the negated values. */
+/* A minimum is the maximum of the negated values. */
 #define HALO_CONTRIBUTE_(kind, type, action)                                                       \
     static inline __attribute__((overloadable, always_inline)) void halo_contribute(               \
         kind to, const type value)                                                                 \

@@ -13,11 +13,11 @@
  *
  * Pointers are declared as `uint4 *` since that tells a compiler that they are aligned. */
 #include "entry.cl.h"
+#include "errand.cl.h"
 #include "graph/group.h"
 #include "kernel/launcher.h"
 #include "kernel/single.h"
-#include "pack_tile.cl.h"
-#include "unpack_group.cl.h"
+#include "pieces.cl.h"
 
 typedef struct {
     hl_launcher *launcher;
@@ -138,12 +138,11 @@ static halo_status write_buffer_parameter(const writer *out, size_t index)
 static halo_status write_errand_parameters(const writer *out, hl_errand errand)
 {
     const hl_node *exchange = out->launcher->exchanges[errand];
-    const hl_pack_table *table = &out->launcher->parts[out->part].tables[errand];
-    WRITE(out, ",\n    int8 halo_untouched%d, constant halo_move_ *halo_table%d", errand, errand);
+    const hl_errand_table *table = &out->launcher->parts[out->part].tables[errand];
+    WRITE(out, ",\n    int8 halo_untouched%d", errand);
     HL_TRY(bind(out, (hl_binding){errand == HL_UNPACKING ? HL_UNPACKED : HL_VALUE, sizeof(cl_int8),
                                   .address = &table->untouched}));
-    HL_TRY(bind_value(out, &table->table, sizeof(cl_mem)));
-    for (size_t p = 0; p < HL_PACK_BUFFERS; p++) {
+    for (size_t p = 0; p < (size_t)hl_size_of_errand(exchange, errand).buffers; p++) {
         if (use_of_exchanged(out, errand, p) < out->group->uses.count) {
             continue;
         }
@@ -161,41 +160,60 @@ static halo_status write_errand_parameters(const writer *out, hl_errand errand)
     return HALO_OK;
 }
 
-/* Ends a call of halo_pack_ or halo_unpack_. */
-static halo_status write_errand_arguments(const writer *out, hl_errand errand)
+static halo_status write_listing(const writer *out, hl_errand errand)
 {
-    WRITE(out, "halo_untouched%d, halo_table%d", errand, errand);
+    const hl_node *exchange = out->launcher->exchanges[errand];
+    if (exchange == NULL) {
+        return HALO_OK;
+    }
+    const hl_errand_size size = hl_size_of_errand(exchange, errand);
+    const hl_node *before = errand == HL_PACKING ? out->launcher->exchanges[HL_UNPACKING] : NULL;
+    const hl_surroundings near = hl_surroundings_of(out->step, out->group, exchange->stage);
+    const int64_t vectors[][3] = {{near.scale[0].above, near.scale[1].above, near.scale[2].above},
+                                  {near.scale[0].below, near.scale[1].below, near.scale[2].below},
+                                  {near.reach[0], near.reach[1], near.reach[2]}};
+    WRITE(out, "    local halo_move_ halo_moves%d[%" PRId64 "];\n", errand, size.moves);
+    WRITE(out, "    const int halo_count%d = halo_list_moves_(halo_here, halo_me, %d", errand,
+          errand == HL_UNPACKING);
+    for (size_t v = 0; v < HL_COUNT(vectors); v++) {
+        WRITE(out, ", (int3)(%" PRId64 ", %" PRId64 ", %" PRId64 ")", vectors[v][0], vectors[v][1],
+              vectors[v][2]);
+    }
+    WRITE(out, ", halo_untouched%d, halo_table + %" PRId64 ", halo_moves%d);\n", errand,
+          hl_size_of_errand(before, HL_UNPACKING).moves, errand);
+    return HALO_OK;
+}
+
+static halo_status write_moving(const writer *out, hl_errand errand)
+{
+    const hl_errand_size size = hl_size_of_errand(out->launcher->exchanges[errand], errand);
+    if (size.moves == 0) {
+        return HALO_OK;
+    }
+    WRITE(out, "    halo_make_moves_(%d, halo_moves%d, halo_count%d", errand == HL_UNPACKING,
+          errand, errand);
     for (size_t p = 0; p < HL_PACK_BUFFERS; p++) {
         const size_t use = use_of_exchanged(out, errand, p);
         if (use < out->group->uses.count) {
             WRITE(out, ", (global void *)halo_b%zu", use);
-        } else {
+        } else if (p < (size_t)size.buffers) {
             WRITE(out, ", (global void *)halo_p%d_%zu", errand, p);
+        } else {
+            WRITE(out, ", 0");
         }
     }
     WRITE(out, ");\n");
     return HALO_OK;
 }
 
-static halo_status write_unpacking(const writer *out)
-{
-    const hl_surroundings near =
-        hl_surroundings_of(out->step, out->group, out->launcher->exchanges[HL_UNPACKING]->stage);
-    const int64_t vectors[][3] = {{near.scale[0].above, near.scale[1].above, near.scale[2].above},
-                                  {near.scale[0].below, near.scale[1].below, near.scale[2].below},
-                                  {near.reach[0], near.reach[1], near.reach[2]}};
-    WRITE(out, "    halo_unpack_(halo_here, ");
-    for (size_t v = 0; v < HL_COUNT(vectors); v++) {
-        WRITE(out, "(int3)(%" PRId64 ", %" PRId64 ", %" PRId64 "), ", vectors[v][0], vectors[v][1],
-              vectors[v][2]);
-    }
-    return write_errand_arguments(out, HL_UNPACKING);
-}
-
 static halo_status write_parameters(const writer *out)
 {
     WRITE(out, "__kernel void " HL_ENTRY_NAME "(const halo_launch halo_given");
     HL_TRY(bind_value(out, NULL, sizeof(hl_launch_argument)));
+    if (out->launcher->in_pieces) {
+        WRITE(out, ", const halo_pieces_ halo_pieces");
+        HL_TRY(bind_value(out, NULL, sizeof(hl_piece[6])));
+    }
     for (size_t u = 0; u < out->group->uses.count; u++) {
         HL_TRY(write_buffer_parameter(out, u));
     }
@@ -214,6 +232,11 @@ static halo_status write_parameters(const writer *out)
             HL_TRY(write_errand_parameters(out, errand));
         }
     }
+    const cl_mem *moves = &out->launcher->parts[out->part].moves;
+    if (*moves != NULL) {
+        WRITE(out, ",\n    global const halo_move_ *restrict halo_table");
+        HL_TRY(bind_value(out, moves, sizeof *moves));
+    }
     if (out->group->facts.points != NULL) {
         WRITE(out, ",\n    global const halo_point_ *halo_points");
         HL_TRY(
@@ -221,7 +244,10 @@ static halo_status write_parameters(const writer *out)
     }
     /* NVIDIA's compiler moves a parameter that is changed to the stack, which is ten times slower.
      */
-    WRITE(out, ")\n{\n    halo_launch halo_here = halo_given;\n");
+    WRITE(out,
+          ")\n{\n    halo_launch halo_here = halo_given;\n    const halo_item_ halo_me = %s;\n",
+          out->launcher->in_pieces ? "halo_enter_piece_(&halo_here, halo_pieces)"
+                                   : "halo_find_item_(halo_here)");
     return HALO_OK;
 }
 
@@ -248,8 +274,8 @@ static halo_status write_set_up(const writer *out, size_t index)
     } else if (in_registers(out, use) && use->contributes == HALO_OP_SUM) {
         WRITE(out,
               "    local ulong halo_t%zu[HALO_ROWS_];\n"
-              "    halo_sum_ halo_r%zu = halo_open_sum_(halo_t%zu);\n",
-              index, index, index);
+              "    halo_sum_ halo_r%zu = halo_open_sum_(halo_t%zu, halo_b%zu);\n",
+              index, index, index, index);
     } else if (in_registers(out, use)) {
         WRITE(out, "    halo_%s_ halo_r%zu = {0, 0};\n",
               use->contributes == HALO_OP_MIN ? "min" : "max", index);
@@ -322,11 +348,7 @@ static halo_status write_after_tile(const writer *out)
             WRITE(out, "        halo_settle_(&halo_r%zu);\n", u);
         }
     }
-    if (out->launcher->exchanges[HL_PACKING] == NULL) {
-        return HALO_OK;
-    }
-    WRITE(out, "        halo_pack_(halo_here, halo_tile, ");
-    return write_errand_arguments(out, HL_PACKING);
+    return HALO_OK;
 }
 
 static halo_status write_closing(const writer *out)
@@ -373,22 +395,21 @@ static halo_status write_sources(const writer *out)
     WRITE(out,
           "#define HALO_TILE_X_ %" PRId64 "\n#define HALO_TILE_Y_ %" PRId64
           "\n#define HALO_TILE_Z_ %" PRId64 "\n#define HALO_TILED_ %d\n#define HALO_QUEUE_ %" PRId64
-          "\n#define HALO_SLOWEST_AXIS_ %u\n#define HALO_GROUP_ITEMS_ %d\n",
-          tile[0], tile[1], tile[2], hl_is_tiled(shape),
+          "\n#define HALO_SLOWEST_AXIS_ %u\n#define HALO_GROUP_ITEMS_ %d\n"
+          "#define HALO_NARROWEST_GROUP_ %d\n",
+          tile[0], tile[1], tile[2], hl_is_tiled(shape) || out->launcher->in_pieces,
           hl_min(tile[0] * tile[1] * tile[2] * shape->cells_per_item, 16), shape->dimensions - 1,
-          HL_GROUP_ITEMS);
+          HL_GROUP_ITEMS, HL_NARROWEST_GROUP);
     bool has_tallies = false;
-    bool needs_kernels = false;
     HL_EACH (hl_stage *const, member, out->group->members) {
         has_tallies |= (*member)->kernel->source_facts.needs_tallies;
-        needs_kernels |= (*member)->kernel->source_facts.needs_kernels;
     }
     HL_TRY(hl_write_prelude(out->text, kernel, shape, has_tallies));
-    const bool unpacks = out->launcher->exchanges[HL_UNPACKING] != NULL;
-    const bool packs = out->launcher->exchanges[HL_PACKING] != NULL;
+    const bool in_pieces = out->launcher->in_pieces;
     WRITE(out, "%s%s%s#define __kernel %s\n#define kernel __kernel\n", entry_cl,
-          packs || unpacks ? pack_tile_cl : "", unpacks ? unpack_group_cl : "",
-          needs_kernels ? "__kernel __attribute__((always_inline))" : "HALO_ALWAYS_");
+          in_pieces ? pieces_cl : "", in_pieces ? errand_cl : "",
+          out->group->facts.stays_kernel ? "__kernel __attribute__((always_inline))"
+                                         : "HALO_ALWAYS_");
     if (kernel->is_single) {
         HL_TRY(hl_write_callable(out->text, kernel));
     } else {
@@ -406,9 +427,9 @@ halo_status hl_write_entry(hl_launcher *launcher, const hl_step *step, uint32_t 
     const writer *out = &(writer){launcher, step, launcher->group, part, text};
     HL_TRY(write_sources(out));
     HL_TRY(write_parameters(out));
-    if (launcher->exchanges[HL_UNPACKING] != NULL) {
-        HL_TRY(write_unpacking(out));
-    }
+    HL_TRY(write_listing(out, HL_UNPACKING));
+    HL_TRY(write_listing(out, HL_PACKING));
+    HL_TRY(write_moving(out, HL_UNPACKING));
     for (size_t u = 0; u < out->group->uses.count; u++) {
         HL_TRY(write_set_up(out, u));
     }
@@ -419,5 +440,6 @@ halo_status hl_write_entry(hl_launcher *launcher, const hl_step *step, uint32_t 
     WRITE(out, "    ,\n");
     HL_TRY(write_after_tile(out));
     WRITE(out, "    )\n");
+    HL_TRY(write_moving(out, HL_PACKING));
     return write_closing(out);
 }

@@ -20,29 +20,57 @@ HALO_ALWAYS_ halo_layout halo_known_(halo_layout at, const long offset, const lo
     return at;
 }
 
-/* The first cell of a work-item's tile along an axis. A repeated group moves on by its own size. */
-HALO_ALWAYS_ long halo_tile_start_(const halo_launch launch, const halo_launch_axis along,
-                                   const uint axis, const uint cells, const uint repeat)
+/* Where a work-item is along an axis. A group takes `repeats` times its own size, in turn. */
+typedef struct {
+    halo_coordinate_ first; /* the rank of its group's first work-item */
+    int lane, lanes, repeats;
+} halo_item_axis_;
+
+typedef struct {
+    halo_item_axis_ x, y, z;
+} halo_item_;
+
+HALO_ALWAYS_ uint halo_repeats_(const halo_launch launch, const uint axis)
 {
-    halo_coordinate_ rank = halo_rank_(launch, axis);
-    if (HALO_IN_REGISTERS_ && axis == HALO_SLOWEST_AXIS_) {
-        const halo_coordinate_ lane = get_local_id(axis);
-        rank = (rank - lane) * (int)launch.repeats + (int)(repeat * get_local_size(axis)) + lane;
-    }
-    const halo_coordinate_ start = halo_place_(along, rank * (halo_coordinate_)cells);
+    return HALO_IN_REGISTERS_ && axis == HALO_SLOWEST_AXIS_ ? launch.repeats : 1;
+}
+
+HALO_ALWAYS_ halo_item_axis_ halo_item_along_(const halo_launch launch, const uint axis)
+{
+    const int lane = (int)get_local_id(axis);
+    const halo_item_axis_ item = {halo_rank_(launch, axis) - lane, lane, (int)get_local_size(axis),
+                                  halo_repeats_(launch, axis)};
+    return item;
+}
+
+HALO_ALWAYS_ halo_item_ halo_find_item_(const halo_launch launch)
+{
+    const halo_item_ item = {halo_item_along_(launch, 0), halo_item_along_(launch, 1),
+                             halo_item_along_(launch, 2)};
+    return item;
+}
+
+/* The first cell of a work-item's tile along an axis. */
+HALO_ALWAYS_ long halo_tile_start_(const halo_launch_axis along, const halo_item_axis_ item,
+                                   const int cells, const int repeat)
+{
+    const halo_coordinate_ rank = item.first * item.repeats + repeat * item.lanes + item.lane;
+    const halo_coordinate_ start = halo_place_(along, rank * cells);
     /* It is a multiple of the tile, which the compiler must see to widen its loads. NVIDIA's sees
      * it in a 64-bit product, but not in a mask. */
-    const int factor = (int)(cells & -cells);
+    const int factor = cells & -cells;
     return (long)(start / factor) * factor;
 }
 
-HALO_ALWAYS_ halo_cell halo_tile_(const halo_launch launch, const uint repeat)
+HALO_ALWAYS_ halo_cell halo_tile_(const halo_launch launch, const halo_item_ item, const int repeat)
 {
 #if HALO_TILED_
     const halo_cell first = {
-        halo_tile_start_(launch, launch.x, 0, HALO_TILE_X_ * HALO_CELLS_PER_ITEM, repeat),
-        halo_tile_start_(launch, launch.y, 1, HALO_TILE_Y_, repeat),
-        halo_tile_start_(launch, launch.z, 2, HALO_TILE_Z_, repeat), HALO_CELLS_PER_ITEM};
+        halo_tile_start_(launch.x, item.x, HALO_TILE_X_ * HALO_CELLS_PER_ITEM,
+                         HALO_SLOWEST_AXIS_ == 0 ? repeat : 0),
+        halo_tile_start_(launch.y, item.y, HALO_TILE_Y_, HALO_SLOWEST_AXIS_ == 1 ? repeat : 0),
+        halo_tile_start_(launch.z, item.z, HALO_TILE_Z_, HALO_SLOWEST_AXIS_ == 2 ? repeat : 0),
+        HALO_CELLS_PER_ITEM};
     return first;
 #else
     return halo_cell_of_item_(launch);
@@ -66,18 +94,20 @@ HALO_ALWAYS_ bool halo_is_whole_(const halo_launch launch, const halo_cell tile)
 }
 
 /* Points the launch at one unit of a tile. */
-HALO_ALWAYS_ void halo_aim_(halo_launch *launch, const halo_cell tile, const int unit)
+HALO_ALWAYS_ void halo_aim_(halo_launch *launch, const halo_cell tile, const int x, const int y,
+                            const int z)
 {
     launch->cell = tile;
-    launch->cell.x += unit % HALO_TILE_X_ * HALO_CELLS_PER_ITEM;
-    launch->cell.y += unit / HALO_TILE_X_ % HALO_TILE_Y_;
-    launch->cell.z += unit / HALO_TILE_X_ / HALO_TILE_Y_;
+    launch->cell.x += x * HALO_CELLS_PER_ITEM;
+    launch->cell.y += y;
+    launch->cell.z += z;
 }
 
 /* The same for the cells of it that the launch covers, and tells whether there are any. */
 HALO_ALWAYS_ bool halo_aim_within_(halo_launch *launch, const halo_cell tile, const int unit)
 {
-    halo_aim_(launch, tile, unit);
+    const int row = unit / HALO_TILE_X_;
+    halo_aim_(launch, tile, unit % HALO_TILE_X_, row % HALO_TILE_Y_, row / HALO_TILE_Y_);
     const long end = min(launch->cell.x + HALO_CELLS_PER_ITEM, launch->x.high);
     launch->cell.x = max(launch->cell.x, launch->x.low);
     launch->cell.count = HALO_CELLS_PER_ITEM > 1 ? (int)(end - launch->cell.x) : 1;
@@ -85,22 +115,24 @@ HALO_ALWAYS_ bool halo_aim_within_(halo_launch *launch, const halo_cell tile, co
            halo_within_(launch->z, launch->cell.z);
 }
 
-HALO_ALWAYS_ uint halo_repeats_(const halo_launch launch)
-{
-    return HALO_IN_REGISTERS_ ? launch.repeats : 1;
-}
+#define HALO_UNROLLED_(k, count) _Pragma("unroll") for (int k = 0; k < (count); k++)
 
-/* Makes `calls` for each unit of the work-item's tiles, and runs `after` after each tile. */
+/* Makes `calls` for each unit of the work-item's tiles, and runs `after` after each tile. With a
+ * loop per axis, compilers add x to an index last, and so see which loads are neighbours. */
 #define HALO_SWEEP_(calls, after)                                                                  \
-    for (uint halo_repeat = 0; halo_repeat < halo_repeats_(halo_here); halo_repeat++) {            \
-        const halo_cell halo_tile = halo_tile_(halo_here, halo_repeat);                            \
+    for (uint halo_repeat = 0; halo_repeat < halo_repeats_(halo_here, HALO_SLOWEST_AXIS_);         \
+         halo_repeat++) {                                                                          \
+        const halo_cell halo_tile = halo_tile_(halo_here, halo_me, halo_repeat);                   \
         if (halo_is_whole_(halo_here, halo_tile)) {                                                \
-            _Pragma("unroll") for (int halo_unit = 0; halo_unit < HALO_TILE_UNITS_; halo_unit++)   \
-            {                                                                                      \
-                halo_aim_(&halo_here, halo_tile, halo_unit);                                       \
-                calls                                                                              \
+            HALO_UNROLLED_ (halo_z, HALO_TILE_Z_) {                                                \
+                HALO_UNROLLED_ (halo_y, HALO_TILE_Y_) {                                            \
+                    HALO_UNROLLED_ (halo_x, HALO_TILE_X_) {                                        \
+                        halo_aim_(&halo_here, halo_tile, halo_x, halo_y, halo_z);                  \
+                        calls                                                                      \
+                    }                                                                              \
+                }                                                                                  \
             }                                                                                      \
-        } else if (HALO_TILED_) {                                                                  \
+        } else if (HALO_TILED_ && HALO_TILE_UNITS_ * HALO_CELLS_PER_ITEM > 1) {                    \
             _Pragma("unroll 1") for (int halo_unit = 0; halo_unit < HALO_TILE_UNITS_; halo_unit++) \
             {                                                                                      \
                 if (halo_aim_within_(&halo_here, halo_tile, halo_unit)) {                          \

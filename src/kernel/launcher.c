@@ -24,21 +24,15 @@ static halo_status build_generated(hl_launcher *launcher, const hl_step *step, h
                                    hl_text *source, hl_text *options)
 {
     const char *folder = hl_environment("HALO_PRINT_KERNELS");
-    for (hl_errand errand = 0; errand < HL_ERRANDS; errand++) {
-        if (launcher->exchanges[errand] != NULL) {
-            HL_TRY(hl_pack_table_init(&launcher->parts[part->local].tables[errand],
-                                      launcher->exchanges[errand]->stage->plan, part->local,
-                                      errand));
-        }
-    }
+    hl_launcher_part *own = &launcher->parts[part->local];
+    HL_TRY(hl_make_errand_tables(own->tables, &own->moves, launcher->exchanges, part));
     HL_TRY(hl_write_entry(launcher, step, part->local, source));
     /* The user's own build has given the warnings already. */
     HL_TRY(hl_text_append(options, " -w"));
     if (folder != NULL) {
         HL_TRY(print(folder, source->items, options->items));
     }
-    return hl_kernel_init(&launcher->parts[part->local].kernel, part, source->items, options->items,
-                          HL_ENTRY_NAME);
+    return hl_kernel_init(&own->kernel, part, source->items, options->items, HL_ENTRY_NAME);
 }
 
 static halo_status build_direct(hl_launcher *launcher, hl_part *part, hl_text *source,
@@ -97,8 +91,7 @@ void hl_launcher_free(hl_launcher *launcher, const hl_step *step)
 {
     for (uint32_t part = 0; launcher->parts != NULL && part < step->part_count; part++) {
         hl_kernel_free(&launcher->parts[part].kernel);
-        hl_buffer_release(&launcher->parts[part].tables[HL_UNPACKING].table);
-        hl_buffer_release(&launcher->parts[part].tables[HL_PACKING].table);
+        hl_buffer_release(&launcher->parts[part].moves);
         free(launcher->parts[part].bindings.items);
     }
     free(launcher->parts);

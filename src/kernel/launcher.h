@@ -3,7 +3,7 @@
 #ifndef LIBHALO_KERNEL_LAUNCHER_H
 #define LIBHALO_KERNEL_LAUNCHER_H
 
-#include "kernel/pack_table.h"
+#include "kernel/errand.h"
 #include "kernel/user_kernel.h"
 
 /* Where a parameter gets its value at each launch. */
@@ -25,12 +25,18 @@ typedef struct {
 typedef struct {
     hl_kernel kernel;
     HL_LIST(hl_binding) bindings; /* per parameter */
-    hl_pack_table tables[HL_ERRANDS];
+    hl_errand_table tables[HL_ERRANDS];
+    cl_mem moves; /* of both; NULL if it has no errand */
+    /* As a rule it serves one node, so the last one's launches are kept. */
+    const hl_node *shaped_for;
+    hl_launch launches[3];
+    size_t launch_count;
 } hl_launcher_part;
 
 typedef struct hl_launcher {
     const hl_stage *group;
     const hl_node *exchanges[HL_ERRANDS]; /* that it unpacks and packs for, or NULL */
+    bool in_pieces;                       /* as it must be for those; see pieces.cl */
     hl_launcher_part *parts;
 } hl_launcher;
 
@@ -40,7 +46,7 @@ static inline const hl_user_kernel *hl_first_kernel(const hl_stage *group)
     return group->members.items[0]->kernel;
 }
 
-/* It needs its `group` and `exchanges`. It fails with HALO_ERROR_BUILD if the user's source does
+/* It needs all but its `parts`. It fails with HALO_ERROR_BUILD if the user's source does
  * not agree with a generated kernel. Free the launcher even if this fails. */
 halo_status hl_launcher_init(hl_launcher *launcher, const hl_step *step);
 void hl_launcher_free(hl_launcher *launcher, const hl_step *step);

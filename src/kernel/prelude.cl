@@ -31,6 +31,13 @@ typedef struct {
     long span_x, span_y, span_z;
 } halo_layout;
 
+/* PoCL miscompiles a barrier that a whole work-group may skip. */
+#ifdef POCL_DEVICE_ADDRESS_BITS
+#define HALO_SKIPS_BARRIERS_ 0
+#else
+#define HALO_SKIPS_BARRIERS_ (!HALO_CPU_)
+#endif
+
 /* HALO_COORDINATE_ is int wherever the grid allows: a GPU has no 64-bit integer unit. */
 #if HALO_CPU_
 typedef long halo_coordinate_;

@@ -75,6 +75,21 @@ static uint32_t ids_asked(const hl_code *code, const hl_token *word)
     return asks || may_hide ? UINT32_MAX : 0;
 }
 
+static bool starts_branch(const hl_code *code, const hl_token *word)
+{
+    if (!hl_token_is(*word, "if") || !hl_token_is(hl_token_near(code, word, 1), "(")) {
+        return false;
+    }
+    for (ptrdiff_t places = 2, depth = 1; depth > 0; places++) {
+        const hl_token next = hl_token_near(code, word, places);
+        if (!hl_is_identifier(next) && !HL_IS_ANY(next, "(", ")", "<", ">", "=", "&", "|")) {
+            return true;
+        }
+        depth += hl_token_is(next, "(") - hl_token_is(next, ")");
+    }
+    return false;
+}
+
 static void note_word(const hl_code *code, const hl_token *word, hl_source_facts *facts)
 {
     const hl_function *owner = &code->functions.items[word->function];
@@ -82,7 +97,10 @@ static void note_word(const hl_code *code, const hl_token *word, hl_source_facts
     facts->includes |= hl_token_is(*word, "include") && hl_token_is(before, "#");
     facts->knows_halo |= facts->includes || HL_IS_ANY(*word, "halo_", "HALO_");
     facts->needs_tallies |= HL_IS_ANY(*word, "halo_sum", "halo_min", "halo_max", "halo_result");
-    facts->needs_kernels |= HL_IS_ANY(*word, "local", "constant", "reqd_work_group_size",
+    /* A constant outside the functions needs none, nor does -cl-single-precision-constant. */
+    const bool may_be_inside = (word->in_braces || word->in_directive) && !hl_token_is(before, "-");
+    facts->needs_kernels |= (may_be_inside && HL_IS_ANY(*word, "constant")) ||
+                            HL_IS_ANY(*word, "local", "reqd_work_group_size",
                                       "work_group_size_hint", "vec_type_hint", "intel_reqd_");
     facts->contracts |= (hl_token_is(before, "FP_CONTRACT") && !hl_token_is(*word, "OFF")) ||
                         hl_token_is(*word, "contract");
@@ -95,6 +113,7 @@ static void note_word(const hl_code *code, const hl_token *word, hl_source_facts
     facts->cooperates |= facts->shares || hl_token_is(*word, "barrier");
     facts->asks_group |= HL_IS_ANY(*word, "get_local_", "get_group_", "get_num_", "get_enqueued_");
     facts->asks_launch |= HL_IS_ANY(*word, "get_global_");
+    facts->branches |= starts_branch(code, word);
     facts->ids |= ids_asked(code, word);
     facts->asks_global_id |= hl_token_is(*word, "get_global_id") && owner->is_kernel &&
                              !word->conditional && !code->unpaired;

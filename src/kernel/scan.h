@@ -14,6 +14,7 @@ typedef struct {
     bool asks_global_id; /* for certain */
     uint32_t ids;        /* a bit for each dimension whose id it may use */
     bool tests_count;    /* of its halo_cell, or an included file may */
+    bool branches;       /* an `if` does more than compare names, as a test for padding would */
     /* Of the whole source: */
     bool includes;      /* a file, which may hold anything */
     bool knows_halo;    /* it may use names of the prelude */

@@ -1,8 +1,25 @@
 /* Compiling a recorded step. The processes agree after each phase. */
 #include "loop/loop.h"
 
+/* Returns a hash of the findings, since processes that differ would not complete the same. */
+static uint64_t find_read_results(const hl_step *step)
+{
+    uint64_t hash = 0;
+    HL_EACH (hl_stage *const, stage, step->stages) {
+        HL_EACH (const hl_use, use, (*stage)->uses) {
+            hl_operand *operand = &step->operands.items[use->buffer];
+            if (operand->reduction != NULL && use->contributes == HALO_OP_COPY) {
+                operand->is_read = true;
+                hash = hl_hash(hash, operand->reduction->number);
+            }
+        }
+    }
+    return hash;
+}
+
 static halo_status derive(halo_loop *loop, hl_agreement *agreement)
 {
+    agreement->hash = find_read_results(&loop->step);
     HL_TRY(HL_NEW(loop->compiled, 1));
     hl_schedule *schedule = &loop->compiled->schedule;
     schedule->step = &loop->step;

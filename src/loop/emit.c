@@ -1,12 +1,34 @@
 /* Giving each launch of a graph its launcher. */
 #include "loop/loop.h"
 
+/* Pieces suit a GPU's groups, and errands take barriers, which on a CPU cost more than a launch. */
+static bool suits_pieces(const halo_loop *loop, const hl_stage *group)
+{
+    return group->facts.shapes->generated && group->facts.keeps_to_its_cells &&
+           (loop->step.on_gpus || loop->compiled->setting.of[HL_TILING] == HL_GIVEN_TILE);
+}
+
 /* A replayed launch has no event of its own for a transfer to wait on, and `no_overlap` asks for
  * plain launches. */
 static bool can_run_errands(const halo_loop *loop, const hl_stage *group)
 {
-    return !loop->options.replay && !loop->options.no_overlap && group->facts.shapes->generated &&
-           group->facts.keeps_to_its_cells && !hl_partition_has_gaps(group->partition);
+    return suits_pieces(loop, group) && !loop->options.replay && !loop->options.no_overlap &&
+           !hl_partition_has_gaps(group->partition);
+}
+
+/* Whether on some part it has slabs normal to several axes, which would each take a launch. */
+static bool turns_corners(const hl_step *step, const hl_node *launch)
+{
+    bool any = false;
+    for (const hl_share *share = launch->shares; share < launch->shares + step->part_count;
+         share++) {
+        int axes = 0;
+        HL_EACH_AXIS (axis) {
+            axes += hl_box_size(&share->cells.hole, axis) < hl_box_size(&share->cells.box, axis);
+        }
+        any = any || (axes > 1 && hl_box_volume(&share->cells.hole) > 0);
+    }
+    return any;
 }
 
 static bool same_exchange(const hl_node *a, const hl_node *b)
@@ -17,22 +39,21 @@ static bool same_exchange(const hl_node *a, const hl_node *b)
     return a->stage == b->stage && a->steps_ahead == b->steps_ahead;
 }
 
-static halo_status find_launcher(const halo_loop *loop, hl_node *launch, const hl_node *receive,
-                                 const hl_node *send)
+static halo_status find_launcher(const halo_loop *loop, hl_node *launch, hl_launcher wanted)
 {
     hl_compiled *compiled = loop->compiled;
-    for (size_t known = compiled->launchers.count; known-- > 0;) {
-        launch->launcher = compiled->launchers.items[known];
-        if (launch->launcher->group == launch->stage &&
-            same_exchange(launch->launcher->exchanges[HL_UNPACKING], receive) &&
-            same_exchange(launch->launcher->exchanges[HL_PACKING], send)) {
+    for (size_t k = compiled->launchers.count; k-- > 0;) {
+        const hl_launcher *known = launch->launcher = compiled->launchers.items[k];
+        if (known->group == wanted.group && known->in_pieces == wanted.in_pieces &&
+            same_exchange(known->exchanges[HL_UNPACKING], wanted.exchanges[HL_UNPACKING]) &&
+            same_exchange(known->exchanges[HL_PACKING], wanted.exchanges[HL_PACKING])) {
             return HALO_OK;
         }
     }
     HL_TRY(HL_RESERVE(compiled->launchers, compiled->launchers.count + 1));
     HL_TRY(HL_NEW(launch->launcher, 1));
     compiled->launchers.items[compiled->launchers.count++] = launch->launcher;
-    *launch->launcher = (hl_launcher){launch->stage, .exchanges = {receive, send}};
+    *launch->launcher = wanted;
     return hl_launcher_init(launch->launcher, &loop->step);
 }
 
@@ -43,26 +64,31 @@ static void drop_last_launcher(const halo_loop *loop)
     free(last);
 }
 
+/* The node next to a launch, if the launch is to run that errand for it. */
+static hl_node *find_errand(const halo_loop *loop, const hl_nodes *nodes, size_t n,
+                            hl_errand errand)
+{
+    const hl_node *launch = nodes->items[n];
+    const size_t next = errand == HL_UNPACKING ? n - 1 : n + 1;
+    const bool runs = next < nodes->count && can_run_errands(loop, launch->stage) &&
+                      hl_can_run_errand(&loop->step, errand, launch, nodes->items[next]);
+    return runs ? nodes->items[next] : NULL;
+}
+
 static halo_status emit_launch(const halo_loop *loop, const hl_nodes *nodes, size_t n)
 {
     hl_node *const *node = &nodes->items[n];
-    const bool is_free = can_run_errands(loop, (*node)->stage);
-    /* Unpacking takes a barrier, which on a CPU costs more than a launch. */
-    const bool may_unpack =
-        is_free && n > 0 &&
-        (loop->step.on_gpus || loop->compiled->setting.of[HL_TILING] == HL_GIVEN_TILE);
-    const bool may_pack = is_free && n + 1 < nodes->count;
-    hl_node *receive = may_unpack && hl_can_run_errand(&loop->step, HL_UNPACKING, *node, node[-1])
-                           ? node[-1]
-                           : NULL;
-    hl_node *send =
-        may_pack && hl_can_run_errand(&loop->step, HL_PACKING, *node, node[1]) ? node[1] : NULL;
-    halo_status status = find_launcher(loop, *node, receive, send);
-    /* Unpacking may take more parameters than the device has. */
-    if (status == HALO_ERROR_BUILD && receive != NULL) {
+    hl_node *receive = find_errand(loop, nodes, n, HL_UNPACKING);
+    hl_node *send = find_errand(loop, nodes, n, HL_PACKING);
+    const bool in_pieces =
+        receive != NULL || send != NULL ||
+        (suits_pieces(loop, (*node)->stage) && turns_corners(&loop->step, *node));
+    halo_status status = find_launcher(
+        loop, *node, (hl_launcher){(*node)->stage, {receive, send}, .in_pieces = in_pieces});
+    /* Those may take more parameters than the device has. */
+    if (status == HALO_ERROR_BUILD && in_pieces) {
         drop_last_launcher(loop);
-        receive = NULL;
-        status = find_launcher(loop, *node, NULL, send);
+        return find_launcher(loop, *node, (hl_launcher){.group = (*node)->stage});
     }
     if (receive != NULL) {
         (*node)->unpacks = receive->is_delegated = true;

@@ -22,6 +22,17 @@ static halo_status submit_replays(const walker *state)
     return HALO_OK;
 }
 
+static halo_status complete(const walker *state, const hl_stage *completion)
+{
+    HL_EACH (const hl_use, use, completion->uses) {
+        if (!hl_is_unseen(&state->cursor, use)) {
+            return hl_relay_run(completion->relay, state->feeder, state->run.epoch,
+                                state->graph->sums_by_atomics);
+        }
+    }
+    return HALO_OK;
+}
+
 static halo_status enqueue_node(const walker *state, const hl_node *node)
 {
     halo_field *fields[HALO_MAX_FIELDS];
@@ -47,8 +58,7 @@ static halo_status enqueue_node(const walker *state, const hl_node *node)
     case HL_FILL:
         return hl_plan_fill(plan, state->feeder, fields);
     case HL_REDUCE:
-        return hl_relay_run(node->stage->relay, state->feeder, state->run.epoch,
-                            state->graph->sums_by_atomics);
+        return complete(state, node->stage);
     }
     return HALO_OK;
 }
@@ -117,6 +127,8 @@ static halo_status walk(walker *state)
     while (steps_done(state) < state->pause && steps_done(state) < state->run.length) {
         const bool ends_round = state->next_list + 1 == state->graph->list_count;
         const uint32_t list = ends_round && may_be_last(state) ? HL_LAST : state->next_list;
+        state->cursor.is_watched =
+            state->run.stop != NULL || steps_done(state) + 1 == state->run.length;
         HL_TRY(enqueue_list(state, list));
         state->next_list = state->graph->lists[list].next;
         if (list >= HL_LAST) {

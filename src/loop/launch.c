@@ -8,7 +8,8 @@ static void bind(const hl_cursor *cursor, const hl_node *node, const hl_binding 
     const uint32_t part = kernel->part->local;
     const hl_use *use = binding->use;
     if (binding->source == HL_BUFFER) {
-        const bool goes_nowhere = node->is_rim && use->contributes != HALO_OP_COPY;
+        const bool goes_nowhere =
+            use->contributes != HALO_OP_COPY && (node->is_rim || hl_is_unseen(cursor, use));
         const cl_mem *memory = hl_memory_of(hl_operand_of(cursor, binding->buffer));
         hl_kernel_update(kernel, parameter, goes_nowhere ? &(cl_mem){NULL} : &memory[part]);
     } else if (binding->source == HL_LAYOUT) {
@@ -82,42 +83,56 @@ static halo_status launch_boxes(const hl_cursor *cursor, const hl_node *node, ui
     return HALO_OK;
 }
 
+static void shape_launches(const hl_step *step, const hl_node *node, uint32_t part)
+{
+    hl_launcher_part *own = &node->launcher->parts[part];
+    const hl_box block = hl_stage_block(step, node->stage, part);
+    const hl_cells *cells = &node->shares[part].cells;
+    hl_shape shape = node->stage->facts.shapes[part];
+    shape.in_pieces = node->launcher->in_pieces;
+    shape.largest_group = (int64_t)own->kernel.largest_group;
+    if (node->stage->facts.points != NULL) {
+        own->launches[0] = hl_launch_for_points(node->stage, &own->kernel, cells);
+        own->launch_count = 1;
+    } else {
+        own->launch_count =
+            hl_shape_launches(&shape, node->stage->partition, &block, cells, own->launches);
+    }
+    own->shaped_for = node;
+}
+
 halo_status hl_launch_on_part(const hl_cursor *cursor, const hl_node *node, uint32_t part)
 {
     const hl_launcher *launcher = node->launcher;
     if (launcher == NULL) {
         return launch_boxes(cursor, node, part);
     }
-    const hl_box block = hl_stage_block(&cursor->loop->step, node->stage, part);
-    const hl_cells *cells = &node->shares[part].cells;
     const hl_label label = {node->phase, node->stage->name};
-    hl_kernel *kernel = &launcher->parts[part].kernel;
-    hl_shape shape = node->stage->facts.shapes[part];
-    if (hl_box_volume(&cells->box) == 0) {
+    hl_launcher_part *own = &launcher->parts[part];
+    hl_kernel *kernel = &own->kernel;
+    if (hl_box_volume(&node->shares[part].cells.box) == 0) {
         return HALO_OK;
     }
-    for (size_t b = 0; b < launcher->parts[part].bindings.count; b++) {
-        bind(cursor, node, &launcher->parts[part].bindings.items[b], kernel, b);
+    for (size_t b = 0; b < own->bindings.count; b++) {
+        bind(cursor, node, &own->bindings.items[b], kernel, b);
     }
-    if (node->stage->facts.is_single && !shape.generated) {
+    if (node->stage->facts.is_single && !node->stage->facts.shapes->generated) {
         return launch_boxes(cursor, node, part);
     }
-    hl_launch launches[3];
-    size_t count = 1;
-    if (node->stage->facts.points != NULL) {
-        launches[0] = hl_launch_for_points(node->stage, kernel, cells);
-    } else {
-        shape.largest_group = (int64_t)kernel->largest_group;
-        count = hl_shape_launches(&shape, node->stage->partition, &block, cells, launches);
+    if (own->shaped_for != node) {
+        shape_launches(&cursor->loop->step, node, part);
     }
-    for (hl_launch *launch = launches; launch < launches + count; launch++) {
+    for (hl_launch *launch = own->launches; launch < own->launches + own->launch_count; launch++) {
         hl_range range = {0};
         memcpy(range.global, launch->global, sizeof range.global);
         memcpy(range.local, launch->local, sizeof range.local);
         launch->argument.side = node->side;
         hl_kernel_update(kernel, 0, &launch->argument);
+        if (launcher->in_pieces) {
+            hl_kernel_update(kernel, 1, launch->pieces);
+        }
         const hl_node *send = launcher->exchanges[HL_PACKING];
-        if (send != NULL && launch + 1 == launches + count) {
+        if (send != NULL) {
             HL_TRY(
                 hl_kernel_launch(kernel, &range, label, &send->stage->plan->channel.ready[part]));
         } else {

@@ -115,7 +115,8 @@ typedef struct {
 /* The step that a feeder is enqueuing. */
 typedef struct {
     const halo_loop *loop;
-    uint64_t steps; /* before this one */
+    uint64_t steps;  /* before this one */
+    bool is_watched; /* the host may read this step's results */
 } hl_cursor;
 
 /* The operand whose field has a buffer of this step, until the swaps of the run are made. */
@@ -124,6 +125,12 @@ static inline const hl_operand *hl_operand_of(const hl_cursor *cursor, uint32_t 
     const hl_step *step = &cursor->loop->step;
     const int64_t steps_back = (int64_t)(cursor->steps - cursor->loop->steps);
     return &step->operands.items[hl_buffer_after(step, buffer, -steps_back)];
+}
+
+/* Whether the next step would replace the reduction's result before anyone could read it. */
+static inline bool hl_is_unseen(const hl_cursor *cursor, const hl_use *use)
+{
+    return !cursor->is_watched && !cursor->loop->step.operands.items[use->buffer].is_read;
 }
 
 /* stage.c: these fill a new stage, and add its operands to the loop's step. */

@@ -69,6 +69,8 @@ static void find_freedom(hl_stage *stage)
     facts->needs_entry =
         facts->points != NULL || !(kernel->is_single || kernel->source_facts.tests_count);
     facts->is_single = kernel->is_single;
+    facts->stays_kernel = kernel->source_facts.needs_kernels;
+    facts->branches = kernel->is_single && kernel->source_facts.branches;
     facts->indexes_whole_arrays =
         kernel->is_single && !kernel->single.part_array && facts->points == NULL;
     facts->cells = hl_partition_info(stage->partition).largest_block;
@@ -81,7 +83,7 @@ static void find_freedom(hl_stage *stage)
     HL_EACH (hl_argument, argument, kernel->arguments) {
         facts->value_bytes += (argument->size + 7) / 8 * 8;
         argument->is_fixed =
-            kernel->is_single && argument->is_integer && facts->cells >= hl_costs.large_cells;
+            kernel->is_single && argument->is_integer && facts->cells >= hl_costs.least_tiled_cells;
     }
     /* A kernel that asks for whole rows, granules or groups may leave them to one work-item. */
     facts->keeps_to_its_cells = !facts->scatters && facts->sides == 0 && facts->points == NULL &&

@@ -96,9 +96,11 @@ static halo_status add_kernel(hl_relay *relay, hl_part *part)
 {
     HL_TRY(HL_PUSH(relay->kernels, (hl_kernel){0}));
     hl_kernel *kernel = &relay->kernels.items[relay->kernels.count - 1];
+    const bool is_lone = relay->round_count == 0;
     /* Without -w, PoCL warns on the user's stderr of a loop that it did not unroll. */
-    HL_TRY(hl_reducing_kernel_init(kernel, part, relay_cl, "-w", "complete"));
-    for (size_t p = ORDERS; p < PARAMETERS; p++) {
+    HL_TRY(hl_reducing_kernel_init(kernel, part, relay_cl, is_lone ? "-w -DLONE=1" : "-w -DLONE=0",
+                                   "complete"));
+    for (size_t p = ORDERS; p < (is_lone ? INS : PARAMETERS); p++) {
         HL_TRY(hl_kernel_declare(kernel, p == ORDERS ? sizeof(orders) : sizeof(cl_mem), false));
     }
     return HALO_OK;
@@ -151,7 +153,7 @@ static uint32_t find_ends(const halo_channel *channel, const hl_part *part, bool
 /* It passes NULL too: a buffer left over from another launch would count as being in use. */
 static void pass_buffers(hl_kernel *kernel, size_t first, const cl_mem buffers[MOST])
 {
-    for (size_t i = 0; i < MOST; i++) {
+    for (size_t i = 0; i < MOST && first < kernel->parameters.count; i++) {
         hl_kernel_update(kernel, first + i, &buffers[i]);
     }
 }

@@ -64,10 +64,16 @@ static inline folded fold(global ulong4 *words, const uint sheets, const uint te
     return found;
 }
 
+/* Each parameter costs a launch time, so a lone part has none for messages. */
+#if LONE
+#define MESSAGES
+#else
+#define MESSAGES , EIGHT(global const ulong *, in), EIGHT(global ulong *, out)
+#endif
+
 /* A work-group takes one reduction. It combines its tally with the totals
  * that have arrived, and passes that on or rounds it. */
-kernel void complete(const orders job, EIGHT(global ulong *, tally),
-                     EIGHT(global const ulong *, in), EIGHT(global ulong *, out))
+kernel void complete(const orders job, EIGHT(global ulong *, tally) MESSAGES)
 {
     local folded shares[TEAMS][HALO_ROWS_];
     local ulong total[HALO_ROWS_];
@@ -88,15 +94,17 @@ kernel void complete(const orders job, EIGHT(global ulong *, tally),
             const ulong carry = row > 0 ? shares[team][row - 1].carry : 0;
             word = combine(word, shares[team][row].kept + carry, op);
         }
+#if !LONE
         for (uint n = 0; n < job.ins; n++) {
             word = combine(word, PICK(in, n)[job.in_offsets[n] + index], op);
         }
+        for (uint n = 0; n < job.outs; n++) {
+            PICK(out, n)[job.out_offsets[n] + index] = word;
+        }
+#endif
         total[row] = word;
         if (job.keeps) {
             *halo_word_(tally, 0, row) = word;
-        }
-        for (uint n = 0; n < job.outs; n++) {
-            PICK(out, n)[job.out_offsets[n] + index] = word;
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -1,4 +1,4 @@
-/* The style that a loop chooses on GPUs, against the table in docs/schedule.md. */
+/* The style and tiles that a loop chooses on GPUs, against docs/schedule.md. */
 #include "rig.h"
 
 /* Three equal blocks in a ring. */
@@ -73,12 +73,52 @@ static void test_any_shared_device_rules_out_slabs(void **state)
     assert_chooses((ring){"0,1,1", "staged", {256, 128, 128}, 0}, "shells, since they hide");
 }
 
+static void assert_tiles(const char *source, const char *tiles)
+{
+    const halo_context_desc devices = {sizeof devices, .select = "0"};
+    const halo_grid_desc cells = {sizeof cells, .size = {512, 512}};
+    const halo_field_desc floats = {sizeof floats, HALO_FLOAT32, .dense = true};
+    halo_context *context;
+    halo_grid *grid;
+    halo_field *u;
+    halo_loop *loop;
+    halo_loop_info info = {.struct_size = sizeof info};
+    assert_ok(halo_context_create(&context, &devices));
+    assert_ok(halo_grid_create(&grid, context, &cells));
+    assert_ok(halo_field_create(&u, grid, &floats));
+    const int32_t size = 512;
+    const halo_arg args[] = {FIELD_ARG(HALO_ARG_UPDATE, u), VALUE_ARG(size)};
+    const halo_kernel_desc set = {sizeof set, source, "set", args, .arg_count = COUNT_OF(args)};
+    assert_ok(halo_loop_create(&loop, grid, NULL));
+    assert_ok(halo_loop_add_kernel(loop, &set));
+    assert_ok(halo_loop_run(loop, 0));
+    assert_ok(halo_loop_get_info(loop, &info));
+    assert_contains(info.description, tiles);
+
+    halo_loop_destroy(loop);
+    halo_field_destroy(u);
+    halo_grid_destroy(grid);
+    halo_context_destroy(context);
+}
+
+#define SET_IF(test)                                                                               \
+    "kernel void set(global float *u, int n) { int x = get_global_id(0), y = get_global_id(1);"    \
+    "if (" test ") u[y * n + x] = 1; }"
+
+static void test_a_kernel_that_branches_at_the_edges_gets_columns(void **state)
+{
+    (void)state;
+    assert_tiles(SET_IF("x < n && (y < n)"), "in tiles of 4x1");
+    assert_tiles(SET_IF("x < n && y < n - 1"), "in tiles of 1x4");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_small_blocks_and_mapped_messages_stay_whole),
         cmocka_unit_test(test_slabs_are_for_short_rows_cut_along_x),
         cmocka_unit_test(test_any_shared_device_rules_out_slabs),
+        cmocka_unit_test(test_a_kernel_that_branches_at_the_edges_gets_columns),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

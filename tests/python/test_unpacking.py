@@ -1,6 +1,7 @@
-"""Kernels that unpack their own ghosts, on blocks of several work-groups, against NumPy."""
+"""Kernels that unpack and pack for themselves, on blocks of several work-groups, against NumPy."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -88,3 +89,40 @@ def test_the_ghosts_of_a_finer_and_a_coarser_grid(context):
         expected = small.repeat(2, 0).repeat(2, 1)
     assert_array_equal(fine.get(), expected)
     assert str(loop).count("unpacking") == 2
+
+
+@pytest.mark.parametrize(
+    ("dtype", "interleaved", "transport"),
+    [("f4", False, "staged"), ("f4", True, "mapped"), ("f8", True, "migrate")],
+)
+def test_a_shell_in_six_pieces(context, monkeypatch, dtype, interleaved, transport):
+    monkeypatch.setenv("HALO_SCHEDULE", "shells")
+    grid = halo.Grid(context, (22, 19, 203), split=(2, 1, 2), periodic=True)
+    u, v = (grid.field(dtype, 2, components=3, interleaved=interleaved) for _ in "uv")
+    expected = noise(u.shape, dtype)
+    u.set(expected)
+    loop = halo.Loop(grid)
+    loop.exchange(halo.Plan(u, transport=transport, loopback=True))
+    body = re.sub(r"([uv]\([-,\d]+)", r"\1,c", SPREAD)
+    loop.stencil("for (int c = 0; c < 3; c++) " + body, u=u, v=halo.write(v))
+    loop.swap(u, v)
+    loop.run(3)
+    for _ in range(3):
+        expected = np.stack([spread(expected[..., c], [True] * 3, None) for c in range(3)], -1)
+    assert_array_equal(u.get(), expected)
+    assert re.search(r"shell .* without \[[1-9].*x\[2,17\)x\[2,8\).*, packing", str(loop))
+
+
+@pytest.mark.parametrize(
+    ("outside", "inside"), [("constant float w = 2;", ""), ("", "constant float w = 2;")]
+)
+def test_a_constant_and_a_sum_leave_a_kernel_its_tiles(context, outside, inside):
+    grid = halo.Grid(context, (4, 4, 8))
+    total = halo.Reduction(context)
+    loop = halo.Loop(grid)
+    source = f"""{outside} kernel void add(halo_launch l, halo_sum s)
+        {{ {inside} if (halo_locate(l).count) halo_contribute(s, w); }}"""
+    loop.kernel(source, "add", halo.sum_into(total))
+    loop.run(2)
+    assert total.get() == 2 * 4 * 4 * 8
+    assert "in tiles of 2x1x2" in str(loop)

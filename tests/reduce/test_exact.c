@@ -159,7 +159,7 @@ static void a_large_bell_curve_matches_long_arithmetic(void **state)
     free(values);
 }
 
-/* The second step finds whatever the first has left in the tallies. */
+/* The last step finds whatever the others have left in the tallies. */
 static void expect_of_a_loop(halo_context *context, halo_grid *grid, halo_field *field,
                              const char *name, const double expected[3])
 {
@@ -175,6 +175,7 @@ static void expect_of_a_loop(halo_context *context, halo_grid *grid, halo_field 
     const halo_kernel_desc kernel = kernel_named(name, args, COUNT_OF(args));
     assert_ok(halo_loop_create(&loop, grid, NULL));
     assert_ok(halo_loop_add_kernel(loop, &kernel));
+    assert_ok(halo_loop_run(loop, 1));
     assert_ok(halo_loop_run(loop, 2));
     for (int r = 0; r < 3; r++) {
         double result = 0;

@@ -33,7 +33,7 @@ target_link_libraries(test_shim PUBLIC test_support)
 target_link_options(test_shim INTERFACE ${wrap_options})
 
 # All of the static library goes in, or the shared one that the support code names would serve.
-foreach(name calls order waits faults destroy soak)
+foreach(name calls launches order waits faults destroy soak)
   halo_add_test_program(test_${name} test_${name}.c)
   target_link_libraries(test_${name} PRIVATE test_shim test_rig
     -Wl,--whole-archive halo_static -Wl,--no-whole-archive)
@@ -45,6 +45,7 @@ halo_add_test(NAME shim_is_complete COMMAND "${CMAKE_COMMAND}" "-DNM=${CMAKE_NM}
   "-DLIBRARY=$<TARGET_FILE:halo_static>" "-DWRAPPED=${wrapped}"
   -P "${CMAKE_CURRENT_SOURCE_DIR}/check_wrapped.cmake")
 halo_add_test(NAME call_counts COMMAND test_calls ENVIRONMENT HALO_SCHEDULE=shells HALO_THREADS=0)
+halo_add_test(NAME launch_counts COMMAND test_launches ENVIRONMENT HALO_THREADS=0)
 halo_add_test(NAME command_order COMMAND test_order ENVIRONMENT HALO_SCHEDULE=shells HALO_THREADS=0)
 halo_add_test(NAME waits_and_flushes COMMAND test_waits ENVIRONMENT HALO_THREADS=0)
 # Waking a thread per core for each tiny command would take most of the time.

@@ -297,37 +297,6 @@ static void test_a_running_step_neither_allocates_nor_finishes(void **state)
     halo_context_destroy(separate);
 }
 
-static void test_a_lone_sum_takes_one_launch_and_no_arguments(void **state)
-{
-    (void)state;
-    halo_grid *grid = NULL;
-    halo_loop *loop = NULL;
-    halo_reduction *cells = NULL;
-    assert_ok(halo_grid_create(&grid, shared_context(1),
-                               &(halo_grid_desc){sizeof(halo_grid_desc), .size = {40}}));
-    assert_ok(halo_loop_create(&loop, grid, NULL));
-    assert_ok(halo_reduction_create(&cells, shared_context(1)));
-    const halo_kernel_desc kernel = {
-        sizeof kernel,
-        "kernel void count(halo_launch launch, halo_sum cells)\n"
-        "{ halo_contribute(cells, 1.0f * halo_locate(launch).count); }",
-        "count", .args = &(halo_arg){HALO_ARG_SUM, .value = cells}, .arg_count = 1};
-    assert_ok(halo_loop_add_kernel(loop, &kernel));
-    assert_ok(halo_loop_run(loop, 1));
-    shim_start(0);
-    assert_ok(halo_loop_run(loop, 6));
-    shim.active = false;
-    assert_int_equal(shim_count("clEnqueueNDRange", NULL), 2 * 6);
-    /* Each run passes the tally again, to both kernels. */
-    assert_int_equal(shim_count("clSetKernelArg", NULL), 2);
-    double result = 0;
-    assert_ok(halo_reduction_get(cells, false, &result));
-    assert_true(result == 40);
-    halo_reduction_destroy(cells);
-    halo_loop_destroy(loop);
-    halo_grid_destroy(grid);
-}
-
 static void test_a_small_read_or_write_takes_the_fewest_calls(void **state)
 {
     (void)state;
@@ -462,7 +431,6 @@ int main(void)
         cmocka_unit_test(test_corners_cost_no_command_between_contexts),
         cmocka_unit_test(test_launches_on_old_pocl_are_one_group_wide),
         cmocka_unit_test(test_a_running_step_neither_allocates_nor_finishes),
-        cmocka_unit_test(test_a_lone_sum_takes_one_launch_and_no_arguments),
         cmocka_unit_test(test_a_small_read_or_write_takes_the_fewest_calls),
         cmocka_unit_test(test_the_host_stays_near_the_devices),
         cmocka_unit_test(test_adopted_queues_are_never_finished),

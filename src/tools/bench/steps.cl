@@ -38,7 +38,9 @@ kernel void wave(const halo_launch launch, IN(float, u), OUT(float, other), IN(f
     other[i] = 2.0f * u[i] - other[i] + 0.15f * speed[i] * laplacian;
 }
 
-kernel void jacobi(const halo_launch launch, IN(float, u), OUT(float, next), halo_sum squares)
+/* It takes the last result, since a loop makes only those sums that can be read. */
+kernel void jacobi(const halo_launch launch, IN(float, u), OUT(float, next), halo_result last,
+                   halo_sum squares)
 {
     LOCATE(u_at);
     const float residual = 0.25f * RING_2D(u) - u[i];

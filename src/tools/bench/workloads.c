@@ -39,7 +39,7 @@ const Workload workloads[] = {
         {SWAP, .operands = {UPDATE(U), UPDATE(V)}}}},
     {"jacobi", .dimensions = 2, .field_count = 2, .radius = 1, .traffic = 2, .stages = {
         {EXCHANGE, .operands = {UPDATE(U)}},
-        {KERNEL, "jacobi", .operands = {READ(U), WRITE(V), SUM(SQUARES)}},
+        {KERNEL, "jacobi", .operands = {READ(U), WRITE(V), RESULT(SQUARES), SUM(SQUARES)}},
         {SWAP, .operands = {UPDATE(U), UPDATE(V)}}}},
     /* The exchange and the sums keep its three passes apart. */
     {"cg", .dimensions = 2, .field_count = 4, .radius = 1, .doubles = true, .traffic = 3 + 2 + 6,

@@ -1,7 +1,6 @@
-/* The table by which a generated kernel packs or unpacks for a plan, on one part. See pack_tile.cl
- * and unpack_group.cl. */
-#ifndef LIBHALO_KERNEL_PACK_TABLE_H
-#define LIBHALO_KERNEL_PACK_TABLE_H
+/* Errands: a generated kernel's packing and unpacking for the plans beside it. See errand.cl. */
+#ifndef LIBHALO_KERNEL_ERRAND_H
+#define LIBHALO_KERNEL_ERRAND_H
 
 #include "graph/node.h"
 #include "plan/plan.h"
@@ -18,10 +17,9 @@ typedef enum {
 } hl_errand;
 
 typedef struct {
-    cl_mem table;
     cl_int8 untouched;
     const cl_mem *messages[HL_PACK_BUFFERS]; /* NULL for a field, or a buffer that is not used */
-} hl_pack_table;
+} hl_errand_table;
 
 /* The points of an exchange's fields that a kernel's cell needs unpacked. */
 typedef struct {
@@ -36,8 +34,17 @@ hl_surroundings hl_surroundings_of(const hl_step *step, const hl_stage *kernel,
 bool hl_can_run_errand(const hl_step *step, hl_errand errand, const hl_node *launch,
                        const hl_node *exchange);
 
-/* Release the table even if this fails. */
-halo_status hl_pack_table_init(hl_pack_table *table, const halo_plan *plan, uint32_t local_part,
-                               hl_errand errand);
+/* The most that an errand takes on any of this process's parts, which so share one build. */
+typedef struct {
+    int64_t moves, buffers;
+} hl_errand_size;
+
+/* `exchange` may be NULL. */
+hl_errand_size hl_size_of_errand(const hl_node *exchange, hl_errand errand);
+
+/* Puts the moves of both errands into one buffer, since each costs every launch time. Those for
+ * packing follow the most that unpacking takes. Release the buffer even if this fails. */
+halo_status hl_make_errand_tables(hl_errand_table tables[HL_ERRANDS], cl_mem *moves,
+                                  const hl_node *const exchanges[HL_ERRANDS], hl_part *part);
 
 #endif

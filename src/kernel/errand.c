@@ -1,4 +1,4 @@
-#include "kernel/pack_table.h"
+#include "kernel/errand.h"
 
 #include "graph/costs.h"
 #include "graph/group.h"
@@ -11,10 +11,10 @@ enum {
 /* Mirrors halo_move_. */
 typedef struct {
     cl_int4 low, high;
-    cl_long4 from_stride, to_stride;
+    cl_int4 from_stride, to_stride;
     cl_long from, to;
     cl_ulong kept_bits, flipped_bits;
-    cl_int components, size;
+    cl_int components, cell_bytes, alignment, room_for_words;
 } device_box;
 
 static const hl_batch *batch_of(const halo_plan *plan, uint32_t local_part, hl_errand errand)
@@ -36,27 +36,58 @@ static hl_slot_set find_slots(const halo_plan *plan, const hl_batch *batch)
     return slots;
 }
 
+hl_errand_size hl_size_of_errand(const hl_node *exchange, hl_errand errand)
+{
+    const halo_plan *plan = exchange != NULL ? exchange->stage->plan : NULL;
+    hl_errand_size most = {0};
+    for (uint32_t part = 0; plan != NULL && part < plan->grid->context->local_count; part++) {
+        const hl_batch *batch = batch_of(plan, part, errand);
+        most.moves = hl_max(most.moves, (int64_t)batch->moves.count);
+        most.buffers = hl_max(most.buffers, find_slots(plan, batch).count);
+    }
+    return most;
+}
+
+/* A kernel moves words of 4 to 16 bytes, and its strides have 32 bits. */
+static bool is_plain_copy(const hl_move *move)
+{
+    bool is_plain = move->action == HL_COPY && (move->element_size == 4 || move->element_size == 8);
+    for (int d = 0; d < HL_DIMENSIONS; d++) {
+        is_plain = is_plain &&
+                   (move->extent[d] == 1 ||
+                    hl_max(llabs(move->source.stride[d]), llabs(move->target.stride[d])) < BEYOND);
+    }
+    return is_plain;
+}
+
 static bool is_small_job(const halo_plan *plan, uint32_t local_part, const hl_cells *cells,
                          hl_errand errand)
 {
     const hl_batch *batch = batch_of(plan, local_part, errand);
     const hl_box *stored = &plan->fields[0].field->layouts[local_part].stored;
-    return hl_box_volume(&cells->box) - hl_box_volume(&cells->hole) <=
-               hl_costs.most_packing_cells &&
+    int64_t scattered = 0;
+    HL_EACH (const hl_bitwise_move, bitwise, batch->moves) {
+        if (!is_plain_copy(&bitwise->move)) {
+            return false;
+        }
+        const hl_move *move = &bitwise->move;
+        const bool has_message = hl_max(move->source.slot, move->target.slot) >= plan->field_count;
+        scattered +=
+            has_message && move->extent[0] < HL_NARROWEST_GROUP ? hl_move_elements(move) : 0;
+    }
+    return (!plan->footprint.moved_by_kernels || scattered <= hl_costs.most_scattered_values) &&
+           hl_box_volume(&cells->box) - hl_box_volume(&cells->hole) <= hl_costs.most_errand_cells &&
            batch->launches.count <= 1 && batch->moves.count < HL_KEPT_MOVES &&
            find_slots(plan, batch).count <= HL_PACK_BUFFERS &&
            hl_max(stored->high[0], hl_max(stored->high[1], stored->high[2])) < BEYOND;
 }
 
-/* A work-item may pack its cells if nothing writes them again before the send. So it must be the
+/* A work-group may pack its cells if nothing writes them again before the send. So it must be the
  * launch just before the send, and cover all that is sent. */
 static bool can_pack(const halo_plan *plan, uint32_t local_part, const hl_cells *cells)
 {
     HL_EACH (const hl_bitwise_move, sent, plan->parts[local_part].pack.moves) {
-        /* For a face normal to x, one work-item would hold up all those that run beside it. */
-        const bool is_strided = hl_box_size(&sent->move.box, 0) < hl_box_size(&sent->move.box, 1) &&
-                                2 * hl_box_size(&sent->move.box, 0) < hl_box_size(&cells->box, 0);
-        if (is_strided || !hl_box_contains(&cells->box, &sent->move.box) ||
+        if (!hl_box_contains(&cells->box, &sent->move.box) ||
             hl_box_overlaps(&cells->hole, &sent->move.box)) {
             return false;
         }
@@ -106,12 +137,8 @@ static bool can_unpack(const halo_plan *plan, uint32_t local_part, const hl_cell
     /* The ghosts behind a side that the hole touches are out of the shell's reach. */
     const hl_box open_hole = hl_open_sides(hole, &box, HALO_ALL_SIDES);
     const hl_box reached = hl_box_grown(&box, near->reach);
-    int64_t elements = 0;
     HL_EACH (const hl_bitwise_move, delivered, plan->parts[local_part].unpack.moves) {
-        const hl_move *move = &delivered->move;
-        elements += hl_move_elements(move);
-        if (move->action != HL_COPY || (move->element_size != 4 && move->element_size != 8) ||
-            !hl_box_contains(&reached, &delivered->move.box) ||
+        if (!hl_box_contains(&reached, &delivered->move.box) ||
             (hl_box_volume(&hole) > 0 && hl_box_overlaps(&open_hole, &delivered->move.box))) {
             return false;
         }
@@ -123,7 +150,7 @@ static bool can_unpack(const halo_plan *plan, uint32_t local_part, const hl_cell
             return false;
         }
     }
-    return elements <= hl_costs.most_unpacked_elements;
+    return true;
 }
 
 /* Work-groups unpack while others compute, so none may write the fields by any name. */
@@ -162,25 +189,46 @@ bool hl_can_run_errand(const hl_step *step, hl_errand errand, const hl_node *lau
     return can && any_moved;
 }
 
+/* Repeats an element's bits to fill a word. */
+static uint64_t spread_bits(uint64_t bits, int64_t element_size)
+{
+    return element_size == 4 ? (uint32_t)bits * UINT64_C(0x100000001) : bits;
+}
+
 static device_box describe_box(const hl_bitwise_move *bitwise, hl_slot_set *slots)
 {
     const hl_move *move = &bitwise->move;
-    device_box box = {.from = move->source.offset,
-                      .to = move->target.offset,
-                      .kept_bits = ~bitwise->dropped_bits,
-                      .flipped_bits = bitwise->flipped_bits,
-                      .components = (cl_int)move->extent[HL_COMPONENT],
-                      .size = (cl_int)move->element_size};
+    const int64_t size = move->element_size;
+    device_box box = {
+        .from = move->source.offset,
+        .to = move->target.offset,
+        .kept_bits = spread_bits(~bitwise->dropped_bits, size),
+        .flipped_bits = spread_bits(bitwise->flipped_bits, size),
+        .components = (cl_int)move->extent[HL_COMPONENT],
+        .cell_bytes = (cl_int)size,
+        .alignment = (cl_int)hl_max(
+            hl_alignment_of((uint64_t)(move->source.alignment | move->target.alignment)), size)};
+    /* A dimension with one element gets no stride, which would only narrow the words. */
+    for (int d = 0; d < HL_DIMENSIONS; d++) {
+        box.from_stride.s[d] = move->extent[d] > 1 ? (cl_int)move->source.stride[d] : 0;
+        box.to_stride.s[d] = move->extent[d] > 1 ? (cl_int)move->target.stride[d] : 0;
+    }
+    /* Interleaved components make a row of words too. */
+    const int64_t cell_bytes = size * box.components;
+    if (box.from_stride.s[HL_COMPONENT] == size && box.to_stride.s[HL_COMPONENT] == size &&
+        box.from_stride.s[0] == cell_bytes && box.to_stride.s[0] == cell_bytes) {
+        box.cell_bytes = (cl_int)cell_bytes;
+        box.components = 1;
+        box.from_stride.s[HL_COMPONENT] = box.to_stride.s[HL_COMPONENT] = 0;
+    }
     HL_EACH_AXIS (axis) {
         box.low.s[axis] = (cl_int)move->box.low[axis];
         box.high.s[axis] = (cl_int)move->box.high[axis];
-        box.from -= move->box.low[axis] * move->source.stride[axis];
-        box.to -= move->box.low[axis] * move->target.stride[axis];
+        box.from -= move->box.low[axis] * box.from_stride.s[axis];
+        box.to -= move->box.low[axis] * box.to_stride.s[axis];
     }
     box.low.s[3] = (cl_int)hl_claim_slot(slots, move->source.slot);
     box.high.s[3] = (cl_int)hl_claim_slot(slots, move->target.slot);
-    memcpy(box.from_stride.s, move->source.stride, sizeof box.from_stride);
-    memcpy(box.to_stride.s, move->target.stride, sizeof box.to_stride);
     return box;
 }
 
@@ -201,17 +249,14 @@ static hl_box undelivered(const halo_plan *plan, uint32_t local_part)
     return box;
 }
 
-halo_status hl_pack_table_init(hl_pack_table *table, const halo_plan *plan, uint32_t local_part,
-                               hl_errand errand)
+static void fill_table(hl_errand_table *table, device_box *boxes, const halo_plan *plan,
+                       uint32_t local_part, hl_errand errand)
 {
     const hl_batch *batch = batch_of(plan, local_part, errand);
     const hl_box untouched =
         errand == HL_PACKING ? plan->parts[local_part].unsent : undelivered(plan, local_part);
-    hl_part *part = &plan->grid->context->parts[local_part];
-    device_box boxes[HL_KEPT_MOVES] = {0};
-    const size_t bytes = (batch->moves.count + (batch->moves.count == 0)) * sizeof *boxes;
     hl_slot_set slots = find_slots(plan, batch);
-    *table = (hl_pack_table){.untouched.s[3] = (cl_int)batch->moves.count};
+    *table = (hl_errand_table){.untouched.s[3] = (cl_int)batch->moves.count};
     for (int64_t p = plan->field_count; p < slots.count; p++) {
         const uint32_t end = slots.slots[p] - plan->field_count;
         table->messages[p] = &plan->parts[local_part].ends.items[end]->buffer;
@@ -223,5 +268,19 @@ halo_status hl_pack_table_init(hl_pack_table *table, const halo_plan *plan, uint
     for (size_t b = 0; b < batch->moves.count; b++) {
         boxes[b] = describe_box(&batch->moves.items[b], &slots);
     }
-    return hl_buffer_create_with(part, boxes, bytes, &table->table);
+}
+
+halo_status hl_make_errand_tables(hl_errand_table tables[HL_ERRANDS], cl_mem *moves,
+                                  const hl_node *const exchanges[HL_ERRANDS], hl_part *part)
+{
+    device_box boxes[HL_ERRANDS * HL_KEPT_MOVES] = {0};
+    size_t count = 0;
+    for (hl_errand errand = 0; errand < HL_ERRANDS; errand++) {
+        if (exchanges[errand] != NULL) {
+            fill_table(&tables[errand], boxes + count, exchanges[errand]->stage->plan, part->local,
+                       errand);
+        }
+        count += (size_t)hl_size_of_errand(exchanges[errand], errand).moves;
+    }
+    return count > 0 ? hl_buffer_create_with(part, boxes, count * sizeof *boxes, moves) : HALO_OK;
 }
