@@ -16,8 +16,8 @@ static const struct {
 
     /* Errands slow each work-group a little. Up to so many cells, that costs less than a launch. */
     uint64_t most_errand_cells;
-    /* A group's share of a face normal to x is too small for the bus. So in host memory, more
-     * than this is left to the plan's own launch. */
+    /* A face normal to x holds up many groups, each for a few values. More than this are left to
+     * the plan's own launch. */
     int64_t most_scattered_values;
 
     /* Fewer cells than the first cannot fill a GPU with tiles. More are worth a build of their own,

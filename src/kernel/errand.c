@@ -67,15 +67,13 @@ static bool is_small_job(const halo_plan *plan, uint32_t local_part, const hl_ce
     const hl_box *stored = &plan->fields[0].field->layouts[local_part].stored;
     int64_t scattered = 0;
     HL_EACH (const hl_bitwise_move, bitwise, batch->moves) {
-        if (!is_plain_copy(&bitwise->move)) {
+        const hl_move *move = &bitwise->move;
+        if (!is_plain_copy(move)) {
             return false;
         }
-        const hl_move *move = &bitwise->move;
-        const bool has_message = hl_max(move->source.slot, move->target.slot) >= plan->field_count;
-        scattered +=
-            has_message && move->extent[0] < HL_NARROWEST_GROUP ? hl_move_elements(move) : 0;
+        scattered += move->extent[0] < HL_NARROWEST_GROUP ? hl_move_elements(move) : 0;
     }
-    return (!plan->footprint.moved_by_kernels || scattered <= hl_costs.most_scattered_values) &&
+    return scattered <= hl_costs.most_scattered_values &&
            hl_box_volume(&cells->box) - hl_box_volume(&cells->hole) <= hl_costs.most_errand_cells &&
            batch->launches.count <= 1 && batch->moves.count < HL_KEPT_MOVES &&
            find_slots(plan, batch).count <= HL_PACK_BUFFERS &&

@@ -22,6 +22,24 @@ static halo_status submit_replays(const walker *state)
     return HALO_OK;
 }
 
+static bool is_checkpoint(const halo_loop *loop, uint64_t steps)
+{
+    return steps % hl_checkpoint_steps(loop) == 0;
+}
+
+/* A send's event can serve as the checkpoint, which saves a command. */
+static halo_status keep_checkpoint(const walker *state, const halo_plan *plan)
+{
+    const halo_loop *loop = state->cursor.loop;
+    HL_EACH_PART (part, state->feeder) {
+        cl_event ready = plan->channel.ready[part->local];
+        if (ready != NULL && is_checkpoint(loop, state->cursor.steps + 1)) {
+            HL_TRY(hl_event_hold(&part->compute, &loop->parts[part->local].checkpoint, ready));
+        }
+    }
+    return HALO_OK;
+}
+
 static halo_status complete(const walker *state, const hl_stage *completion)
 {
     HL_EACH (const hl_use, use, completion->uses) {
@@ -52,7 +70,8 @@ static halo_status enqueue_node(const walker *state, const hl_node *node)
         }
         break;
     case HL_SEND:
-        return hl_plan_send(plan, state->feeder, fields, state->run.epoch, node->is_delegated);
+        HL_TRY(hl_plan_send(plan, state->feeder, fields, state->run.epoch, node->is_delegated));
+        return keep_checkpoint(state, plan);
     case HL_RECEIVE:
         return hl_plan_receive(plan, state->feeder, node->is_delegated);
     case HL_FILL:
@@ -76,17 +95,19 @@ static halo_status pass_checkpoint(const walker *state)
 {
     hl_loop_part *parts = state->cursor.loop->parts;
     HL_EACH_PART (part, state->feeder) {
-        hl_loop_part *marks = &parts[part->local];
-        hl_event_release(&marks->older_checkpoint);
-        marks->older_checkpoint = marks->checkpoint;
-        marks->checkpoint = NULL;
-        HL_TRY(hl_queue_mark(&part->compute, &marks->checkpoint));
+        if (parts[part->local].checkpoint == NULL) {
+            HL_TRY(hl_queue_mark(&part->compute, &parts[part->local].checkpoint));
+        }
     }
     if (hl_is_caller(state->feeder)) {
         HL_TRY(hl_send_outboxes(state->feeder.context));
     }
     HL_EACH_PART (part, state->feeder) {
-        HL_TRY(hl_host_wait(part, parts[part->local].older_checkpoint, "run-ahead"));
+        hl_loop_part *marks = &parts[part->local];
+        HL_TRY(hl_host_wait(part, marks->older_checkpoint, "run-ahead"));
+        hl_event_release(&marks->older_checkpoint);
+        marks->older_checkpoint = marks->checkpoint;
+        marks->checkpoint = NULL;
     }
     /* A feeder without neighbours learns only here that another has failed. */
     return hl_await(state->feeder, hl_fed_part(state->feeder, 0));
@@ -105,7 +126,7 @@ static halo_status end_step(walker *state)
     if (state->run.stop != NULL) {
         HL_TRY(hl_watch_step(loop, state->feeder, &state->run, steps_done(state)));
     }
-    return state->cursor.steps % hl_checkpoint_steps(loop) == 0 ? pass_checkpoint(state) : HALO_OK;
+    return is_checkpoint(loop, state->cursor.steps) ? pass_checkpoint(state) : HALO_OK;
 }
 
 /* Whether the next step must leave no exchange of a later one under way. */
