@@ -36,7 +36,7 @@ static void start(const char *path)
     assert_ok(halo_field_write(field, NULL, cells));
 }
 
-static void stop(void)
+static void stop_tracing(void)
 {
     halo_field_destroy(field);
     halo_context_destroy(context);
@@ -121,7 +121,7 @@ static int leave_folder(void **state)
 {
     (void)state;
     static const char *const names[] = {"trace", "link", "inner/link", "inner"};
-    stop();
+    stop_tracing();
     for (uint32_t i = 0; i < COUNT_OF(names); i++) {
         remove(names[i]);
     }
@@ -166,7 +166,7 @@ static void test_links_are_followed_and_permissions_kept(void **state)
             make_old_file("trace", 0662);
         }
         start("link");
-        stop();
+        stop_tracing();
         assert_true(S_ISLNK(mode_of("link")) && S_ISLNK(mode_of("inner/link")));
         assert_int_not_equal(count_in_trace("trace", "scatter"), 0);
     }
@@ -193,14 +193,14 @@ static void test_a_fifo_is_written_into(void **state)
     assert_ok(read_field());
     assert_contains(read_text(reader), "gather");
     assert_int_equal(text[0], '[');
-    stop();
+    stop_tracing();
     assert_string_equal(read_text(reader), "\n]\n");
 
     /* A reader that goes away gives an error, and no SIGPIPE. */
     start("trace");
     close(reader);
     assert_refused(read_field(), HALO_ERROR_FILE, "Broken pipe");
-    stop();
+    stop_tracing();
     assert_true(S_ISFIFO(mode_of("trace")));
 }
 
@@ -227,7 +227,7 @@ static void test_a_failed_start_keeps_the_old_file(void **state)
     const halo_status at_the_first_write = halo_context_finish(context);
     limit_file_size(usual);
     assert_refused(at_the_first_write, HALO_ERROR_FILE, "too large");
-    stop();
+    stop_tracing();
     assert_string_equal(contents("trace"), "old");
 }
 
@@ -242,7 +242,7 @@ static void test_a_failed_append_is_reported_once_and_loses_nothing(void **state
     limit_file_size(usual);
     assert_refused(status, HALO_ERROR_FILE, "cannot write the trace \"trace\"");
     assert_ok(read_field());
-    stop();
+    stop_tracing();
     assert_int_equal(count_in_trace("trace", "gather"), spans);
 }
 
@@ -256,7 +256,7 @@ static void test_of_two_contexts_the_later_keeps_the_file(void **state)
     assert_ok(halo_context_finish(context));
     assert_ok(read_field());
     halo_context_destroy(earlier);
-    stop();
+    stop_tracing();
     assert_int_equal(count_in_trace("trace", "gather"), 0);
 }
 
@@ -280,7 +280,7 @@ static void test_a_plan_is_named_after_its_fields_in_valid_json(void **state)
     halo_field_destroy(fields[0]);
     halo_field_destroy(fields[1]);
     halo_grid_destroy(grid);
-    stop();
+    stop_tracing();
     assert_int_equal(
         count_in_trace("trace", "\"unpack: \\u0022\xcf\x81\\u0022\\u000a\\ufffd, field 1\""), 1);
 }

@@ -306,7 +306,8 @@ def test_an_include_is_named_as_a_cause_of_whole_groups(grid, tmp_path):
         loop.run(1)
 
 
-def test_the_schedule_blames_a_kernel_whose_groups_leave_no_interior(context):
+def test_the_schedule_blames_a_kernel_whose_groups_leave_no_interior(context, monkeypatch):
+    monkeypatch.setenv("HALO_SCHEDULE", "shells")
     grid = halo.Grid(context, (16, 40), split=(4, 1))
     u, v = two_fields(grid)
     loop = halo.Loop(grid)

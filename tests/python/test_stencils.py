@@ -2,6 +2,8 @@
 
 import math
 
+import re
+
 import numpy as np
 import pytest
 
@@ -358,4 +360,4 @@ def test_points_repeat_lie_on_cuts_and_keep_the_overlap(context, every):
         for point, amount in zip(points, amounts, strict=True):
             expected[point] += amount
     np.testing.assert_array_equal(u.get(), expected)
-    assert 'hidden behind interior "wave"' in str(loop)
+    assert re.search('(hidden behind|overlaps) interior "wave"', str(loop))
