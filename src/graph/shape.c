@@ -119,6 +119,7 @@ static void choose_group(const hl_shape *shape, const int64_t items[3], bool jum
     } else {
         fit_gpu_group(items, budget, group);
     }
+    /* All pieces of a launch must have as many work-items in a group. */
     if (shape->in_pieces) {
         group[2] = budget / group[0] / group[1];
     }
@@ -189,6 +190,7 @@ static hl_launch cover(const hl_shape *shape, const hl_partition *partition, con
     return launch;
 }
 
+/* Covers each of the six boxes around the hole, and joins those launches: see kernel/pieces.cl. */
 static hl_launch cover_in_pieces(const hl_shape *shape, const hl_partition *partition,
                                  const hl_box *block, const hl_cells *cells)
 {

@@ -27,7 +27,7 @@ typedef struct {
     bool has_constants; /* its strides are written into it */
     bool in_registers;  /* it gathers contributions, and a work-group deposits them once */
 
-    bool in_pieces; /* a launcher's: see kernel/pieces.cl */
+    bool in_pieces; /* see kernel/pieces.cl; set only in a launcher's copy */
 } hl_shape;
 
 static inline bool hl_is_tiled(const hl_shape *shape)

@@ -120,9 +120,8 @@ typedef struct {
     bool needs_entry;        /* it cannot run as it is, say for want of a test of `cell.count` */
     bool is_single;    /* a single-device kernel, which takes a build of its own in any case */
     bool stays_kernel; /* when a generated one calls it, so it takes no pointer to a register */
-    bool
-        branches; /* it is a single-device kernel, and may take other paths in neighbouring cells */
-    uint64_t program; /* the same for kernels of one form, source and options */
+    bool branches;     /* a single-device kernel that may take other paths in neighbouring cells */
+    uint64_t program;  /* the same for kernels of one form, source and options */
     size_t value_bytes;
 } hl_kernel_facts;
 

@@ -4,6 +4,7 @@
 #include "graph/group.h"
 #include "kernel/user_kernel.h"
 
+/* Kernels hold cells and strides in 32 bits. Below this, a sum of two still fits. */
 enum {
     BEYOND = INT32_MAX / 2
 };
@@ -23,6 +24,7 @@ static const hl_batch *batch_of(const halo_plan *plan, uint32_t local_part, hl_e
     return errand == HL_PACKING ? &planned->pack : &planned->unpack;
 }
 
+/* The buffers that the batch names, in the order of halo_make_moves_'s: all fields come first. */
 static hl_slot_set find_slots(const halo_plan *plan, const hl_batch *batch)
 {
     hl_slot_set slots = {0};
@@ -60,6 +62,7 @@ static bool is_plain_copy(const hl_move *move)
     return is_plain;
 }
 
+/* Whether the moves fit a kernel's table and parameters, and cost less there than a launch. */
 static bool is_small_job(const halo_plan *plan, uint32_t local_part, const hl_cells *cells,
                          hl_errand errand)
 {
@@ -93,8 +96,7 @@ static bool can_pack(const halo_plan *plan, uint32_t local_part, const hl_cells 
     return true;
 }
 
-/* They are at least the ghosts' width, so that the ghosts that it does not read get unpacked too.
- */
+/* The reach is at least the ghosts' width, since ghosts that no kernel reads must arrive too. */
 hl_surroundings hl_surroundings_of(const hl_step *step, const hl_stage *kernel,
                                    const hl_stage *exchange)
 {
@@ -164,6 +166,21 @@ static bool only_reads(const hl_step *step, const hl_stage *group, const hl_node
     return reads;
 }
 
+/* A work-group packs while others compute. Those keep to their cells in a field, but not in a
+ * buffer of the user's own, which may be the memory that is sent. */
+static bool writes_sent_buffer(const hl_step *step, const hl_stage *group, const hl_node *send)
+{
+    HL_EACH (const hl_use, use, group->uses) {
+        HL_EACH (const hl_use, sent, send->stage->uses) {
+            if (use->field == NULL && use->writes &&
+                hl_may_share(step, use->buffer, hl_node_buffer(step, send, sent))) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 bool hl_can_run_errand(const hl_step *step, hl_errand errand, const hl_node *launch,
                        const hl_node *exchange)
 {
@@ -173,7 +190,8 @@ bool hl_can_run_errand(const hl_step *step, hl_errand errand, const hl_node *lau
     if (exchange->kind != (packs ? HL_SEND : HL_RECEIVE) || plan->footprint.peculiarity != NULL) {
         return false;
     }
-    bool can = packs ? group->partition == exchange->stage->partition
+    bool can = packs ? group->partition == exchange->stage->partition &&
+                           !writes_sent_buffer(step, group, exchange)
                      : plan->grid->finest == group->members.items[0]->kernel->grid->finest &&
                            only_reads(step, group, exchange);
     const hl_surroundings near = hl_surroundings_of(step, group, exchange->stage);
@@ -211,7 +229,7 @@ static device_box describe_box(const hl_bitwise_move *bitwise, hl_slot_set *slot
         box.from_stride.s[d] = move->extent[d] > 1 ? (cl_int)move->source.stride[d] : 0;
         box.to_stride.s[d] = move->extent[d] > 1 ? (cl_int)move->target.stride[d] : 0;
     }
-    /* Interleaved components make a row of words too. */
+    /* If both sides interleave the components, a cell counts as one large element. */
     const int64_t cell_bytes = size * box.components;
     if (box.from_stride.s[HL_COMPONENT] == size && box.to_stride.s[HL_COMPONENT] == size &&
         box.from_stride.s[0] == cell_bytes && box.to_stride.s[0] == cell_bytes) {

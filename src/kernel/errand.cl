@@ -5,19 +5,21 @@
  * A message may lie across the bus, so what counts is how many loads wait for each other. The
  * group reads the whole table at once, and then as a rule each work-item moves one word. */
 
-/* errand.c mirrors this. Offsets and strides are in bytes, along x, y, z and the components, and
- * count from cell (0, 0, 0). */
+/* A copy of a box of cells, which errand.c mirrors. Offsets and strides are in bytes, along x, y, z
+ * and the components, and count from cell (0, 0, 0). */
 typedef struct {
-    int4 low, high; /* w holds the source's slot and the target's */
+    int4 low, high; /* w numbers the source's buffer and the target's */
     int4 from_stride, to_stride;
     long from, to;
-    ulong kept_bits, flipped_bits;
+    ulong kept_bits, flipped_bits; /* an AND and an XOR, for constant and negating fills */
     int components, cell_bytes;
-    int alignment; /* of both buffers */
-    int words;
+    int alignment; /* of both buffers' starts, up to 16 */
+    int words;     /* set by halo_clip_ */
 } halo_move_;
 
-/* Narrows a move to the cells in a box, and makes it count words, from that box's corner. */
+/* Narrows a move to the cells in a box. Its offsets then count from the first of those, and `high`
+ * holds their extent. Rows with no gaps are cut into the widest words that stay aligned, which then
+ * take the place of cells. */
 HALO_ALWAYS_ halo_move_ halo_clip_(halo_move_ move, const int3 first, const int3 end)
 {
     const int3 low = max(first, move.low.xyz);
@@ -38,7 +40,7 @@ HALO_ALWAYS_ halo_move_ halo_clip_(halo_move_ move, const int3 first, const int3
     return move;
 }
 
-/* The kernel uses these bytes as another type. */
+/* The user's kernel accesses these bytes as another type, hence may_alias. */
 #define HALO_MOVE_AS_(type, bits_type)                                                             \
     typedef type __attribute__((may_alias)) word;                                                  \
     *(global word *)to =                                                                           \
@@ -76,9 +78,9 @@ HALO_ALWAYS_ void halo_move_word_(local const halo_move_ *move, const uint rank,
      : n == 6 ? b6                                                                                 \
               : b7)
 
-/* Lists the table's moves for the group's cells and `reach` around them, and returns how many. The
- * fields have `above` cells for every `below` of the kernel's. `untouched` holds the low corner of
- * a box that no move meets, the number of moves, and the box's high corner. */
+/* Clips the table's moves to the group's cells, and for unpacking `reach` around them, and returns
+ * how many. The fields have `above` cells for every `below` of the kernel's. `untouched` holds the
+ * low corner of a box that no move meets, the number of moves, and the box's high corner. */
 HALO_ALWAYS_ int halo_list_moves_(const halo_launch launch, const halo_item_ item,
                                   const bool unpacks, const int3 above, const int3 below,
                                   const int3 reach, const int8 untouched,
@@ -96,7 +98,7 @@ HALO_ALWAYS_ int halo_list_moves_(const halo_launch launch, const halo_item_ ite
         first.x &= ~3;
         end.x = (end.x + 3) & ~3;
     }
-    /* The two tables go to opposite ends of the group, which then read them at once. */
+    /* The first work-items read the table for unpacking while the last read that for packing. */
     const int items = (int)get_local_size(0), rank = (int)get_local_id(0);
     for (int m = unpacks ? rank : items - 1 - rank; m < count; m += items) {
         moves[m] = halo_clip_(table[m], first, end);
@@ -104,6 +106,8 @@ HALO_ALWAYS_ int halo_list_moves_(const halo_launch launch, const halo_item_ ite
     return count;
 }
 
+/* The words of all moves are numbered through, and dealt to the work-items in turn. The first
+ * barrier waits for the list, and before packing for the group's cells too. */
 HALO_ALWAYS_ void halo_make_moves_(const bool unpacks, local const halo_move_ *moves,
                                    const int count, global uchar *b0, global uchar *b1,
                                    global uchar *b2, global uchar *b3, global uchar *b4,

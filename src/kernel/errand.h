@@ -17,7 +17,7 @@ typedef enum {
 } hl_errand;
 
 typedef struct {
-    cl_int8 untouched;
+    cl_int8 untouched;                       /* see halo_list_moves_ */
     const cl_mem *messages[HL_PACK_BUFFERS]; /* NULL for a field, or a buffer that is not used */
 } hl_errand_table;
 
@@ -34,7 +34,7 @@ hl_surroundings hl_surroundings_of(const hl_step *step, const hl_stage *kernel,
 bool hl_can_run_errand(const hl_step *step, hl_errand errand, const hl_node *launch,
                        const hl_node *exchange);
 
-/* The most that an errand takes on any of this process's parts, which so share one build. */
+/* The most that an errand takes on any of this process's parts, so that one build serves all. */
 typedef struct {
     int64_t moves, buffers;
 } hl_errand_size;

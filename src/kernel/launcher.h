@@ -36,7 +36,7 @@ typedef struct {
 typedef struct hl_launcher {
     const hl_stage *group;
     const hl_node *exchanges[HL_ERRANDS]; /* that it unpacks and packs for, or NULL */
-    bool in_pieces;                       /* as it must be for those; see pieces.cl */
+    bool in_pieces;                       /* see pieces.cl; errands need it */
     hl_launcher_part *parts;
 } hl_launcher;
 

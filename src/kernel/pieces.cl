@@ -1,11 +1,11 @@
-/* One launch for all the boxes of a shell. Its work-groups are flat, and each finds its *piece*,
- * which is a box and the shape of the groups there. It follows entry.cl.
+/* One launch for all the boxes of a shell. It has one dimension, and each work-group finds by its
+ * number its *piece*, which is a box and the shape of the groups there. It follows entry.cl.
  *
  * The launch's skipped cells are the hole. The pieces lie below and above it along z, then along y,
  * then along x, as in hl_shape_launches. graph/shape.h mirrors the struct. */
 typedef struct {
     uint first_group, groups_x, groups_y;
-    uchar width_bits, height_bits;
+    uchar width_bits, height_bits; /* the log2 of a group's work-items along x and y */
     ushort repeats;
 } halo_piece_;
 
@@ -35,13 +35,16 @@ HALO_ALWAYS_ halo_item_axis_ halo_item_in_piece_(const halo_launch launch, const
     return item;
 }
 
+/* Narrows the launch to this work-group's piece, and returns the work-item's place in it. */
 HALO_ALWAYS_ halo_item_ halo_enter_piece_(halo_launch *launch, const halo_pieces_ pieces)
 {
-    /* The last layer of groups goes first. It may wait for a message, which others then hide. */
+    /* The last layer of groups goes first. It reads a message, which is slow, and the inner groups
+     * can then compute meanwhile. */
     const uint layer = (HALO_SLOWEST_AXIS_ > 0 ? pieces.of[0].groups_x : 1) *
                        (HALO_SLOWEST_AXIS_ > 1 ? pieces.of[0].groups_y : 1);
     uint number = get_group_id(HALO_STACKED_ ? 2 : 0);
     number += (number < layer ? (uint)get_num_groups(HALO_STACKED_ ? 2 : 0) : 0) - layer;
+    /* An empty piece has the `first_group` of the next, so the last match is the right one. */
     halo_piece_ piece = pieces.of[0];
     int index = 0;
 #pragma unroll

@@ -75,6 +75,7 @@ static uint32_t ids_asked(const hl_code *code, const hl_token *word)
     return asks || may_hide ? UINT32_MAX : 0;
 }
 
+/* An `if` that does more than compare names. One such as `if (i < n)` does not count. */
 static bool starts_branch(const hl_code *code, const hl_token *word)
 {
     if (!hl_token_is(*word, "if") || !hl_token_is(hl_token_near(code, word, 1), "(")) {

@@ -85,7 +85,7 @@ static halo_status emit_launch(const halo_loop *loop, const hl_nodes *nodes, siz
         (suits_pieces(loop, (*node)->stage) && turns_corners(&loop->step, *node));
     halo_status status = find_launcher(
         loop, *node, (hl_launcher){(*node)->stage, {receive, send}, .in_pieces = in_pieces});
-    /* Those may take more parameters than the device has. */
+    /* Pieces and errands may take more parameters than the device allows. */
     if (status == HALO_ERROR_BUILD && in_pieces) {
         drop_last_launcher(loop);
         return find_launcher(loop, *node, (hl_launcher){.group = (*node)->stage});

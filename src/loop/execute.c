@@ -40,6 +40,7 @@ static halo_status keep_checkpoint(const walker *state, const halo_plan *plan)
     return HALO_OK;
 }
 
+/* One relay serves all of a completion's reductions, so it runs if any result can be read. */
 static halo_status complete(const walker *state, const hl_stage *completion)
 {
     HL_EACH (const hl_use, use, completion->uses) {

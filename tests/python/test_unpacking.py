@@ -126,3 +126,18 @@ def test_a_constant_and_a_sum_leave_a_kernel_its_tiles(context, outside, inside)
     loop.run(2)
     assert total.get() == 2 * 4 * 4 * 8
     assert "in tiles of 2x1x2" in str(loop)
+
+
+def test_a_kernel_that_writes_a_sent_field_through_its_buffer(context):
+    pytest.importorskip("pyopencl")
+    grid = halo.Grid(context, 4 * 2000, periodic=True)
+    u, v = (grid.field(np.float32, 1, dense=True) for _ in "uv")
+    loop = halo.Loop(grid)
+    # Each block is written backwards, so its two ends come from each other's work-groups.
+    raw = halo.buffers([part.array for part in u.parts])
+    loop.stencil("v(0) = 0; raw[2000 - halo_x % 2000] = halo_x;", v=halo.write(v), raw=raw)
+    loop.exchange(halo.Plan(u))
+    loop.stencil("v(0) = u(-1) + u(1);", u=u, v=halo.write(v))
+    loop.run(1)
+    written = np.arange(4 * 2000).reshape(4, -1)[:, ::-1].ravel()
+    assert_array_equal(v.get(), np.roll(written, 1) + np.roll(written, -1))
