@@ -23,20 +23,20 @@ typedef struct {
 HALO_ALWAYS_ halo_move_ halo_clip_(halo_move_ move, const int3 first, const int3 end)
 {
     const int3 low = max(first, move.low.xyz);
-    int3 size = max(min(end, move.high.xyz) - low, 0);
+    int3 extent = max(min(end, move.high.xyz) - low, 0);
     const int4 in = move.from_stride, out = move.to_stride;
     move.from += (long)low.x * in.x + (long)low.y * in.y + (long)low.z * in.z;
     move.to += (long)low.x * out.x + (long)low.y * out.y + (long)low.z * out.z;
     if (in.x == move.cell_bytes && out.x == move.cell_bytes) {
-        const int row_bytes = size.x * move.cell_bytes;
+        const int row_bytes = extent.x * move.cell_bytes;
         const int4 both = in | out;
         const int bits =
             (int)(move.from | move.to) | both.y | both.z | both.w | row_bytes | move.alignment;
         move.cell_bytes = move.from_stride.x = move.to_stride.x = bits & -bits;
-        size.x = row_bytes >> (31 - clz(move.cell_bytes));
+        extent.x = row_bytes >> (31 - clz(move.cell_bytes));
     }
-    move.high.xyz = size;
-    move.words = size.x * size.y * size.z * move.components;
+    move.high.xyz = extent;
+    move.words = extent.x * extent.y * extent.z * move.components;
     return move;
 }
 

@@ -63,14 +63,14 @@ HALO_ALWAYS_ halo_item_ halo_enter_piece_(halo_launch *launch, const halo_pieces
     const uint row = number / piece.groups_x;
     const uint plane = HALO_SLOWEST_AXIS_ > 1 ? row / piece.groups_y : 0;
     const int lane = (int)get_local_id(0);
-    const int width = 1 << piece.width_bits, height = 1 << piece.height_bits;
+    const int lanes_x = 1 << piece.width_bits, lanes_y = 1 << piece.height_bits;
     const int plane_bits = piece.width_bits + piece.height_bits;
-    const halo_item_ item = {
-        halo_item_in_piece_(*launch, 0, number - row * piece.groups_x, lane & (width - 1), width),
-        halo_item_in_piece_(*launch, 1, row - plane * piece.groups_y,
-                            lane >> piece.width_bits & (height - 1), height),
-        halo_item_in_piece_(*launch, 2, plane, lane >> plane_bits,
-                            (int)get_local_size(0) >> plane_bits)};
+    const halo_item_ item = {halo_item_in_piece_(*launch, 0, number - row * piece.groups_x,
+                                                 lane & (lanes_x - 1), lanes_x),
+                             halo_item_in_piece_(*launch, 1, row - plane * piece.groups_y,
+                                                 lane >> piece.width_bits & (lanes_y - 1), lanes_y),
+                             halo_item_in_piece_(*launch, 2, plane, lane >> plane_bits,
+                                                 (int)get_local_size(0) >> plane_bits)};
     return item;
 }
 

@@ -141,3 +141,15 @@ def test_a_kernel_that_writes_a_sent_field_through_its_buffer(context):
     loop.run(1)
     written = np.arange(4 * 2000).reshape(4, -1)[:, ::-1].ravel()
     assert_array_equal(v.get(), np.roll(written, 1) + np.roll(written, -1))
+
+
+def test_common_macros_leave_a_kernel_its_packing(context):
+    grid = halo.Grid(context, 40, periodic=True)
+    u, v = (grid.field(np.float32, 1) for _ in "uv")
+    loop = halo.Loop(grid)
+    options = "-Dwidth=2 -Dheight=3 -Dsize=4"
+    loop.stencil("v(0) = u(-1) + width * height + size;", options=options, u=u, v=halo.write(v))
+    loop.swap(u, v)
+    loop.run(2)
+    assert_array_equal(u.get(), np.full(40, 20))
+    assert "unpacking, packing" in str(loop)
