@@ -114,7 +114,10 @@ def built_kernels(given: cl.Kernel | Sequence[cl.Kernel], parts: Sequence[Part])
     kernels = list(given) if isinstance(given, Sequence) else [given] * len(parts)
     for index, kernel in enumerate(per_part(kernels, len(parts), "kernel")):
         unwrap(kernel, "Kernel")
-        part, source = parts[index], getattr(kernel, "_source", None)
+        part, source = parts[index], None
+        # Newer versions keep no source with a kernel, and fail when asked for it.
+        with suppress(AttributeError, TypeError):
+            source = kernel._source
         if source and not kernel.program.get_info(cl.program_info.SOURCE):
             options = kernel.program.get_build_info(part.device, cl.program_build_info.OPTIONS)
             kernels[index] = cl.Kernel(part.build(source, options), kernel.function_name)
