@@ -42,6 +42,7 @@
 #ifndef HALO_TEST_DRIVER_H
 #define HALO_TEST_DRIVER_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Adds switches, written as in HALO_TEST_DRIVER, while the program runs. */
@@ -60,5 +61,8 @@ void driver_set(const char *words);
  *   acquired     imported buffers that are acquired now; the real driver never frees those
  */
 uint64_t driver_count(const char *name);
+
+/* Whether the OpenCL loader has taken this library as a layer. */
+bool driver_is_layer(void);
 
 #endif

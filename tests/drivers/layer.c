@@ -107,11 +107,16 @@ void driver_set(const char *words)
     }
 }
 
+bool driver_is_layer(void)
+{
+    return pocl.clFinish != NULL;
+}
+
 uint64_t driver_count(const char *name)
 {
     const Name counted = read_name(name);
     require(counted.word >= MIGRATE, "no such count: ", name);
-    require(pocl.clFinish != NULL, "the OpenCL loader has not loaded the layer", "");
+    require(driver_is_layer(), "the OpenCL loader has not loaded the layer", "");
     uint64_t sum = 0;
     for (unsigned long device = counted.first_device; device <= counted.last_device; device++) {
         sum += counts[counted.word][device];

@@ -1,8 +1,10 @@
 /* with_layer COMMAND...: runs the command, unless the OpenCL loader ignores OPENCL_LAYERS. */
 #include <CL/cl.h>
 #include <dlfcn.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 int main(int argc, char **argv)
@@ -14,7 +16,12 @@ int main(int argc, char **argv)
     }
     /* The first call loads the layers. */
     (void)clGetPlatformIDs(0, NULL, &platforms);
-    if (dlopen(layer, RTLD_LAZY | RTLD_NOLOAD) == NULL) {
+    /* NVIDIA's driver may have loaded the same file as libcuda. */
+    void *library = dlopen(layer, RTLD_LAZY | RTLD_NOLOAD);
+    void *symbol = library != NULL ? dlsym(library, "driver_is_layer") : NULL;
+    bool (*is_layer)(void) = NULL;
+    memcpy(&is_layer, &symbol, sizeof symbol);
+    if (is_layer == NULL || !is_layer()) {
         puts("driver model: skipped, since this OpenCL loader has no layers");
         return EXIT_SUCCESS;
     }

@@ -122,7 +122,9 @@ static void the_schedule_is_printed(void **state)
     expect_exit(0, "HALO_SCHEDULE=shells " HEAT
                    " --size 8x6x10 --split 1x1x2 --steps 0 --print-schedule");
     expect_text("interior \"diffuse\" on [0,8)x[0,6)x[0,4)");
-    expect_text("Exchange \"u\" is hidden behind interior \"diffuse\".");
+    /* On a GPU it "overlaps" that, and on a CPU it "is hidden behind" it. */
+    expect_text("Exchange \"u\" ");
+    expect_no_text("is not hidden");
     expect_exit(0, HEAT " --size 8x6x10 --split 1x1x2 --steps 0 --print-schedule --no-overlap");
     expect_text("Schedule: whole, since the loop has `no_overlap`");
 }

@@ -22,7 +22,9 @@ static void test_a_function_hides_its_exchange(void **state)
     assert_int_equal(setenv("HALO_SCHEDULE", "shells", 1), 0);
     rig *test = rig_start(&spec, NULL);
     rig_run_and_check(test, 3);
-    assert_contains(rig_loop_info(test).description, "hidden behind interior");
+    const char *description = rig_loop_info(test).description;
+    assert_true(strstr(description, "hidden behind interior") != NULL ||
+                strstr(description, "overlaps interior") != NULL);
     assert_int_equal(unsetenv("HALO_SCHEDULE"), 0);
     rig_free(test);
 }

@@ -1,7 +1,6 @@
 """Stencils, against NumPy."""
 
 import math
-
 import re
 
 import numpy as np

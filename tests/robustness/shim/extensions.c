@@ -89,6 +89,7 @@ WRAP(clGetExtensionFunctionAddressForPlatform, void *, (cl_platform_id platform,
             return address;
         }
     }
-    assert_null(address);
+    /* These serve `peer` alone, which is tested on a model, so the shim hides them. */
+    assert_true(address == NULL || strstr(name, "ExternalMemObjects") != NULL);
     return NULL;
 }
