@@ -56,7 +56,7 @@ static halo_status enqueue_node(const walker *state, const hl_node *node)
 {
     halo_field *fields[HALO_MAX_FIELDS];
     halo_plan *plan = node->stage->plan;
-    for (size_t u = 0; plan != NULL && u < node->stage->uses.count; u++) {
+    for (size_t u = 0; node->stage->kind == HL_EXCHANGE && u < node->stage->uses.count; u++) {
         const hl_step *step = &state->cursor.loop->step;
         const uint32_t buffer = hl_node_buffer(step, node, &node->stage->uses.items[u]);
         fields[u] = hl_operand_of(&state->cursor, buffer)->field;
