@@ -247,7 +247,7 @@ static halo_status write_parameters(const writer *out)
     WRITE(out,
           ")\n{\n    halo_launch halo_here = halo_given;\n    const halo_item_ halo_me = %s;\n",
           out->launcher->in_pieces ? "halo_enter_piece_(&halo_here, halo_pieces)"
-                                   : "halo_find_item_(halo_here)");
+                                   : "halo_find_item_(&halo_here)");
     return HALO_OK;
 }
 

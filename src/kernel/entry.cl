@@ -30,20 +30,21 @@ typedef struct {
     halo_item_axis_ x, y, z;
 } halo_item_;
 
-HALO_ALWAYS_ uint halo_repeats_(const halo_launch launch, const uint axis)
+/* These take the launch by address, since Rusticl on llvmpipe really makes each copy. */
+HALO_ALWAYS_ uint halo_repeats_(const halo_launch *launch, const uint axis)
 {
-    return HALO_IN_REGISTERS_ && axis == HALO_SLOWEST_AXIS_ ? launch.repeats : 1;
+    return HALO_IN_REGISTERS_ && axis == HALO_SLOWEST_AXIS_ ? launch->repeats : 1;
 }
 
-HALO_ALWAYS_ halo_item_axis_ halo_item_along_(const halo_launch launch, const uint axis)
+HALO_ALWAYS_ halo_item_axis_ halo_item_along_(const halo_launch *launch, const uint axis)
 {
     const int lane = (int)get_local_id(axis);
-    const halo_item_axis_ item = {halo_rank_(launch, axis) - lane, lane, (int)get_local_size(axis),
-                                  halo_repeats_(launch, axis)};
+    const halo_item_axis_ item = {HALO_TILED_ ? halo_rank_(*launch, axis) - lane : 0, lane,
+                                  (int)get_local_size(axis), halo_repeats_(launch, axis)};
     return item;
 }
 
-HALO_ALWAYS_ halo_item_ halo_find_item_(const halo_launch launch)
+HALO_ALWAYS_ halo_item_ halo_find_item_(const halo_launch *launch)
 {
     const halo_item_ item = {halo_item_along_(launch, 0), halo_item_along_(launch, 1),
                              halo_item_along_(launch, 2)};
@@ -62,18 +63,19 @@ HALO_ALWAYS_ long halo_tile_start_(const halo_launch_axis along, const halo_item
     return (long)(start / factor) * factor;
 }
 
-HALO_ALWAYS_ halo_cell halo_tile_(const halo_launch launch, const halo_item_ item, const int repeat)
+HALO_ALWAYS_ halo_cell halo_tile_(const halo_launch *launch, const halo_item_ item,
+                                  const int repeat)
 {
 #if HALO_TILED_
     const halo_cell first = {
-        halo_tile_start_(launch.x, item.x, HALO_TILE_X_ * HALO_CELLS_PER_ITEM,
+        halo_tile_start_(launch->x, item.x, HALO_TILE_X_ * HALO_CELLS_PER_ITEM,
                          HALO_SLOWEST_AXIS_ == 0 ? repeat : 0),
-        halo_tile_start_(launch.y, item.y, HALO_TILE_Y_, HALO_SLOWEST_AXIS_ == 1 ? repeat : 0),
-        halo_tile_start_(launch.z, item.z, HALO_TILE_Z_, HALO_SLOWEST_AXIS_ == 2 ? repeat : 0),
+        halo_tile_start_(launch->y, item.y, HALO_TILE_Y_, HALO_SLOWEST_AXIS_ == 1 ? repeat : 0),
+        halo_tile_start_(launch->z, item.z, HALO_TILE_Z_, HALO_SLOWEST_AXIS_ == 2 ? repeat : 0),
         HALO_CELLS_PER_ITEM};
     return first;
 #else
-    return halo_cell_of_item_(launch);
+    return halo_cell_of_item_(*launch);
 #endif
 }
 
@@ -83,14 +85,14 @@ HALO_ALWAYS_ bool halo_spans_tile_(const halo_launch_axis along, const long firs
            ((halo_coordinate_)first + cells <= (halo_coordinate_)along.high);
 }
 
-HALO_ALWAYS_ bool halo_is_whole_(const halo_launch launch, const halo_cell tile)
+HALO_ALWAYS_ bool halo_is_whole_(const halo_launch *launch, const halo_cell tile)
 {
     if (!HALO_TILED_) {
         return tile.count > 0;
     }
-    return halo_spans_tile_(launch.x, tile.x, HALO_TILE_X_ * HALO_CELLS_PER_ITEM) &
-           halo_spans_tile_(launch.y, tile.y, HALO_TILE_Y_) &
-           halo_spans_tile_(launch.z, tile.z, HALO_TILE_Z_);
+    return halo_spans_tile_(launch->x, tile.x, HALO_TILE_X_ * HALO_CELLS_PER_ITEM) &
+           halo_spans_tile_(launch->y, tile.y, HALO_TILE_Y_) &
+           halo_spans_tile_(launch->z, tile.z, HALO_TILE_Z_);
 }
 
 /* Points the launch at one unit of a tile. */
@@ -120,10 +122,10 @@ HALO_ALWAYS_ bool halo_aim_within_(halo_launch *launch, const halo_cell tile, co
 /* Makes `calls` for each unit of the work-item's tiles, and runs `after` after each tile. With a
  * loop per axis, compilers add x to an index last, and so see which loads are neighbours. */
 #define HALO_SWEEP_(calls, after)                                                                  \
-    for (uint halo_repeat = 0; halo_repeat < halo_repeats_(halo_here, HALO_SLOWEST_AXIS_);         \
+    for (uint halo_repeat = 0; halo_repeat < halo_repeats_(&halo_here, HALO_SLOWEST_AXIS_);        \
          halo_repeat++) {                                                                          \
-        const halo_cell halo_tile = halo_tile_(halo_here, halo_me, halo_repeat);                   \
-        if (halo_is_whole_(halo_here, halo_tile)) {                                                \
+        const halo_cell halo_tile = halo_tile_(&halo_here, halo_me, halo_repeat);                  \
+        if (halo_is_whole_(&halo_here, halo_tile)) {                                               \
             HALO_UNROLLED_ (halo_z, HALO_TILE_Z_) {                                                \
                 HALO_UNROLLED_ (halo_y, HALO_TILE_Y_) {                                            \
                     HALO_UNROLLED_ (halo_x, HALO_TILE_X_) {                                        \

@@ -27,7 +27,7 @@ HALO_ALWAYS_ void halo_narrow_(halo_launch_axis *along, const int axis, const in
     along->skip_start = along->skip_size = 0;
 }
 
-HALO_ALWAYS_ halo_item_axis_ halo_item_in_piece_(const halo_launch launch, const uint axis,
+HALO_ALWAYS_ halo_item_axis_ halo_item_in_piece_(const halo_launch *launch, const uint axis,
                                                  const int group, const int lane, const int lanes)
 {
     const halo_item_axis_ item = {(halo_coordinate_)group * lanes, lane, lanes,
@@ -65,11 +65,11 @@ HALO_ALWAYS_ halo_item_ halo_enter_piece_(halo_launch *launch, const halo_pieces
     const int lane = (int)get_local_id(0);
     const int lanes_x = 1 << piece.width_bits, lanes_y = 1 << piece.height_bits;
     const int plane_bits = piece.width_bits + piece.height_bits;
-    const halo_item_ item = {halo_item_in_piece_(*launch, 0, number - row * piece.groups_x,
+    const halo_item_ item = {halo_item_in_piece_(launch, 0, number - row * piece.groups_x,
                                                  lane & (lanes_x - 1), lanes_x),
-                             halo_item_in_piece_(*launch, 1, row - plane * piece.groups_y,
+                             halo_item_in_piece_(launch, 1, row - plane * piece.groups_y,
                                                  lane >> piece.width_bits & (lanes_y - 1), lanes_y),
-                             halo_item_in_piece_(*launch, 2, plane, lane >> plane_bits,
+                             halo_item_in_piece_(launch, 2, plane, lane >> plane_bits,
                                                  (int)get_local_size(0) >> plane_bits)};
     return item;
 }

@@ -185,7 +185,7 @@ static halo_status feed(hl_feeder feeder, void *argument)
 halo_status hl_execute(halo_loop *loop, hl_run *run, uint64_t done)
 {
     hl_compiled *compiled = loop->compiled;
-    shared_walk shared = {.start = {.cursor = {loop, loop->steps},
+    shared_walk shared = {.start = {.cursor = {loop, .steps = loop->steps},
                                     .graph = &compiled->graph,
                                     .next_list = compiled->next_list,
                                     .run = *run,
