@@ -16,9 +16,9 @@ static const struct {
 
     /* Errands slow each work-group a little. Up to so many cells, that costs less than a launch. */
     uint64_t most_errand_cells;
-    /* A face normal to x holds up many groups, each for a few values. More than this are left to
-     * the plan's own launch. */
-    int64_t most_scattered_values;
+    /* Work-groups are slow to move a face normal to x, or wide ghosts in host memory. More such
+     * values are left to the plan's own launch. */
+    int64_t most_slow_values;
 
     /* Fewer cells than the first cannot fill a GPU with tiles. More are worth a build of their own,
      * since only constant strides let loads be widened. From the second on, tiles are deeper. */
@@ -35,7 +35,7 @@ static const struct {
               .thick_x_shell_bytes = 512,
               .long_row_bytes = 3072,
               .most_errand_cells = 1 << 24,
-              .most_scattered_values = 6000,
+              .most_slow_values = 6000,
               .least_tiled_cells = 1 << 18,
               .large_cells = 1 << 21,
               .light_row_bytes = 64,

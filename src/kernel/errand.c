@@ -76,7 +76,7 @@ static bool is_small_job(const halo_plan *plan, uint32_t local_part, const hl_ce
         }
         scattered += move->extent[0] < HL_NARROWEST_GROUP ? hl_move_elements(move) : 0;
     }
-    return scattered <= hl_costs.most_scattered_values &&
+    return scattered <= hl_costs.most_slow_values &&
            hl_box_volume(&cells->box) - hl_box_volume(&cells->hole) <= hl_costs.most_errand_cells &&
            batch->launches.count <= 1 && batch->moves.count < HL_KEPT_MOVES &&
            find_slots(plan, batch).count <= HL_PACK_BUFFERS &&
@@ -137,13 +137,22 @@ static bool can_unpack(const halo_plan *plan, uint32_t local_part, const hl_cell
     /* The ghosts behind a side that the hole touches are out of the shell's reach. */
     const hl_box open_hole = hl_open_sides(hole, &box, HALO_ALL_SIDES);
     const hl_box reached = hl_box_grown(&box, near->reach);
+    int64_t received = 0;
     HL_EACH (const hl_bitwise_move, delivered, plan->parts[local_part].unpack.moves) {
+        received += delivered->move.source.slot >= plan->field_count
+                        ? hl_move_elements(&delivered->move)
+                        : 0;
         if (!hl_box_contains(&reached, &delivered->move.box) ||
             (hl_box_volume(&hole) > 0 && hl_box_overlaps(&open_hole, &delivered->move.box))) {
             return false;
         }
     }
     HL_EACH_AXIS (axis) {
+        /* With a wider reach, many groups would fetch each ghost across the bus. */
+        if (plan->footprint.moved_by_kernels && near->reach[axis] > 1 &&
+            received > hl_costs.most_slow_values) {
+            return false;
+        }
         /* The kernel's division would round a rim's cells the wrong way. */
         if (near->reach[axis] == HL_FAR ||
             (near->scale[axis].below > 1 && cells->box.low[axis] < 0)) {

@@ -22,9 +22,7 @@ static void test_a_function_hides_its_exchange(void **state)
     assert_int_equal(setenv("HALO_SCHEDULE", "shells", 1), 0);
     rig *test = rig_start(&spec, NULL);
     rig_run_and_check(test, 3);
-    const char *description = rig_loop_info(test).description;
-    assert_true(strstr(description, "hidden behind interior") != NULL ||
-                strstr(description, "overlaps interior") != NULL);
+    assert_true(rig_overlaps_interior(test));
     assert_int_equal(unsetenv("HALO_SCHEDULE"), 0);
     rig_free(test);
 }

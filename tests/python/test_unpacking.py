@@ -153,3 +153,21 @@ def test_common_macros_leave_a_kernel_its_packing(context):
     loop.run(2)
     assert_array_equal(u.get(), np.full(40, 20))
     assert "unpacking, packing" in str(loop)
+
+
+@pytest.mark.parametrize(
+    ("transport", "every", "unpacks"),
+    [("mapped", 1, True), ("mapped", 2, False), ("staged", 2, True)],
+)
+def test_wide_ghosts_in_host_memory_are_left_to_the_plan(context, transport, every, unpacks):
+    grid = halo.Grid(context, (16, 64, 64), split=(4, 1, 1), periodic=(True, False, False))
+    u, v = (grid.field(np.float32, (every, 0, 0)) for _ in "uv")
+    first = noise(u.shape)
+    u.set(first)
+    loop = halo.Loop(grid, exchange_every=every)
+    loop.exchange(halo.Plan(u, transport=transport))
+    loop.stencil("v(0,0,0) = u(0,0,-1);", u=u, v=halo.write_all(v))
+    loop.swap(u, v)
+    loop.run(5)
+    assert_array_equal(u.get(), np.roll(first, 5, 0))
+    assert ("unpacking" in str(loop)) == unpacks

@@ -55,6 +55,7 @@ static void test_a_shell_on_all_sides_is_one_launch(void **state)
     assert_int_equal(setenv("HALO_SCHEDULE", "shells", 1), 0);
     scenario spec = stencil_scenario(1, 70, 12, 12);
     spec.plan.loopback = spec.loop.runs_continue = true;
+    spec.loop.x_shell = 16;
     rig *test = rig_start(&spec, NULL);
     /* From the second run on, each finds its first exchange under way. */
     rig_run_and_check(test, 1);

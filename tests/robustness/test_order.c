@@ -227,7 +227,7 @@ static void test_reads_and_writes_of_other_fields_cost_no_exchange(void **state)
     rig_check(test);
     assert_ok(rig_rewrite(test, WEIGHT, 1));
     expect_commands(test, 1, HIDDEN_STEP);
-    assert_contains(rig_loop_info(test).description, "is hidden behind interior \"hash_stencil\"");
+    assert_true(rig_overlaps_interior(test));
     rig_check(test);
     rig_free(test);
 }

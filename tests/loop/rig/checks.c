@@ -26,6 +26,13 @@ halo_loop_info rig_loop_info(const rig *test)
     return loop_info_of(test->loop);
 }
 
+bool rig_overlaps_interior(const rig *test)
+{
+    const char *description = rig_loop_info(test).description;
+    return strstr(description, "is hidden behind interior \"hash_stencil\"") != NULL ||
+           strstr(description, "overlaps interior \"hash_stencil\"") != NULL;
+}
+
 void rig_check(rig *test)
 {
     uint64_t wrong = 0;

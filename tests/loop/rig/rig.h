@@ -75,6 +75,8 @@ halo_kernel_desc rig_kernel(const char *name, const halo_arg *args, uint32_t arg
 /* These fail the test if anything goes wrong. A NULL context is the shared one. */
 rig *rig_start(const scenario *spec, halo_context *context);
 halo_loop_info rig_loop_info(const rig *test);
+/* Whether the description says so, in its words for a CPU or for a GPU's short interior. */
+bool rig_overlaps_interior(const rig *test);
 void rig_check(rig *test);
 void rig_run_and_check(rig *test, uint64_t steps);
 void check_scenario(const scenario *spec, uint64_t steps);
