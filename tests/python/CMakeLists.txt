@@ -7,6 +7,8 @@ set(environment "PYTHONPATH=${PROJECT_BINARY_DIR}/python" "CC=${CMAKE_C_COMPILER
   "OPENCL_INCLUDE=${OpenCL_INCLUDE_DIR}" PYOPENCL_NO_CACHE=1 PYTHONMALLOC=debug)
 
 halo_add_test(NAME python COMMAND ${pytest} . ENVIRONMENT ${environment})
+# The longest test starts first, so that it does not end up running alone.
+set_tests_properties(python PROPERTIES COST 100)
 if(TARGET halo-check)
   halo_add_test(NAME python.checked ENVIRONMENT ${environment} HALO_THREADS=1
     COMMAND $<TARGET_FILE:halo-check> --shuffle 1 -- ${pytest} test_pyopencl.py)
