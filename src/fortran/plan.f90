@@ -44,6 +44,7 @@ contains
     type(c_halo_plan_copy), allocatable :: c_copies(:)
     type(c_ptr) :: c_fields
     type(c_call) :: c
+    character(:), allocatable :: cause
     integer :: i
     plan_desc%struct_size = c_sizeof(plan_desc)
     plan_desc%corners = flag(corners)
@@ -82,7 +83,8 @@ contains
     if (.not. c%ok()) then
       ! C numbers failed plans too. It quotes an unknown transport, and so passes the cause on.
       plan_desc = c_halo_plan_desc(c_sizeof(plan_desc))
-      plan_desc%transport = c%text(halo_last_error())
+      call get_text(c_halo_last_error(), cause)
+      plan_desc%transport = c%text(cause)
     end if
     call c%take(c_halo_plan_create(plan%ptr, c_fields, size(fields, kind=c_int32_t), plan_desc))
     if (c%ok()) plan%local_parts = fields(1)%local_parts
