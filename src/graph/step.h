@@ -10,7 +10,7 @@
 typedef enum {
     HL_OWN_MEMORY,
     HL_SAME_BUFFER,
-    HL_SAME_POINTS /* and for certain the very points of a field */
+    HL_SAME_POINTS /* and some of the very points of a field */
 } hl_sharing;
 
 /* A field, a reduction, or a buffer of the user's own.

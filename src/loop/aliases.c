@@ -1,5 +1,6 @@
 /* Buffers that the user made may overlap each other, or the library's. The graph must then keep the
  * order of stages that seem to have nothing in common. */
+#include "geometry/strides.h"
 #include "loop/loop.h"
 
 /* A kernel keeps its HALO_ARG_BUFFERS buffer, while a swap gives the field another. */
@@ -20,32 +21,39 @@ static halo_status refuse_swapped_buffer(const hl_step *step, uint32_t own, uint
     return HALO_OK;
 }
 
-/* Whether the first cell of `a` is a component of the first cell of `b`. */
-static bool starts_in(const halo_field *a, uint64_t a_start, const halo_field *b, uint64_t b_start,
-                      uint32_t part)
+enum {
+    BYTE_LOOPS = HL_DIMENSIONS + 1
+};
+
+/* Gives the loops over all bytes of a field's own points, and returns the place of the first. */
+static int64_t list_bytes(const halo_field *field, uint32_t part, hl_strided_loop loops[BYTE_LOOPS])
 {
-    const hl_layout *layout = &b->layouts[part];
-    const uint64_t first = a_start + (uint64_t)a->layouts[part].offset * a->element_size;
-    for (int64_t c = 0; c < b->components; c++) {
-        const int64_t element = layout->offset + c * layout->stride[HL_COMPONENT];
-        if (first - (b_start + (uint64_t)element * b->element_size) < b->element_size) {
-            return true;
-        }
+    const hl_layout *layout = &field->layouts[part];
+    const int64_t size = field->element_size;
+    for (int d = 0; d < HL_DIMENSIONS; d++) {
+        const int64_t extent = d < 3 ? hl_box_size(&layout->owned, d) : field->components;
+        loops[d] = (hl_strided_loop){extent, {extent > 1 ? layout->stride[d] * size : 0}};
     }
-    return false;
+    loops[HL_DIMENSIONS] = (hl_strided_loop){size, {1}};
+    return layout->offset * size;
 }
 
-/* Fields may lie side by side in one buffer, or be interleaved, and have no point in common. */
+/* Fields may lie side by side in one buffer, or be interleaved, and have no point in common. They
+ * do have one if steps up from a's first byte and steps down from b's last can meet. */
 static hl_sharing compare_points(const hl_operand *a, const hl_extent *a_memory,
                                  const hl_operand *b, const hl_extent *b_memory, uint32_t part)
 {
     if (a->field == NULL || b->field == NULL) {
         return a->field != b->field ? HL_SAME_POINTS : HL_SAME_BUFFER;
     }
-    return starts_in(a->field, a_memory->start, b->field, b_memory->start, part) ||
-                   starts_in(b->field, b_memory->start, a->field, a_memory->start, part)
-               ? HL_SAME_POINTS
-               : HL_SAME_BUFFER;
+    hl_strided_loop loops[2 * BYTE_LOOPS];
+    int64_t distance = (int64_t)b_memory->start - (int64_t)a_memory->start;
+    distance -= list_bytes(a->field, part, loops);
+    distance += list_bytes(b->field, part, loops + BYTE_LOOPS);
+    for (size_t i = BYTE_LOOPS; i < HL_COUNT(loops); i++) {
+        distance += (loops[i].extent - 1) * loops[i].stride[0];
+    }
+    return hl_loops_may_reach(loops, HL_COUNT(loops), distance) ? HL_SAME_POINTS : HL_SAME_BUFFER;
 }
 
 /* Swaps pass the memory round, so the whole family shares it. */

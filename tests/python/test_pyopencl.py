@@ -114,6 +114,22 @@ def test_arrays_of_any_order_are_used_in_place_with_events(own, queues):
         grid.field(np.float32, 1, arrays=[whole, whole])
 
 
+@pytest.mark.parametrize("shift", [-1, 1])
+def test_a_write_through_a_shifted_view_reaches_the_neighbours(own, queues, shift):
+    grid = halo.Grid(own, SHAPE, periodic=True, split=(2, 1))
+    arrays = [cl_array.zeros(queue, (14, 38), np.float32) for queue in queues]
+    u = grid.field(np.float32, 1, arrays=arrays)
+    view = grid.field(np.float32, arrays=[a[1:-1, 1 + shift : 37 + shift] for a in arrays])
+    seen = grid.field(np.float32)
+    loop = halo.Loop(grid)
+    loop.stencil("view(0,0) += 1;", view=halo.update(view))
+    loop.stencil("seen(0,0) = u(0,1);", u=u, seen=halo.write(seen))
+    loop.run(3)
+    expected = np.full(SHAPE, 3)
+    expected[:, 0 if shift > 0 else -1] = 0
+    assert_array_equal(seen.get(), expected)
+
+
 def test_arrays_without_physical_ghosts(own, queues):
     arrays = [cl_array.to_device(queue, noise(5, seed=i)) for i, queue in enumerate(queues)]
     u = halo.Grid(own, 8).field(np.float32, 1, no_physical_ghosts=True, arrays=arrays)
