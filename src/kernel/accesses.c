@@ -50,6 +50,20 @@ static bool is_assigned(const hl_code *code, const hl_token *name, const hl_toke
            strncmp(before, "--", 2) == 0;
 }
 
+/* Whether an & stands before the name, with no operand before that. A cast ends in "*)". */
+static bool is_pointed_to(const hl_code *code, const hl_token *name)
+{
+    ptrdiff_t places = -1;
+    while (hl_token_is(hl_token_near(code, name, places), "(")) {
+        places--;
+    }
+    const hl_token before = hl_token_near(code, name, places - 1);
+    const bool after_cast =
+        hl_token_is(before, ")") && hl_token_is(hl_token_near(code, name, places - 2), "*");
+    return hl_token_is(hl_token_near(code, name, places), "&") &&
+           (after_cast || HL_IS_ANY(before, "(", ",", "=", "?", ":", "{"));
+}
+
 /* `name` is followed by a parenthesis. */
 static halo_status add_access(hl_stencil *stencil, uint32_t arg, const hl_token *name)
 {
@@ -95,6 +109,11 @@ static halo_status find_for(hl_stencil *stencil, uint32_t arg)
                               !hl_is_macro_parameter(code, word) &&
                               !hl_token_is(hl_token_near(code, word, -1), ".") &&
                               !hl_token_is(hl_token_near(code, word, -2), "halo_has");
+        HL_REQUIRE(
+            !is_field || !is_pointed_to(code, word),
+            "stencil \"%s\" takes an address in \"%.*s\", through which it could reach other "
+            "cells unchecked: use a local variable, and assign that",
+            stencil->kernel->name, (int)word->length, word->start);
         if (is_field && !in_macro && hl_token_is(hl_token_near(code, word, 1), "(")) {
             HL_TRY(add_access(stencil, arg, word));
         } else if (is_field || (in_macro && (hl_pastes(*word) || hl_token_is(*word, "include")))) {

@@ -210,6 +210,9 @@ def test_layers_of_ghosts_are_extrapolated_from_the_inside_out(context, every):
         ("v(1,0) = 1;", r'"v\(1,0\)", but may touch a field that it writes only at its own cell'),
         ("u(k,0) += 1;", r'writes "u\(k,0\)", but "u" is only to be read'),
         ("u(0,1) >>= 1;", r'writes "u\(0,1\)"'),
+        ("(&v(0,0))[1] = 1;", 'takes an address in "v"'),
+        ("vstore2((float2)(1), 0, &(v(0,0)));", 'takes an address in "v"'),
+        ("#define AT (global int *)&v(0,0)\n(AT)[1] = 1;", 'takes an address in "v"'),
         ("v(0,0) = u(0.5,0);", r":1:\d+.*invalid operands"),
         ("v(0,0) = halo_point;", "halo_point"),
         ("v(0,0) = u(1);", r'"u\(1\)", but "u" takes 2 offsets'),
@@ -222,6 +225,14 @@ def test_mistakes_in_the_text_are_refused_at_once(grid, body, message):
     u, v, pair = filled(grid, ghost=1), filled(grid, ghost=1), filled(grid, components=2)
     with pytest.raises(halo.Error, match=message):
         halo.Loop(grid).stencil(body, u=u, v=halo.write(v), pair=pair, k=np.int32(1))
+
+
+def test_an_and_is_not_taken_for_an_address(grid):
+    u, v = (filled(grid, np.int32) for _ in "uv")
+    loop = halo.Loop(grid)
+    loop.stencil("v(0,0) = ((2 * 3) & v(0,0)) + (1 & (u(0,0)) && u(0,0));", u=u, v=halo.update(v))
+    loop.run(1)
+    np.testing.assert_array_equal(v.get(), 7 & u.get())
 
 
 def test_a_name_that_the_compiler_refuses_is_named(grid):
