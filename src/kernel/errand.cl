@@ -5,8 +5,8 @@
  * A message may lie across the bus, so what counts is how many loads wait for each other. The
  * group reads the whole table at once, and then as a rule each work-item moves one word. */
 
-/* A copy of a box of cells, which errand.c mirrors. Offsets and strides are in bytes, along x, y, z
- * and the components, and count from cell (0, 0, 0). */
+/* A copy of a box of cells, which errand_table.c mirrors. Offsets and strides are in bytes, along
+ * x, y, z and the components, and count from cell (0, 0, 0). */
 typedef struct {
     int4 low, high; /* w numbers the source's buffer and the target's */
     int4 from_stride, to_stride;

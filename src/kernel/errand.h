@@ -6,7 +6,8 @@
 #include "plan/plan.h"
 
 enum {
-    HL_PACK_BUFFERS = 8 /* the plan's fields, and then its messages */
+    HL_PACK_BUFFERS = 8,            /* the plan's fields, and then its messages */
+    HL_BEYOND_TABLE = INT32_MAX / 2 /* below this, a sum of two cells or strides fits in 32 bits */
 };
 
 /* What a launch may do for the exchange before it, and for the one after it. */
@@ -15,6 +16,13 @@ typedef enum {
     HL_PACKING,
     HL_ERRANDS
 } hl_errand;
+
+static inline const hl_batch *hl_batch_of(const halo_plan *plan, uint32_t local_part,
+                                          hl_errand errand)
+{
+    const hl_plan_part *planned = &plan->parts[local_part];
+    return errand == HL_PACKING ? &planned->pack : &planned->unpack;
+}
 
 typedef struct {
     cl_int8 untouched;                       /* see halo_list_moves_ */
