@@ -1,5 +1,6 @@
 /* What a stencil touches of its fields. An offset that is a plain number is checked here, and
- * narrows the exchanges. For any other, and wherever a macro may hide one, the kernel checks. */
+ * narrows the exchanges. For any other, wherever a macro may hide one, and for a bad one that an
+ * #if may leave out, the kernel checks. */
 #include "kernel/stencil.h"
 
 #include <stdio.h>
@@ -50,7 +51,7 @@ static bool is_assigned(const hl_code *code, const hl_token *name, const hl_toke
            strncmp(before, "--", 2) == 0;
 }
 
-/* Whether an & stands before the name, with no operand before that. A cast ends in "*)". */
+/* Whether an & stands before the access, with no operand before that. A cast ends in "*)". */
 static bool is_pointed_to(const hl_code *code, const hl_token *name)
 {
     ptrdiff_t places = -1;
@@ -61,6 +62,7 @@ static bool is_pointed_to(const hl_code *code, const hl_token *name)
     const bool after_cast =
         hl_token_is(before, ")") && hl_token_is(hl_token_near(code, name, places - 2), "*");
     return hl_token_is(hl_token_near(code, name, places), "&") &&
+           hl_token_is(hl_token_near(code, name, 1), "(") &&
            (after_cast || HL_IS_ANY(before, "(", ",", "=", "?", ":", "{"));
 }
 
@@ -71,7 +73,7 @@ static halo_status add_access(hl_stencil *stencil, uint32_t arg, const hl_token 
     const hl_token *end = stencil->code.tokens.items + stencil->code.tokens.count;
     const hl_token *first = name + 2;
     const hl_token *word = first;
-    hl_access access = {.arg = arg};
+    hl_access access = {.arg = arg, .is_conditional = name->conditional};
     uint32_t count = 0;
     for (int depth = 1; word < end && depth > 0; word++) {
         depth += hl_token_is(*word, "(") - hl_token_is(*word, ")");
@@ -81,6 +83,10 @@ static halo_status add_access(hl_stencil *stencil, uint32_t arg, const hl_token 
             count += word > first;
             first = word + 1;
         }
+    }
+    /* The compiler refuses such a call, if it gets to see it. */
+    if (name->conditional && count != count_indices(argument->field)) {
+        return HALO_OK;
     }
     const int length = (int)hl_min(word[-1].start + 1 - name->start, 80);
     HL_REQUIRE(count == count_indices(argument->field),
@@ -158,7 +164,7 @@ static bool reads_high_side(const hl_stencil *stencil, const halo_field *field, 
     const hl_user_kernel *kernel = stencil->kernel;
     HL_EACH (const hl_access, access, stencil->accesses) {
         if (kernel->arguments.items[access->arg].field == field && !access->is_computed[axis] &&
-            access->at[axis] > own_cells_along(field, kernel, axis)) {
+            !access->is_conditional && access->at[axis] > own_cells_along(field, kernel, axis)) {
             return true;
         }
     }
@@ -183,7 +189,8 @@ halo_status hl_check_coverage(const hl_stencil *stencil)
                            reads_high_side(stencil, argument->field, axis),
                        "stencil \"%s\" writes no field, and could run on the cells or on the "
                        "staggered points of \"%s\". On the cells it would miss the last along %c: "
-                       "read those too, at a plain offset of %" PRId64 ", or read that field at "
+                       "read those too, at a plain offset of %" PRId64
+                       " outside any #if, or read that field at "
                        "offset 0 in a stencil of its own, or give a `box` of cells",
                        kernel->name, argument->name, hl_axis_name(axis),
                        own_cells_along(argument->field, kernel, axis) + 1);
@@ -363,7 +370,11 @@ halo_status hl_limit_accesses(hl_stencil *stencil, uint32_t arg)
                 high = hl_min(limits->high[place],
                               radius + (place < 3 ? limits->own_cells[place] : 0));
             } else if (low < limits->low[place] || low > limits->high[place]) {
-                return hl_refuse_access(kernel, access);
+                if (!access->is_conditional) {
+                    return hl_refuse_access(kernel, access);
+                }
+                limits->is_checked = true;
+                continue;
             }
             if (place < 3 && narrows) {
                 extend(limits, argument, place, low, high);

@@ -103,8 +103,11 @@ static void note_word(const hl_code *code, const hl_token *word, hl_source_facts
     facts->needs_kernels |= (may_be_inside && HL_IS_ANY(*word, "constant")) ||
                             HL_IS_ANY(*word, "local", "reqd_work_group_size",
                                       "work_group_size_hint", "vec_type_hint", "intel_reqd_");
-    facts->contracts |= (hl_token_is(before, "FP_CONTRACT") && !hl_token_is(*word, "OFF")) ||
-                        hl_token_is(*word, "contract");
+    if ((hl_token_is(before, "FP_CONTRACT") && !hl_token_is(*word, "OFF")) ||
+        (word->in_directive && hl_token_is(before, "fp") && hl_token_is(*word, "contract"))) {
+        facts->may_contract = true;
+        facts->contracts |= !word->conditional;
+    }
     if (!owner->reached) {
         return;
     }
@@ -112,8 +115,14 @@ static void note_word(const hl_code *code, const hl_token *word, hl_source_facts
                                "work_group_", "sub_group_", "intel_sub_group_", "async_work_group_",
                                "asm", "asm__", "builtin_amdgcn_");
     facts->cooperates |= facts->shares || hl_token_is(*word, "barrier");
-    facts->asks_group |= HL_IS_ANY(*word, "get_local_", "get_group_", "get_num_", "get_enqueued_");
-    facts->asks_launch |= HL_IS_ANY(*word, "get_global_");
+    /* Whole names, since a helper may well be called get_num_neighbours. */
+    const bool is_pasted = HL_IS_ANY(*word, "get_") && hl_pastes(hl_token_near(code, word, 1));
+    const bool asks_groups = is_pasted || HL_IS_ANY(*word, "get_group_id", "get_num_groups");
+    const bool asks_range = is_pasted || HL_IS_ANY(*word, "get_global_size", "get_global_offset");
+    facts->asks_extent |= asks_groups || asks_range;
+    facts->asks_group |= asks_groups || HL_IS_ANY(*word, "get_local_id", "get_local_linear_id",
+                                                  "get_local_size", "get_enqueued_local_size");
+    facts->asks_launch |= asks_range || HL_IS_ANY(*word, "get_global_id", "get_global_linear_id");
     facts->branches |= starts_branch(code, word);
     facts->ids |= ids_asked(code, word);
     facts->asks_global_id |= hl_token_is(*word, "get_global_id") && owner->is_kernel &&
@@ -142,6 +151,7 @@ halo_status hl_scan_source(const char *source, const char *options, const char *
     for (size_t f = 0; f < HL_COUNT(fast_math); f++) {
         facts->contracts |= strstr(options, fast_math[f]) != NULL;
     }
+    facts->may_contract |= facts->contracts;
     hl_code_free(&code);
     return status;
 }

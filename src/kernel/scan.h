@@ -11,6 +11,7 @@ typedef struct {
     bool shares;         /* they may do more together than call barrier() */
     bool asks_group;     /* it may use local or group ids, or their sizes */
     bool asks_launch;    /* it may use global ids or sizes */
+    bool asks_extent;    /* it may use what depends on where its launch starts and ends */
     bool asks_global_id; /* for certain */
     uint32_t ids;        /* a bit for each dimension whose id it may use */
     bool tests_count;    /* of its halo_cell, or an included file may */
@@ -20,7 +21,8 @@ typedef struct {
     bool knows_halo;    /* it may use names of the prelude */
     bool needs_tallies; /* it names the types of reductions */
     bool needs_kernels; /* it has something that only a real kernel may, such as a local array */
-    bool contracts;     /* it asks for fused multiply-adds, or for fast math */
+    bool may_contract;  /* it may ask for fused multiply-adds, or for fast math */
+    bool contracts;     /* it does so outside any #if */
 } hl_source_facts;
 
 /* Adds to the facts that are known already. A source may hold a kernel in both forms, under an #if,

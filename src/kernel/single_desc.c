@@ -150,6 +150,39 @@ static halo_status check_ids_used(const hl_user_kernel *kernel, const hl_box *bo
     return HALO_OK;
 }
 
+/* If its launch had an id for the components, this one would compute the first alone. */
+static halo_status check_no_id_is_left(const hl_user_kernel *kernel, const halo_kernel_desc *desc)
+{
+    const uint32_t ids = kernel->source_facts.ids;
+    const uint32_t next = kernel->single.dimensions;
+    const halo_field *field = kernel->first_written;
+    HL_REQUIRE(
+        field == NULL || field->components == 1 || ids == UINT32_MAX || ids >> next == 0 ||
+            desc->axes != NULL || desc->flat || desc->points != NULL,
+        "kernel \"%s\" asks for id %u, for which the grid has no axis. If that id counts the "
+        "components of \"%s\", make them an axis of the grid; if it is always 0, give `axes`",
+        kernel->name, next, field->name);
+    return HALO_OK;
+}
+
+/* A sweep in place has one pointer, which is easily taken for an update. */
+static halo_status check_radius_is_used(const hl_user_kernel *kernel, const halo_kernel_desc *desc)
+{
+    const halo_field *updated = NULL;
+    HL_EACH (const hl_argument, argument, kernel->arguments) {
+        if (argument->kind == HALO_ARG_READ) {
+            return HALO_OK;
+        }
+        updated = argument->given_kind == HALO_ARG_UPDATE ? argument->field : updated;
+    }
+    HL_REQUIRE(updated == NULL || desc->radius == 0 || desc->sides != 0 || desc->kernels != NULL,
+               "kernel \"%s\" has a `radius`, but takes no field as HALO_ARG_READ. If it reads "
+               "\"%s\" around its cell, as a red-black sweep does, pass it so: its pointer is not "
+               "const, and so counts as written too. Otherwise give no radius",
+               kernel->name, updated->name);
+    return HALO_OK;
+}
+
 /* A ghost that is to be computed needs an id, and none is below 0. */
 static halo_status find_ghost_ids(const hl_user_kernel *kernel, hl_kernel_facts *facts)
 {
@@ -168,6 +201,26 @@ static halo_status find_ghost_ids(const hl_user_kernel *kernel, hl_kernel_facts 
     return HALO_OK;
 }
 
+/* Whole groups start at the block's first cell, and the kernel may count them from its ghosts. */
+static halo_status check_group_origin(const hl_user_kernel *kernel)
+{
+    const halo_field *field = kernel->leading_field;
+    if (!kernel->single.part_array || kernel->single.has_first_id || field == NULL ||
+        !kernel->source_facts.asks_extent) {
+        return HALO_OK;
+    }
+    HL_EACH_AXIS (axis) {
+        HL_REQUIRE(
+            hl_ghost_layers(field, axis) == 0,
+            "kernel \"%s\" asks for group ids or its global size, but its whole work-groups "
+            "cover a part's own cells, and not the ghosts of \"%s\". If it expects that, give "
+            "`first_id`: 0 if it steps over the ghosts by itself, or else their width. If "
+            "not, let it find its tile by get_global_id minus get_local_id",
+            kernel->name, field->name);
+    }
+    return HALO_OK;
+}
+
 /* The groups of a `flat` kernel run on through the rows, so cuts must fall where one ends. */
 static halo_status keep_groups_whole(const hl_user_kernel *kernel, hl_kernel_facts *facts,
                                      const hl_box *box)
@@ -175,6 +228,7 @@ static halo_status keep_groups_whole(const hl_user_kernel *kernel, hl_kernel_fac
     const hl_single *single = &kernel->single;
     const int slowest = (int)kernel->grid->partition.dimensions - 1;
     HL_REQUIRE(facts->sides == 0, "a kernel with sides cannot run in whole work-groups");
+    HL_TRY(check_group_origin(kernel));
     facts->pads = true;
     memcpy(facts->granule_origin, box->low, sizeof box->low);
     for (uint32_t d = 0; d < single->dimensions && !single->flat; d++) {
@@ -280,6 +334,8 @@ halo_status hl_read_single(hl_user_kernel *kernel, hl_kernel_facts *facts,
     HL_TRY(read_group(kernel));
     HL_TRY(keep_rows_whole(kernel, facts, &box));
     HL_TRY(check_ids_used(kernel, &box));
+    HL_TRY(check_no_id_is_left(kernel, desc));
+    HL_TRY(check_radius_is_used(kernel, desc));
     /* The cuts between its launches follow from the granule alone. */
     memset(kernel->work_group, 0, sizeof kernel->work_group);
     return single->whole_groups ? keep_groups_whole(kernel, facts, &box) : HALO_OK;

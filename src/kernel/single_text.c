@@ -157,17 +157,31 @@ static halo_status write_shifts(hl_text *text, const hl_stage *stage, uint32_t p
     return HALO_OK;
 }
 
-/* A kernel with local arrays cannot be called, so it shifts its pointers itself as it starts. */
+/* An #if may leave a brace open. A head then still differs from a call by the type before it. */
+static bool is_head(const hl_code *code, const hl_token *word, const char *name)
+{
+    return hl_token_is(*word, name) && hl_token_is(hl_token_near(code, word, 1), "(") &&
+           (!word->in_braces || hl_is_identifier(hl_token_near(code, word, -1)));
+}
+
+/* A kernel with local arrays cannot be called, so it shifts its pointers itself as it starts. Each
+ * of its heads does, since only the compiler knows which counts. */
 static halo_status shift_pointers(copier *out, const hl_stage *stage, uint32_t part)
 {
+    bool in_head = false;
     bool found = false;
     bool any = false;
-    HL_EACH (const hl_function, known, out->code.functions) {
-        if (known->brace > 0 && hl_token_is(known->name, hl_text_on(stage->kernel, part)->name)) {
+    HL_EACH (const hl_token, word, out->code.tokens) {
+        if (word->in_directive) {
+            continue;
+        }
+        if (in_head && hl_token_is(*word, "{")) {
             found = true;
-            HL_TRY(copy_until(out, out->code.tokens.items[known->brace].start + 1));
+            HL_TRY(copy_until(out, word->start + 1));
             HL_TRY(write_shifts(out->text, stage, part, &any));
         }
+        in_head = (in_head && !HL_IS_ANY(*word, "{", ";")) ||
+                  is_head(&out->code, word, hl_text_on(stage->kernel, part)->name);
     }
     if (!found) {
         HL_TRY(write_shifts(out->text, stage, part, &any));

@@ -11,6 +11,7 @@ typedef struct {
     uint32_t arg;
     int64_t at[HL_DIMENSIONS];
     bool is_computed[HL_DIMENSIONS];
+    bool is_conditional; /* an #if may leave it out */
 } hl_access;
 
 /* How a stencil may use one field. */

@@ -60,7 +60,8 @@ static size_t length_at(const char *text)
         return strcspn(text, "\r\n");
     }
     if (*text == '\\') {
-        return 1 + strspn(text + 1, "\r") + (text[1 + strspn(text + 1, "\r")] == '\n');
+        length += strspn(text + 1, " \t\r"); /* compilers forgive blanks before the line's end */
+        return length + (text[length] == '\n');
     }
     if (*text == '"' || *text == '\'') {
         while (text[length] != *text && text[length] != '\n' && text[length] != '\0') {

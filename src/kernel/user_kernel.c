@@ -91,10 +91,16 @@ halo_status hl_write_plain_source(hl_text *text, const hl_user_kernel *kernel, u
 
 halo_status hl_write_options(hl_text *text, const hl_user_kernel *kernel, const hl_part *part)
 {
+    static const char old[] = "-cl-std=CL1.1";
     text->count = 0;
-    return hl_text_append(text, "-cl-kernel-arg-info -DHALO_CPU_=%d -DHALO_STACKED_=%d %s",
+    HL_TRY(hl_text_append(text, "-cl-kernel-arg-info -DHALO_CPU_=%d -DHALO_STACKED_=%d %s",
                           hl_is_cpu(&part->device), part->device.needs_constant_width,
-                          hl_text_on(kernel, part->local)->options);
+                          hl_text_on(kernel, part->local)->options));
+    /* The library's text needs OpenCL C 1.2, which takes all of 1.1. */
+    for (char *at = text->items; (at = strstr(at, old)) != NULL;) {
+        at[strlen(old) - 1] = '2';
+    }
+    return HALO_OK;
 }
 
 halo_status hl_build_as_it_is(hl_kernel *built, const hl_user_kernel *kernel, hl_part *part,

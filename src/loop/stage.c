@@ -44,7 +44,7 @@ static bool can_be_called(const hl_user_kernel *kernel)
     /* One that contracts keeps its very bits only if it is built as it was. */
     const bool has_all_ids =
         kernel->single.flat || kernel->single.dimensions == kernel->grid->partition.dimensions;
-    return kernel->points != NULL || (has_all_ids && !source->contracts);
+    return kernel->points != NULL || (has_all_ids && !source->may_contract);
 }
 
 static uint64_t hash_program(const hl_user_kernel *kernel)
@@ -93,7 +93,7 @@ static void find_freedom(hl_stage *stage)
     }
     if (!can_be_called(kernel)) {
         facts->freedom = HL_OWN_LAUNCH;
-    } else if (!facts->keeps_to_its_cells || kernel->source_facts.contracts) {
+    } else if (!facts->keeps_to_its_cells || kernel->source_facts.may_contract) {
         facts->freedom = HL_ONE_CALL;
     } else {
         facts->freedom = kernel->cells_per_item > 1 ? HL_ANY_TILE : HL_ANY_GROUP;

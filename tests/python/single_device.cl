@@ -81,6 +81,14 @@ kernel void reverse_groups(global float *u, local float *shared)
     u[get_global_id(0)] = shared[get_local_size(0) - 1 - get_local_id(0)] + get_group_id(0);
 }
 
+kernel void sweep(global float *u, int nx, int ny, int colour)
+{
+    const int x = get_global_id(0), y = get_global_id(1), i = y * nx + x;
+    if (x > 0 && y > 0 && x < nx - 1 && y < ny - 1 && (x + y) % 2 == colour) {
+        u[i] = fmod(u[i - 1] + u[i + 1] + u[i - nx] + u[i + nx], 101);
+    }
+}
+
 kernel void rows_first(global int *u, int nx)
 {
     u[get_global_id(0) * nx + get_global_id(1)] = 100 * get_global_id(0) + get_global_id(1);

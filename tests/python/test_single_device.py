@@ -62,7 +62,9 @@ def test_ids_groups_and_sizes_are_those_of_one_device(grid, source):
     out = grid.field(np.int32, components=7, interleaved=True, dense=True)
     u = grid.field(np.float32, dense=True)
     loop = halo.Loop(grid)
-    loop.kernel(source, "tell_ids", halo.write(out), *SIZES, work_group=(4, 8))
+    with pytest.raises(halo.Error, match="asks for id 2, for which the grid has no axis"):
+        loop.kernel(source, "tell_ids", halo.write(out), *SIZES, work_group=(4, 8))
+    loop.kernel(source, "tell_ids", halo.write(out), *SIZES, work_group=(4, 8), axes=(1, 0))
     loop.kernel(source, "add_index", halo.update(u), work_group=(3, 2))
     loop.run(1)
     y, x = np.indices((NY, NX))
@@ -98,15 +100,21 @@ def test_a_flat_id(grid, source):
     )
 
 
-def test_a_kernel_whose_head_depends_on_a_macro(grid):
-    source = """
-    #ifdef OTHER
-    kernel void count(global float *u, float unused) {
-    #else
-    kernel void count(global float *u) {
-    #endif
-        u[get_global_id(0)] = get_global_id(0);
-    }"""
+HEAD, OTHER_HEAD = "kernel void count(global float *u)", "kernel void count(global int *u, int n)"
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        f"#ifdef OTHER\n{OTHER_HEAD} {{\n#else\n{HEAD} {{\n#endif",
+        f"#ifdef OTHER\n{OTHER_HEAD}\n#else\n{HEAD}\n#endif\n{{",
+        f"#if 0\n{OTHER_HEAD} {{\n#endif\n{HEAD} {{",
+        f"#define HINT __attribute__((vec_type_hint(float)))\n{HEAD} HINT {{",
+    ],
+    ids=["two braces", "one brace", "dead head", "attribute"],
+)
+def test_a_kernel_whose_head_depends_on_a_macro(grid, opening):
+    source = opening + "\nu[get_global_id(0)] = get_global_id(0); }"
     u = grid.field(np.float32, dense=True)
     loop = halo.Loop(grid)
     loop.kernel(source, "count", halo.write(u), flat=True, options="-cl-mad-enable")
@@ -120,6 +128,7 @@ def test_a_kernel_whose_head_depends_on_a_macro(grid):
         ("interior", 1, {"first_id": 1}),
         ("interior", 1, {"first_id": 0, "options": "-DMARGIN=1"}),
         ("interior", 1, {"first_id": 1, "options": "-Dlow=1 -Dcell=2 -Doffset=3"}),
+        ("interior", 1, {"first_id": 1, "options": "-cl-std=CL1.1"}),
         ("tiled", 2, {"first_id": 0}),
     ],
 )
@@ -184,6 +193,35 @@ def test_a_parts_own_array_serves_any_split_and_a_wrap(context, source):
     np.testing.assert_array_equal(
         u.get(), neighbours(neighbours(numbers((NY, NX)), "wrap"), "wrap")
     )
+
+
+def test_whole_groups_in_a_parts_own_array_need_a_first_id(context):
+    grid = halo.Grid(context, (16, 32), split=(2, 2))
+    u, v = two_fields(grid, 1)
+    args = SOURCE, "tiled", halo.read(u), halo.write(v), np.int32(18), np.int32(10)
+    loop = halo.Loop(grid)
+    with pytest.raises(halo.Error, match=r"asks for group ids.*`first_id`"):
+        loop.kernel(*args, part_array=True)
+    loop.kernel(*args, part_array=True, first_id=0)
+    loop.run(1)
+    np.testing.assert_array_equal(v.get(), neighbours(numbers(grid.shape)))
+
+
+@pytest.mark.parametrize("tile", ["auto", "4x2"])
+@pytest.mark.usefixtures("in_shells")
+def test_a_sweep_in_place_is_a_read_through_a_pointer_that_is_not_const(grid, monkeypatch, tile):
+    monkeypatch.setenv("HALO_TILE", tile)
+    u, _ = two_fields(grid)
+    loop = halo.Loop(grid)
+    with pytest.raises(halo.Error, match="as a red-black sweep does"):
+        loop.kernel(SOURCE, "sweep", halo.update(u), *SIZES, np.int32(0), radius=1)
+    for colour in 0, 1:
+        loop.kernel(SOURCE, "sweep", halo.read(u), *SIZES, np.int32(colour), radius=1)
+    loop.run(3)
+    expected, colours = numbers((NY, NX)), sum(np.indices((NY, NX))) % 2
+    for colour in (0, 1) * 3:
+        expected[INTERIOR] = np.where(colours == colour, neighbours(expected), expected)[INTERIOR]
+    np.testing.assert_array_equal(u.get(), expected)
 
 
 def test_sources_reach_a_rim_across_the_wrap(context):

@@ -79,3 +79,16 @@ def opencl_type(dtype: np.dtype[Any]) -> str | None:
     if name is None or lanes not in (1, 2, 4, 8, 16):
         return None
     return f"{'u' * (scalar.kind == 'u')}{name}{lanes if lanes > 1 else ''}"
+
+
+def is_vector(record: np.dtype[Any]) -> bool:
+    """Whether OpenCL C has a type for it, whose `.x` and so on mean no other of its members."""
+    members = record.fields or {}
+    scalar = scalar_type(record)
+    if scalar is None or opencl_type(record) is None:
+        return False
+    return all(
+        members[name][1] == lane * scalar.itemsize
+        for lane, name in enumerate("xyzw")
+        if name in members
+    )

@@ -15,7 +15,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from ._handle import pointer_of
 from ._library import CData, array, ffi, holding, lib, struct
-from ._numbers import converted, element, opencl_type, scalar_type
+from ._numbers import converted, element, is_vector, opencl_type, scalar_type
 from ._opencl import Loan, per_part
 from .context import Context
 from .field import Field, memory_of
@@ -61,6 +61,11 @@ class Argument:
         holders = (self, self.field, self.value, *(self.memories or ()))
         dtypes = {getattr(holder, "dtype", None) for holder in holders}
         types = {opencl_type(dtype) for dtype in dtypes if dtype is not None}
+        if self.name and any(d is not None and d.names and not is_vector(d) for d in dtypes):
+            raise TypeError(
+                f"{self.name!r} has records, which a stencil takes only as OpenCL's vectors, with "
+                "x, y, z and w in that order: use components, or a kernel that declares the struct"
+            )
         if len(types) > 1:
             raise TypeError("the arrays in a list of buffers must have one dtype, which stays")
         return f"{next(iter(types), None) or ''} {self.name or '_'}"
