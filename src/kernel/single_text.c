@@ -164,6 +164,16 @@ static bool is_head(const hl_code *code, const hl_token *word, const char *name)
            (!word->in_braces || hl_is_identifier(hl_token_near(code, word, -1)));
 }
 
+/* No statement may come between a brace and a `#pragma OPENCL FP_CONTRACT ON`. */
+static const char *start_of_body(const hl_code *code, const hl_token *brace)
+{
+    const hl_token after_pragma = hl_token_near(code, brace, 6);
+    const bool has_pragma = hl_token_is(hl_token_near(code, brace, 1), "#") &&
+                            hl_token_is(hl_token_near(code, brace, 4), "FP_CONTRACT");
+    const bool has_statement = after_pragma.length > 0 && !after_pragma.in_directive;
+    return has_pragma && has_statement ? after_pragma.start : brace->start + 1;
+}
+
 /* A kernel with local arrays cannot be called, so it shifts its pointers itself as it starts. Each
  * of its heads does, since only the compiler knows which counts. */
 static halo_status shift_pointers(copier *out, const hl_stage *stage, uint32_t part)
@@ -177,7 +187,7 @@ static halo_status shift_pointers(copier *out, const hl_stage *stage, uint32_t p
         }
         if (in_head && hl_token_is(*word, "{")) {
             found = true;
-            HL_TRY(copy_until(out, word->start + 1));
+            HL_TRY(copy_until(out, start_of_body(&out->code, word)));
             HL_TRY(write_shifts(out->text, stage, part, &any));
         }
         in_head = (in_head && !HL_IS_ANY(*word, "{", ";")) ||

@@ -110,10 +110,11 @@ HEAD, OTHER_HEAD = "kernel void count(global float *u)", "kernel void count(glob
         f"#ifdef OTHER\n{OTHER_HEAD}\n#else\n{HEAD}\n#endif\n{{",
         f"#if 0\n{OTHER_HEAD} {{\n#endif\n{HEAD} {{",
         f"#define HINT __attribute__((vec_type_hint(float)))\n{HEAD} HINT {{",
+        f"{HEAD} {{\n#pragma OPENCL FP_CONTRACT ON",
     ],
-    ids=["two braces", "one brace", "dead head", "attribute"],
+    ids=["two braces", "one brace", "dead head", "attribute", "pragma"],
 )
-def test_a_kernel_whose_head_depends_on_a_macro(grid, opening):
+def test_directives_around_a_kernels_head(grid, opening):
     source = opening + "\nu[get_global_id(0)] = get_global_id(0); }"
     u = grid.field(np.float32, dense=True)
     loop = halo.Loop(grid)
