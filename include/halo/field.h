@@ -189,7 +189,8 @@ HALO_API halo_status halo_field_get_part(const halo_field *field, uint32_t part,
 
 /**
  * Tells the library that you have written the field's buffers yourself, or enqueued work that will.
- * Loops with `runs_continue` then exchange it before they go on. It is not collective.
+ * Loops with `runs_continue` then exchange it before they go on. Before its first swap, its
+ * physical ghosts then count as yours, and get no partner's values. It is not collective.
  */
 HALO_API halo_status halo_field_mark_written(halo_field *field);
 

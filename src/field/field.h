@@ -40,6 +40,7 @@ typedef struct {
     bool was_swapped;      /* by a loop */
     bool ghosts_are_stale; /* for certain: owned points were written since the last exchange */
     uint32_t given_walls;  /* the sides whose wall values were set since a loop last swapped it */
+    uint32_t older_walls;  /* those that were set before that */
 } hl_history;
 
 typedef HL_LIST(halo_plan_fill) hl_fills; /* their values are ours, and never NULL */

@@ -27,6 +27,7 @@ typedef struct {
     const hl_step *step;
     int64_t places; /* in one step */
     hl_laps history;
+    bool is_filled; /* the field of that history */
     HL_LIST(need) needs;
     HL_LIST(placed_stage) placed;
 } deriver;
@@ -36,12 +37,13 @@ typedef struct {
     bool fresh;
     int64_t depth[3][2];        /* of the exchanges since the last write */
     int64_t corner_depth[3][2]; /* of the last one that has brought corners */
-    int64_t since;    /* the place, counted from the history's start, from which one would serve */
-    bool hold_copies; /* that an exchange has brought, fresh or not */
-    bool hold_deposits; /* that a reverse exchange is going to take */
+    int64_t since; /* the place, counted from the history's start, from which one would serve */
+    const hl_event *first_wall; /* that a boundary kernel has written from that place on */
+    bool hold_copies;           /* that an exchange has brought, fresh or not */
+    bool hold_deposits;         /* that a reverse exchange is going to take */
 } ghost_state;
 
-static bool serves_stencil(const ghost_state *ghosts, const hl_use *read)
+static bool serves_stencil(const deriver *state, const ghost_state *ghosts, const hl_use *read)
 {
     const hl_offsets *offsets = &read->offsets;
     for (int side = 0; side < 6; side++) {
@@ -49,7 +51,7 @@ static bool serves_stencil(const ghost_state *ghosts, const hl_use *read)
         const int64_t depth =
             offsets->corners ? ghosts->corner_depth[axis][side % 2] : ghosts->depth[axis][side % 2];
         const bool changes =
-            hl_has_neighbours(&read->field->grid->partition, axis) || read->field->walls.count > 0;
+            hl_has_neighbours(&read->field->grid->partition, axis) || state->is_filled;
         if (changes && depth < offsets->depth[axis][side % 2]) {
             return false;
         }
@@ -59,11 +61,11 @@ static bool serves_stencil(const ghost_state *ghosts, const hl_use *read)
 
 /* Where the offsets are not known, a plan that leaves out sides, axes or corners is taken at its
  * word, but not one that brings fewer layers than the kernel says it reads. */
-static bool serves(const ghost_state *ghosts, const hl_event *read)
+static bool serves(const deriver *state, const ghost_state *ghosts, const hl_event *read)
 {
     const halo_field *field = read->use->field;
     if (read->use->offsets.known) {
-        return serves_stencil(ghosts, read->use);
+        return serves_stencil(state, ghosts, read->use);
     }
     HL_EACH_AXIS (axis) {
         const int64_t layers = hl_min(read->stage->facts.radius, hl_ghost_layers(field, axis));
@@ -108,7 +110,7 @@ static halo_status follow_constant(deriver *state, const hl_laps *history)
         }
     }
     HL_EACH (const hl_event, event, history->events) {
-        if (event->use->ghosts != HL_FRESH_GHOSTS || serves(&ghosts, event)) {
+        if (event->use->ghosts != HL_FRESH_GHOSTS || serves(state, &ghosts, event)) {
             continue;
         }
         if (event->use->field->has_own_copies) {
@@ -170,6 +172,12 @@ static halo_status note_write(deriver *state, const hl_laps *history, const hl_e
     return HALO_OK;
 }
 
+static void open_window(ghost_state *ghosts, int64_t place)
+{
+    ghosts->since = place;
+    ghosts->first_wall = NULL;
+}
+
 /* With `each_step`, the ghosts go stale between any two steps. */
 static halo_status follow_ghosts(deriver *state, const hl_laps *history, bool each_step)
 {
@@ -183,14 +191,19 @@ static halo_status follow_ghosts(deriver *state, const hl_laps *history, bool ea
             HL_TRY(note_write(state, history, event, &ghosts));
         } else if (event->use->exchange.refreshes) {
             note_exchange(&ghosts, event);
-            ghosts.since = next_place;
-        } else if (event->writes || ghosts.hold_deposits) {
+            open_window(&ghosts, next_place);
+        } else if (ghosts.hold_deposits) {
             continue;
+        } else if (event->writes) {
+            const bool is_first = ghosts.first_wall == NULL && ghosts.since < next_place;
+            ghosts.first_wall = is_first ? event : ghosts.first_wall;
         } else if (event->use->ghosts == HL_GHOSTS_AS_THEY_ARE) {
-            ghosts.since = next_place; /* it must not see newer ones than it would alone */
-        } else if (event->use->ghosts == HL_FRESH_GHOSTS && !serves(&ghosts, event)) {
+            open_window(&ghosts, next_place); /* it must not see newer ones than it would alone */
+        } else if (event->use->ghosts == HL_FRESH_GHOSTS && !serves(state, &ghosts, event)) {
             if (event->step >= history->lap_steps) {
-                HL_TRY(add_exchange_need(state, event, ghosts.since));
+                /* A boundary kernel builds on the exchange, whose fills would undo its work. */
+                const hl_event *needy = ghosts.first_wall != NULL ? ghosts.first_wall : event;
+                HL_TRY(add_exchange_need(state, needy, ghosts.since));
             }
             note_exchange(&ghosts, NULL);
         }
@@ -241,22 +254,21 @@ static halo_status find_needs(deriver *state, uint32_t buffer)
     if (operand->reduction != NULL) {
         return follow_reduction(state, history);
     }
+    state->is_filled = hl_is_filled(state->step, buffer);
     bool changes = false;
     bool is_exchanged = false;
     bool has_boundary_kernel = false;
-    bool has_walls = operand->field != NULL && operand->field->walls.count > 0;
     HL_EACH (const hl_event, event, history->events) {
         changes |= hl_changes_points(event);
         is_exchanged |= event->use->exchange.refreshes;
         has_boundary_kernel |=
             event->writes && event->use->writes >= HL_DECLARED_WRITE && !hl_changes_points(event);
-        has_walls |= event->use->exchange.filled_sides != 0;
     }
-    if (operand->field == NULL || !(has_walls || has_neighbours_ghosts(operand->field))) {
+    if (!state->is_filled && !has_neighbours_ghosts(operand->field)) {
         return HALO_OK;
     }
     /* If fills met a boundary kernel's values only at the start of a run, its length would show. */
-    if (changes || (has_walls && has_boundary_kernel && !is_exchanged)) {
+    if (changes || (state->is_filled && has_boundary_kernel && !is_exchanged)) {
         return follow_ghosts(state, history, !changes);
     }
     return follow_constant(state, history);

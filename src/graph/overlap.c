@@ -28,6 +28,7 @@ static const char at_boundary[] = "is a boundary kernel, which may read any cell
                                   "Add it after the exchange";
 static const char shares_buffer[] = "takes a HALO_ARG_BUFFERS buffer that another stage uses too. "
                                     "Declare it const wherever it is only read, or make it a field";
+static const char shares_points[] = "uses a field that shares points with another. Use one of them";
 static const char reduces[] = "keeps its place because of a reduction. Put another kernel between "
                               "the reduction and the exchange";
 static const char poisons[] = "poisons ghosts that may still be read. Turn poison off";
@@ -120,8 +121,9 @@ static reach find_edge(const hl_step *step, const hl_node *a, const hl_node *b)
     reach edge = {0};
     HL_EACH (const hl_use, by_a, a->stage->uses) {
         HL_EACH (const hl_use, by_b, b->stage->uses) {
-            const bool common =
-                hl_may_share(step, hl_node_buffer(step, a, by_a), hl_node_buffer(step, b, by_b));
+            const uint32_t of_a = hl_node_buffer(step, a, by_a);
+            const uint32_t of_b = hl_node_buffer(step, b, by_b);
+            const bool common = hl_may_share(step, of_a, of_b);
             /* The bits say which of the two write: at least one must. */
             for (int writers = 1; common && writers < 4; writers++) {
                 const bool a_writes = (writers & 1) != 0;
@@ -129,6 +131,9 @@ static reach find_edge(const hl_step *step, const hl_node *a, const hl_node *b)
                 if (touches(a, by_a, a_writes) && touches(b, by_b, b_writes)) {
                     widen(&edge, reach_of(step, a, by_a, a_writes));
                     widen(&edge, reach_of(step, b, by_b, b_writes));
+                    if (hl_may_be_shifted(step, of_a, of_b)) {
+                        widen(&edge, unbounded(a->stage, shares_points));
+                    }
                 }
             }
         }

@@ -62,6 +62,26 @@ bool hl_may_share(const hl_step *step, uint32_t a, uint32_t b)
                       step->operands.items[b].sharing != HL_OWN_MEMORY);
 }
 
+bool hl_may_be_shifted(const hl_step *step, uint32_t a, uint32_t b)
+{
+    return a != b && step->operands.items[a].sharing == HL_SAME_POINTS &&
+           step->operands.items[b].sharing == HL_SAME_POINTS;
+}
+
+bool hl_is_filled(const hl_step *step, uint32_t buffer)
+{
+    const hl_operand *operands = step->operands.items;
+    HL_EACH (hl_stage *const, stage, step->stages) {
+        HL_EACH (const hl_use, use, (*stage)->uses) {
+            if (use->exchange.filled_sides != 0 &&
+                operands[use->buffer].family == operands[buffer].family) {
+                return true;
+            }
+        }
+    }
+    return operands[buffer].field->walls.count > 0;
+}
+
 int64_t hl_lap_steps(const hl_step *step, uint32_t buffer)
 {
     const hl_operand *operands = step->operands.items;

@@ -69,6 +69,7 @@ typedef struct {
     /* For a kernel: */
     uint32_t arg;
     hl_ghost_need ghosts;
+    bool meets_walls; /* its last point is a physical ghost, which must be fresh if it is filled */
     bool reads_around;
     hl_offsets offsets;
     bool covered; /* the kernel runs on its points */
@@ -191,6 +192,13 @@ int64_t hl_lap_steps(const hl_step *step, uint32_t buffer);
 
 /* Whether a write to one buffer may change the other. */
 bool hl_may_share(const hl_step *step, uint32_t a, uint32_t b);
+
+/* The same for two fields, whose coordinates then say nothing of each other's points. */
+bool hl_may_be_shifted(const hl_step *step, uint32_t a, uint32_t b);
+
+/* Whether exchanges fill a field's physical ghosts: by its walls, or as a plan of the step does for
+ * it or a field that it is swapped with. */
+bool hl_is_filled(const hl_step *step, uint32_t buffer);
 
 /* What a buffer is called this many steps later, or earlier if negative. */
 uint32_t hl_buffer_after(const hl_step *step, uint32_t buffer, int64_t steps);

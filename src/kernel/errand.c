@@ -130,13 +130,14 @@ static bool only_reads(const hl_step *step, const hl_stage *group, const hl_node
 }
 
 /* A work-group packs while others compute. Those keep to their cells in a field, but not in a
- * buffer of the user's own, which may be the memory that is sent. */
+ * buffer of the user's own or a shifted field, which may be the memory that is sent. */
 static bool writes_sent_buffer(const hl_step *step, const hl_stage *group, const hl_node *send)
 {
     HL_EACH (const hl_use, use, group->uses) {
         HL_EACH (const hl_use, sent, send->stage->uses) {
-            if (use->field == NULL && use->writes &&
-                hl_may_share(step, use->buffer, hl_node_buffer(step, send, sent))) {
+            const uint32_t buffer = hl_node_buffer(step, send, sent);
+            if (use->writes && hl_may_share(step, use->buffer, buffer) &&
+                (use->field == NULL || hl_may_be_shifted(step, use->buffer, buffer))) {
                 return true;
             }
         }

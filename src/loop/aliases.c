@@ -25,35 +25,46 @@ enum {
     BYTE_LOOPS = HL_DIMENSIONS + 1
 };
 
-/* Gives the loops over all bytes of a field's own points, and returns the place of the first. */
-static int64_t list_bytes(const halo_field *field, uint32_t part, hl_strided_loop loops[BYTE_LOOPS])
+/* Gives the loops over all bytes of a box of a field, and returns the place of the first. */
+static int64_t list_bytes(const halo_field *field, const hl_layout *layout, const hl_box *box,
+                          hl_strided_loop loops[BYTE_LOOPS])
 {
-    const hl_layout *layout = &field->layouts[part];
     const int64_t size = field->element_size;
+    int64_t first = layout->offset;
     for (int d = 0; d < HL_DIMENSIONS; d++) {
-        const int64_t extent = d < 3 ? hl_box_size(&layout->owned, d) : field->components;
+        const int64_t extent = d < 3 ? hl_box_size(box, d) : field->components;
         loops[d] = (hl_strided_loop){extent, {extent > 1 ? layout->stride[d] * size : 0}};
+        first += d < 3 ? box->low[d] * layout->stride[d] : 0;
     }
     loops[HL_DIMENSIONS] = (hl_strided_loop){size, {1}};
-    return layout->offset * size;
+    return first * size;
 }
 
-/* Fields may lie side by side in one buffer, or be interleaved, and have no point in common. They
- * do have one if steps up from a's first byte and steps down from b's last can meet. */
+/* Whether one of a's own points is stored in b, whose buffer starts `distance` bytes after a's. It
+ * is if steps up from a's first byte and steps down from b's last can meet. */
+static bool lies_in(const halo_field *a, const halo_field *b, int64_t distance, uint32_t part)
+{
+    hl_strided_loop loops[2 * BYTE_LOOPS];
+    distance -= list_bytes(a, &a->layouts[part], &a->layouts[part].owned, loops);
+    distance += list_bytes(b, &b->layouts[part], &b->layouts[part].stored, loops + BYTE_LOOPS);
+    for (size_t i = BYTE_LOOPS; i < HL_COUNT(loops); i++) {
+        distance += (loops[i].extent - 1) * loops[i].stride[0];
+    }
+    return hl_loops_may_reach(loops, HL_COUNT(loops), distance);
+}
+
+/* Fields may lie side by side in one buffer, or be interleaved, and have no point in common. */
 static hl_sharing compare_points(const hl_operand *a, const hl_extent *a_memory,
                                  const hl_operand *b, const hl_extent *b_memory, uint32_t part)
 {
     if (a->field == NULL || b->field == NULL) {
         return a->field != b->field ? HL_SAME_POINTS : HL_SAME_BUFFER;
     }
-    hl_strided_loop loops[2 * BYTE_LOOPS];
-    int64_t distance = (int64_t)b_memory->start - (int64_t)a_memory->start;
-    distance -= list_bytes(a->field, part, loops);
-    distance += list_bytes(b->field, part, loops + BYTE_LOOPS);
-    for (size_t i = BYTE_LOOPS; i < HL_COUNT(loops); i++) {
-        distance += (loops[i].extent - 1) * loops[i].stride[0];
-    }
-    return hl_loops_may_reach(loops, HL_COUNT(loops), distance) ? HL_SAME_POINTS : HL_SAME_BUFFER;
+    const int64_t distance = (int64_t)b_memory->start - (int64_t)a_memory->start;
+    return lies_in(a->field, b->field, distance, part) ||
+                   lies_in(b->field, a->field, -distance, part)
+               ? HL_SAME_POINTS
+               : HL_SAME_BUFFER;
 }
 
 /* Swaps pass the memory round, so the whole family shares it. */

@@ -17,8 +17,21 @@ static uint64_t find_read_results(const hl_step *step)
     return hash;
 }
 
+/* A plan with fills may be added after the kernel that meets them. */
+static void find_read_fills(const hl_step *step)
+{
+    HL_EACH (hl_stage *const, stage, step->stages) {
+        HL_EACH (hl_use, use, (*stage)->uses) {
+            if (use->meets_walls && hl_is_filled(step, use->buffer)) {
+                use->ghosts = HL_FRESH_GHOSTS;
+            }
+        }
+    }
+}
+
 static halo_status derive(halo_loop *loop, hl_agreement *agreement)
 {
+    find_read_fills(&loop->step);
     agreement->hash = find_read_results(&loop->step);
     HL_TRY(HL_NEW(loop->compiled, 1));
     hl_schedule *schedule = &loop->compiled->schedule;

@@ -69,26 +69,47 @@ static halo_plan_desc options_of_users_plans(const halo_loop *loop)
     return desc;
 }
 
+/* Adds what no earlier fill has taken of this one: per side, some of the components. */
+static halo_status take_fill(const halo_field *field, halo_plan_fill fill, uint64_t taken[6],
+                             hl_fills *fills)
+{
+    const uint64_t wanted = hl_explicit_mask(field, fill.components);
+    const uint32_t sides = fill.sides;
+    const size_t before = fills->count;
+    for (int side = 0; side < 6; side++) {
+        const uint64_t left = (sides >> side & 1) != 0 ? wanted & ~taken[side] : 0;
+        if (left == 0) {
+            continue;
+        }
+        taken[side] |= left;
+        const uint64_t components = left == hl_explicit_mask(field, 0) ? 0 : left;
+        if (fills->count == before || components != fill.components) {
+            fill.components = components;
+            fill.sides = sides & HALO_GAPS;
+            HL_TRY(HL_PUSH(*fills, fill));
+        }
+        fills->items[fills->count - 1].sides |= 1U << side;
+    }
+    return HALO_OK;
+}
+
 /* Walls that the user's exchanges fill go stale just as the other ghosts do. Where two of them fill
- * one side, the first counts. */
+ * one ghost, the first counts. */
 static halo_status borrow_fills(const hl_step *step, const hl_stage *exchange, uint32_t index,
                                 hl_fills *fills)
 {
-    const uint32_t family = step->operands.items[exchange->uses.items[index].buffer].family;
-    uint32_t taken = 0;
+    const hl_use *exchanged = &exchange->uses.items[index];
+    const uint32_t family = step->operands.items[exchanged->buffer].family;
+    uint64_t taken[6] = {0};
     HL_EACH (hl_stage *const, stage, step->stages) {
         const halo_plan *plan = (*stage)->plan;
-        const uint32_t before = taken;
         for (size_t f = 0; plan != NULL && plan->reverse == HALO_OP_COPY && f < plan->users_fills;
              f++) {
             halo_plan_fill fill = plan->fills.items[f];
             const uint32_t buffer = (*stage)->uses.items[fill.field].buffer;
             fill.field = index;
-            fill.sides &= ~before;
-            if (step->operands.items[buffer].family == family &&
-                (fill.sides & HALO_ALL_SIDES) != 0) {
-                taken |= fill.sides & HALO_ALL_SIDES;
-                HL_TRY(HL_PUSH(*fills, fill));
+            if (step->operands.items[buffer].family == family) {
+                HL_TRY(take_fill(exchanged->field, fill, taken, fills));
             }
         }
     }

@@ -119,10 +119,10 @@ static hl_ghost_need ghosts_needed(const hl_stage *stage, const hl_argument *arg
         if (field->staggered[axis] && &field->grid->partition != stage->partition) {
             return HL_FRESH_GHOSTS;
         }
-        /* Its last point has no cell but a ghost, and only walls or a gap give that a new value. */
+        /* Its last point has no cell but a ghost, and only fills or a gap give that a new value. */
         if (!field->staggered[axis] && stage->facts.staggered[axis]) {
-            const bool changes = field->walls.count > 0 || hl_partition_has_gaps(stage->partition);
-            need = changes ? HL_FRESH_GHOSTS : HL_GHOSTS_AS_THEY_ARE;
+            need =
+                hl_partition_has_gaps(stage->partition) ? HL_FRESH_GHOSTS : HL_GHOSTS_AS_THEY_ARE;
         }
     }
     return need;
@@ -161,6 +161,8 @@ static halo_status add_argument(hl_step *step, hl_stage *stage, uint32_t arg)
                   .contributes = hl_contribution(argument)};
     if (argument->field != NULL) {
         use.ghosts = ghosts_needed(stage, argument);
+        use.meets_walls = use.ghosts == HL_GHOSTS_AS_THEY_ARE && !use.reads_around &&
+                          !hl_is_boundary_kernel(stage);
     }
     return add_use(step, stage,
                    (hl_operand){argument->field, argument->reduction, argument->buffers,

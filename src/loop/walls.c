@@ -53,27 +53,40 @@ static halo_status copy_walls(const halo_field *source, halo_field *target, uint
     return HALO_OK;
 }
 
+static uint32_t walls_of(const halo_field *field, bool older_too)
+{
+    return field->history.given_walls | (older_too ? field->history.older_walls : 0);
+}
+
+static halo_status share(const hl_step *step, const hl_operand *source, bool older_too)
+{
+    const uint32_t given = walls_of(source->field, older_too);
+    for (size_t o = 0; given != 0 && o < step->operands.count; o++) {
+        const hl_operand *other = &step->operands.items[o];
+        const uint32_t lacking =
+            other->family == source->family ? given & ~walls_of(other->field, older_too) : 0;
+        if (lacking != 0) {
+            HL_TRY(copy_walls(source->field, other->field, lacking));
+        }
+    }
+    return HALO_OK;
+}
+
 halo_status hl_share_walls(const halo_loop *loop)
 {
     const hl_step *step = &loop->step;
-    HL_EACH (const hl_swap, swap, step->swaps) {
-        const hl_operand *pair[] = {&step->operands.items[swap->a], &step->operands.items[swap->b]};
-        for (size_t end = 0; end < HL_COUNT(pair); end++) {
-            const halo_field *source = pair[end]->field;
-            const uint32_t given = source->history.given_walls;
-            for (size_t o = 0; given != 0 && o < step->operands.count; o++) {
-                const hl_operand *other = &step->operands.items[o];
-                if (other->family == pair[end]->family &&
-                    (given & ~other->field->history.given_walls) != 0) {
-                    HL_TRY(copy_walls(source, other->field,
-                                      given & ~other->field->history.given_walls));
-                }
-            }
+    /* New values replace older ones, which then go to partners that have never had any. */
+    for (int pass = 0; pass < 2; pass++) {
+        HL_EACH (const hl_swap, swap, step->swaps) {
+            HL_TRY(share(step, &step->operands.items[swap->a], pass == 1));
+            HL_TRY(share(step, &step->operands.items[swap->b], pass == 1));
         }
     }
     HL_EACH (const hl_swap, swap, step->swaps) {
         hl_history *a = &step->operands.items[swap->a].field->history;
         hl_history *b = &step->operands.items[swap->b].field->history;
+        a->older_walls |= a->given_walls;
+        b->older_walls |= b->given_walls;
         a->given_walls = b->given_walls = 0;
         a->was_swapped = b->was_swapped = true;
     }

@@ -223,8 +223,10 @@ static halo_status build_for_user(halo_plan **made, halo_context *context,
     terms->hash = hl_hash(plan->reverse, plan->redistributes);
     for (uint32_t f = 0; f < field_count; f++) {
         terms->hash = hl_hash(terms->hash, hl_field_hash(fields[f]));
-        fields[f]->has_own_copies |= plan->explicit_copies && plan->reverse == HALO_OP_COPY;
     }
+    /* Without a sum, a process that has no copies cannot learn that no other has any. */
+    terms->votes = plan->explicit_copies && plan->reverse == HALO_OP_COPY &&
+                   (desc->copy_count > 0 || context->bridge.sum == NULL);
     terms->balance = plan->channel.balance;
     return HALO_OK;
 }
@@ -239,8 +241,13 @@ halo_status halo_plan_create(halo_plan **plan, halo_field *const *fields, uint32
     status = HL_END_CREATE(plan, made, context, status, &terms);
     if (status != HALO_OK) {
         halo_plan_destroy(made);
+        return status;
     }
-    return status;
+    /* Copies in any process count for all, which must derive the same exchanges. */
+    for (uint32_t f = 0; f < field_count; f++) {
+        fields[f]->has_own_copies |= terms.votes > 0;
+    }
+    return HALO_OK;
 }
 
 void hl_plan_release(halo_plan *plan)

@@ -52,6 +52,17 @@ def test_a_loop_over_the_ranks_matches_numpy(context):
     assert_array_equal(u.gather(root=1), expected if world.rank == 1 else None)
 
 
+def test_a_gathered_field_is_still_exchanged(context):
+    loop, u, _ = diffusion(context)
+    loop.run(2)
+    u.gather(root=0)
+    seen = u.grid.field(np.float32)
+    later = halo.Loop(u.grid)
+    later.stencil("seen(0,0) = u(1,1);", u=u, seen=halo.write(seen))
+    later.run(1)
+    assert_array_equal(whole(seen)[:-1, :-1], diffused(noise(SHAPE), 2)[1:, 1:])
+
+
 def test_ctrl_c_on_one_rank_stops_all_at_one_step(context):
     loop, u, _ = diffusion(context)
     interrupt = (lambda _: signal.raise_signal(signal.SIGINT)) if world.rank == 1 else None

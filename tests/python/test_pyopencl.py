@@ -130,6 +130,23 @@ def test_a_write_through_a_shifted_view_reaches_the_neighbours(own, queues, shif
     assert_array_equal(seen.get(), expected)
 
 
+@pytest.mark.parametrize(("style", "tile"), [("shells", "auto"), ("whole", "1")])
+def test_a_send_waits_for_the_rows_that_a_shifted_view_writes(own, queues, monkeypatch, style, tile):
+    monkeypatch.setenv("HALO_SCHEDULE", style)
+    monkeypatch.setenv("HALO_TILE", tile)
+    rows, shift = 256, 40
+    grid = halo.Grid(own, (2 * rows, 64), split=(2, 1))
+    arrays = [cl_array.zeros(queue, (rows + shift + 2, 64), np.float32) for queue in queues]
+    view = grid.field(np.float32, ((shift + 1, 1), 0), arrays=arrays)
+    u = grid.field(np.float32, ((1, shift + 1), 0), arrays=arrays)
+    seen = grid.field(np.float32)
+    loop = halo.Loop(grid)
+    loop.stencil("view(0,0) = n + 1;", view=halo.write(view), n=halo.step())
+    loop.stencil("seen(0,0) = u(0,-1);", u=u, seen=halo.write(seen))
+    loop.run(3)
+    assert_array_equal(seen[rows], np.full(64, 3))
+
+
 def test_arrays_without_physical_ghosts(own, queues):
     arrays = [cl_array.to_device(queue, noise(5, seed=i)) for i, queue in enumerate(queues)]
     u = halo.Grid(own, 8).field(np.float32, 1, no_physical_ghosts=True, arrays=arrays)

@@ -1,0 +1,107 @@
+"""The exchanges that a loop adds beside a user's plans, boundary kernels and wall values."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import libhalo as halo
+
+FIRST = np.arange(1, 9, dtype=np.float32)
+
+
+@pytest.fixture(scope="module", params=[1, 2])
+def context(request):
+    return halo.Context(parts=request.param)
+
+
+@pytest.fixture
+def grid(context):
+    return halo.Grid(context, len(FIRST))
+
+
+def shifted(values, cells):
+    return np.pad(values, (cells, 0), "edge")[: len(values)]
+
+
+@pytest.mark.parametrize("planned", [1, 2])
+def test_fills_serve_both_fields_of_a_step_with_two_swaps(grid, planned):
+    u, v = fields = [grid.field(np.float32, 1) for _ in "uv"]
+    u[...] = FIRST
+    loop = halo.Loop(grid)
+    fills = [halo.Fill(field, "edge") for field in fields[:planned]]
+    loop.exchange(halo.Plan(fields[:planned], fills=fills))
+    for _ in range(2):
+        loop.stencil("v(0) = u(-1);", u=u, v=halo.write(v))
+        loop.swap(u, v)
+    loop.run(2)
+    assert_array_equal(u[...], shifted(FIRST, 4))
+
+
+def test_a_shallow_plans_fills_are_deepened(grid):
+    u, v = (grid.field(np.float32, 2) for _ in "uv")
+    u[...] = FIRST
+    loop = halo.Loop(grid)
+    loop.exchange(halo.Plan([u], subsets=[halo.Subset(1)], fills=[halo.Fill(u, "edge")]))
+    loop.stencil("v(0) = u(-2);", u=u, v=halo.write(v))
+    loop.run(1)
+    assert_array_equal(v[...], shifted(FIRST, 2))
+
+
+@pytest.mark.parametrize("plan_first", [True, False])
+def test_the_last_face_reads_a_fresh_fill(grid, plan_first):
+    p, faces = grid.field(np.float32, 1), grid.field(np.float32, staggered=True)
+    plan = halo.Plan([p], fills=[halo.Fill(p, "edge")])
+    loop = halo.Loop(grid)
+    if plan_first:
+        loop.exchange(plan)
+    loop.stencil("p(0) += 1;", p=halo.update(p))
+    loop.stencil("faces(0) = p(0);", p=p, faces=halo.write(faces))
+    if not plan_first:
+        loop.exchange(plan)
+    loop.run(3)
+    assert_array_equal(faces[...], np.full(len(FIRST) + 1, 3))
+
+
+def test_plans_may_share_out_the_components_of_a_side(grid):
+    u, v = (grid.field(np.float32, 1, components=2) for _ in "uv")
+    loop = halo.Loop(grid)
+    loop.exchange(halo.Plan([u], fills=[halo.Fill(u, "odd", halo.Side.X_LOW, components=[0])]))
+    loop.exchange(halo.Plan([u], fills=[halo.Fill(u, "edge")]))
+    loop.stencil("u(0,0) += 1; u(0,1) += 2;", u=halo.update(u))
+    loop.stencil("v(0,0) = u(-1,0) + 10 * u(1,0); v(0,1) = u(-1,1);", u=u, v=halo.write(v))
+    loop.run(3)
+    assert_array_equal(v[...], [[27, 6]] + [[33, 6]] * 7)
+
+
+@pytest.mark.parametrize("plan", [{"faces_only": True}, {"subsets": [halo.Subset(1)]}])
+def test_what_a_plan_leaves_out_comes_before_the_boundary_kernel(context, plan):
+    grid = halo.Grid(context, (6, 4), split=(len(context.parts), 1))
+    u, v = (grid.field(np.float32, 2, walls="even") for _ in "uv")
+    first = np.arange(24, dtype=np.float32).reshape(grid.shape)
+    u[...] = first
+    loop = halo.Loop(grid)
+    loop.exchange(halo.Plan([u], **plan))
+    loop.stencil("g(0,0) = 99;", g=halo.write(u), sides=halo.Side.X_LOW, box=np.s_[2:4, :])
+    loop.stencil("v(0,0) = u(-1,0) + u(1,2);", u=u, v=halo.write(v))
+    loop.swap(u, v)
+    loop.run(2)
+    for _ in range(2):
+        wide = np.pad(first, 2, "symmetric")
+        wide[4:6, :2] = 99
+        first = wide[2:-2, 1:-3] + wide[4:, 3:-1]
+    assert_array_equal(u[...], first)
+
+
+@pytest.mark.parametrize("last_wall", [7, 9])
+def test_wall_values_reach_the_partners_of_a_later_loop(grid, last_wall):
+    u, v, w = (grid.field(np.float32, 1) for _ in "uvw")
+    wall = (range(-1, 0),)
+    u.set(np.float32([7]), wall)
+    for other in v, w:
+        if other is w and last_wall != 7:
+            u.set(np.float32([last_wall]), wall)
+        loop = halo.Loop(grid)
+        loop.stencil("v(0) = u(-1);", u=u, v=halo.write(other))
+        loop.swap(u, other)
+        loop.run(3)
+    assert_array_equal(u[...], [last_wall] * 3 + [7] * 3 + [0] * 2)
