@@ -131,7 +131,9 @@ def test_a_write_through_a_shifted_view_reaches_the_neighbours(own, queues, shif
 
 
 @pytest.mark.parametrize(("style", "tile"), [("shells", "auto"), ("whole", "1")])
-def test_a_send_waits_for_the_rows_that_a_shifted_view_writes(own, queues, monkeypatch, style, tile):
+def test_a_send_waits_for_the_rows_that_a_shifted_view_writes(
+    own, queues, monkeypatch, style, tile
+):
     monkeypatch.setenv("HALO_SCHEDULE", style)
     monkeypatch.setenv("HALO_TILE", tile)
     rows, shift = 256, 40

@@ -83,9 +83,9 @@ def opencl_type(dtype: np.dtype[Any]) -> str | None:
 
 def is_vector(record: np.dtype[Any]) -> bool:
     """Whether OpenCL C has a type for it, whose `.x` and so on mean no other of its members."""
-    members = record.fields or {}
+    members = record.fields
     scalar = scalar_type(record)
-    if scalar is None or opencl_type(record) is None:
+    if members is None or scalar is None or opencl_type(record) is None:
         return False
     return all(
         members[name][1] == lane * scalar.itemsize
