@@ -47,7 +47,7 @@ static halo_status read_shape(halo_field *field, const halo_field_desc *desc)
             desc->no_physical_ghosts[axis] && !field->grid->partition.periodic[axis];
     }
     field->wrapped = desc->storage != NULL;
-    field->history.given_walls = field->wrapped ? HALO_ALL_SIDES : 0;
+    hl_note_walls(field, field->wrapped ? HALO_ALL_SIDES : 0, HL_WHOLE_WALLS);
     field->has_own_copies = field->has_ghost_counts = desc->ghost_counts != NULL;
     HL_REQUIRE(!field->has_ghost_counts || (dimensions == 1 && desc->ghost[0][0] == 0 &&
                                             desc->ghost[0][1] == 0 && !desc->staggered[0]),
@@ -246,7 +246,7 @@ halo_status halo_field_mark_written(halo_field *field)
     HL_REQUIRE_POINTER(field);
     /* The user may have set the ghosts too, and at the start most likely those behind walls. */
     hl_note_write(field, false);
-    field->history.given_walls |= field->history.was_swapped ? 0 : HALO_ALL_SIDES;
+    hl_note_walls(field, field->history.was_swapped ? 0 : HALO_ALL_SIDES, HL_WHOLE_WALLS);
     return HALO_OK;
 }
 
@@ -254,11 +254,23 @@ void hl_note_host_write(halo_field *field, const hl_box *box)
 {
     const hl_box points = hl_partition_points(&field->grid->partition, field->staggered);
     hl_note_write(field, field->history.ghosts_are_stale || hl_box_overlaps(&points, box));
+    uint32_t passed = 0;
+    uint32_t faced = 0; /* the box may meet a side only in a corner */
     HL_EACH_AXIS (axis) {
-        field->history.given_walls |= box->low[axis] < 0 ? hl_side_bit(axis, 0) : 0;
-        field->history.given_walls |=
-            box->high[axis] > points.high[axis] ? hl_side_bit(axis, 1) : 0;
+        const uint32_t sides = (box->low[axis] < 0 ? hl_side_bit(axis, 0) : 0) |
+                               (box->high[axis] > points.high[axis] ? hl_side_bit(axis, 1) : 0);
+        hl_box beam = hl_everywhere();
+        for (int other = (axis + 1) % 3; other != axis; other = (other + 1) % 3) {
+            if (!field->grid->partition.periodic[other]) {
+                beam.low[other] = 0;
+                beam.high[other] = points.high[other];
+            }
+        }
+        passed |= sides;
+        faced |= hl_box_overlaps(&beam, box) ? sides : 0;
     }
+    hl_note_walls(field, passed, HL_NEW_WALLS);
+    hl_note_walls(field, faced, HL_WHOLE_WALLS);
 }
 
 void hl_swap_fields(halo_field *a, halo_field *b)

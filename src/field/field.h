@@ -34,13 +34,20 @@ typedef struct {
     int64_t alignment;             /* of the buffer's start, up to 16 bytes */
 } hl_layout;
 
+/* How well a side's wall values were set. Each includes those before it. */
+typedef enum {
+    HL_WHOLE_WALLS, /* all of them, since a loop last swapped the field */
+    HL_NEW_WALLS,   /* some components, or the edge and not the gaps */
+    HL_OLD_WALLS,   /* at any time */
+    HL_WALL_GRADES
+} hl_wall_grade;
+
 /* What the library knows of a field's values. It follows them through swaps. */
 typedef struct {
     uint64_t version;      /* changes with every write */
     bool was_swapped;      /* by a loop */
     bool ghosts_are_stale; /* for certain: owned points were written since the last exchange */
-    uint32_t given_walls;  /* the sides whose wall values were set since a loop last swapped it */
-    uint32_t older_walls;  /* those that were set before that */
+    uint32_t walls[HL_WALL_GRADES]; /* sides */
 } hl_history;
 
 typedef HL_LIST(halo_plan_fill) hl_fills; /* their values are ours, and never NULL */
@@ -56,6 +63,7 @@ struct halo_field {
     bool staggered[3], no_physical_ghosts[3];
     bool has_ghost_counts, wrapped;
     bool has_own_copies;          /* only the user knows where its ghosts come from */
+    uint64_t refreshes;           /* of its ghosts, by a plan or a loop's run */
     uint8_t order[HL_DIMENSIONS]; /* dimensions, fastest first; the same in all processes */
     hl_layout *layouts;           /* per local part */
     hl_fills walls;
@@ -87,6 +95,13 @@ static inline void hl_note_write(halo_field *field, bool ghosts_are_stale)
 {
     field->history.version = ++field->grid->writes;
     field->history.ghosts_are_stale = ghosts_are_stale;
+}
+
+static inline void hl_note_walls(halo_field *field, uint32_t sides, hl_wall_grade grade)
+{
+    for (; grade < HL_WALL_GRADES; grade++) {
+        field->history.walls[grade] |= sides & HALO_ALL_SIDES;
+    }
 }
 
 /* Notes a write from the host to a box in global indices, which may reach past the edges. */

@@ -5,6 +5,15 @@ hl_restart *halo_private_restart(halo_field *field)
     return &field->restart;
 }
 
+uint32_t halo_private_limit_walls(halo_field *field, uint32_t sides)
+{
+    const uint32_t before = field->history.walls[HL_OLD_WALLS];
+    for (hl_wall_grade grade = 0; grade < HL_WALL_GRADES; grade++) {
+        field->history.walls[grade] &= sides;
+    }
+    return before;
+}
+
 halo_status halo_private_gap_ghosts(const halo_field *field, uint32_t part,
                                     halo_status (*take)(void *user, uint32_t part,
                                                         const halo_box *box),

@@ -18,6 +18,9 @@ typedef struct {
 
 HALO_API hl_restart *halo_private_restart(halo_field *field);
 
+/* Lets only these sides count as having wall values, and returns those that did. */
+HALO_API uint32_t halo_private_limit_walls(halo_field *field, uint32_t sides);
+
 /* The ghosts without an owner that a part of any process stores, as disjoint boxes in global
  * indices that are not wrapped. It passes each to `take`. */
 HALO_API halo_status halo_private_gap_ghosts(const halo_field *field, uint32_t part,

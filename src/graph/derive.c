@@ -38,7 +38,7 @@ typedef struct {
     int64_t depth[3][2];        /* of the exchanges since the last write */
     int64_t corner_depth[3][2]; /* of the last one that has brought corners */
     int64_t since; /* the place, counted from the history's start, from which one would serve */
-    const hl_event *first_wall; /* that a boundary kernel has written from that place on */
+    const hl_event *first_wall; /* write by a boundary kernel since the last exchange */
     bool hold_copies;           /* that an exchange has brought, fresh or not */
     bool hold_deposits;         /* that a reverse exchange is going to take */
 } ghost_state;
@@ -85,8 +85,12 @@ static void note_exchange(ghost_state *ghosts, const hl_event *exchange)
         const int64_t depth =
             exchange != NULL ? exchange->use->exchange.depth[side / 2][side % 2] : HL_FAR;
         ghosts->depth[side / 2][side % 2] = hl_max(ghosts->depth[side / 2][side % 2], depth);
+        int64_t *corner_depth = &ghosts->corner_depth[side / 2][side % 2];
         if (exchange == NULL || exchange->stage->footprint->corners) {
-            ghosts->corner_depth[side / 2][side % 2] = depth;
+            *corner_depth = depth;
+        } else if (exchange->use->exchange.filled_sides != 0) {
+            /* A fill covers all of the other axes, and their fills mend that only this deep. */
+            *corner_depth = hl_min(*corner_depth, depth);
         }
     }
 }
@@ -98,7 +102,10 @@ static bool has_neighbours_ghosts(const halo_field *field)
             return true;
         }
     }
-    return field->has_ghost_counts && hl_has_neighbours(&field->grid->partition, 0);
+    /* A lone part can be its own neighbour by such copies. */
+    return field->has_own_copies &&
+           (field->grid->partition.part_count > 1 ||
+            hl_box_volume(&field->layouts->stored) > hl_box_volume(&field->layouts->owned));
 }
 
 static halo_status follow_constant(deriver *state, const hl_laps *history)
@@ -127,7 +134,8 @@ static halo_status follow_constant(deriver *state, const hl_laps *history)
     return HALO_OK;
 }
 
-static halo_status add_exchange_need(deriver *state, const hl_event *read, int64_t since)
+static halo_status add_exchange_need(deriver *state, const hl_event *read,
+                                     const ghost_state *ghosts)
 {
     HL_REQUIRE(!read->use->field->has_own_copies,
                "kernel \"%s\" would read stale ghosts of \"%s\", and only you know the copies "
@@ -135,9 +143,18 @@ static halo_status add_exchange_need(deriver *state, const hl_event *read, int64
                "as HALO_ARG_READ_CELL or HALO_ARG_READ_STALE. If no kernel writes it, declare "
                "their pointers const",
                read->stage->name, read->use->field->name);
-    return HL_PUSH(state->needs, (need){.use.buffer = read->buffer,
-                                        .earliest = since - read->step * state->places,
-                                        .latest = read->position});
+    /* A boundary kernel builds on the exchange, whose fills would undo its work. */
+    const hl_event *first = ghosts->first_wall != NULL ? ghosts->first_wall : read;
+    const need wanted = {.use.buffer = first->buffer,
+                         .earliest = ghosts->since - first->step * state->places,
+                         .latest = first->position};
+    HL_REQUIRE(
+        wanted.earliest <= wanted.latest,
+        "kernel \"%s\" reads more ghosts of \"%s\" than your plan brings, and the rest can "
+        "come neither after boundary kernel \"%s\" nor before a HALO_ARG_READ_STALE: let the "
+        "plan bring them",
+        read->stage->name, read->use->field->name, first->stage->name);
+    return HL_PUSH(state->needs, wanted);
 }
 
 /* The `reverse` of the next exchange in the history, which repeats. */
@@ -159,7 +176,10 @@ static halo_status note_write(deriver *state, const hl_laps *history, const hl_e
 {
     const bool scatters = write->stage->facts.scatters && write->use->writes >= HL_DECLARED_WRITE;
     const halo_op reverse = scatters ? next_reverse(history, write) : HALO_OP_COPY;
-    if (reverse == HALO_OP_SUM && ghosts->hold_copies && write->step >= history->lap_steps) {
+    const hl_operand *operands = state->step->operands.items;
+    const bool from_outside = operands[operands[write->buffer].family].gets_copies;
+    const bool may_hold_copies = ghosts->hold_copies || (from_outside && !ghosts->hold_deposits);
+    if (reverse == HALO_OP_SUM && may_hold_copies && write->step >= history->lap_steps) {
         HL_TRY(HL_PUSH(
             state->needs,
             (need){write->position, write->position, {.buffer = write->buffer}, HL_CLEARING}));
@@ -170,12 +190,6 @@ static halo_status note_write(deriver *state, const hl_laps *history, const hl_e
         .hold_copies = by_kernel && ghosts->hold_copies && reverse == HALO_OP_COPY,
         .hold_deposits = by_kernel && (ghosts->hold_deposits || reverse != HALO_OP_COPY)};
     return HALO_OK;
-}
-
-static void open_window(ghost_state *ghosts, int64_t place)
-{
-    ghosts->since = place;
-    ghosts->first_wall = NULL;
 }
 
 /* With `each_step`, the ghosts go stale between any two steps. */
@@ -191,19 +205,17 @@ static halo_status follow_ghosts(deriver *state, const hl_laps *history, bool ea
             HL_TRY(note_write(state, history, event, &ghosts));
         } else if (event->use->exchange.refreshes) {
             note_exchange(&ghosts, event);
-            open_window(&ghosts, next_place);
+            ghosts.since = next_place;
+            ghosts.first_wall = NULL;
         } else if (ghosts.hold_deposits) {
             continue;
         } else if (event->writes) {
-            const bool is_first = ghosts.first_wall == NULL && ghosts.since < next_place;
-            ghosts.first_wall = is_first ? event : ghosts.first_wall;
+            ghosts.first_wall = ghosts.first_wall != NULL ? ghosts.first_wall : event;
         } else if (event->use->ghosts == HL_GHOSTS_AS_THEY_ARE) {
-            open_window(&ghosts, next_place); /* it must not see newer ones than it would alone */
+            ghosts.since = next_place; /* it must not see newer ones than it would alone */
         } else if (event->use->ghosts == HL_FRESH_GHOSTS && !serves(state, &ghosts, event)) {
             if (event->step >= history->lap_steps) {
-                /* A boundary kernel builds on the exchange, whose fills would undo its work. */
-                const hl_event *needy = ghosts.first_wall != NULL ? ghosts.first_wall : event;
-                HL_TRY(add_exchange_need(state, needy, ghosts.since));
+                HL_TRY(add_exchange_need(state, event, &ghosts));
             }
             note_exchange(&ghosts, NULL);
         }
@@ -268,8 +280,12 @@ static halo_status find_needs(deriver *state, uint32_t buffer)
         return HALO_OK;
     }
     /* If fills met a boundary kernel's values only at the start of a run, its length would show. */
-    if (changes || (state->is_filled && has_boundary_kernel && !is_exchanged)) {
+    if (changes || (state->is_filled && has_boundary_kernel)) {
         return follow_ghosts(state, history, !changes);
+    }
+    /* The fills of the user's plans may spoil corners in every step. */
+    if (state->is_filled && is_exchanged && !operand->field->has_own_copies) {
+        HL_TRY(follow_ghosts(state, history, false));
     }
     return follow_constant(state, history);
 }

@@ -82,6 +82,19 @@ bool hl_is_filled(const hl_step *step, uint32_t buffer)
     return operands[buffer].field->walls.count > 0;
 }
 
+bool hl_is_summed(const hl_step *step, uint32_t family)
+{
+    HL_EACH (hl_stage *const, stage, step->stages) {
+        HL_EACH (const hl_use, use, (*stage)->uses) {
+            if (use->exchange.reverse == HALO_OP_SUM &&
+                step->operands.items[use->buffer].family == family) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 int64_t hl_lap_steps(const hl_step *step, uint32_t buffer)
 {
     const hl_operand *operands = step->operands.items;

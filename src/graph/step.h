@@ -29,6 +29,10 @@ typedef struct {
     uint32_t family; /* the first of the operands that swaps connect it with */
     bool is_swapped;
     hl_sharing sharing;
+    /* For a field, what the loop has learnt between its runs: */
+    uint64_t known_refreshes;
+    bool has_own_copies;
+    bool gets_copies; /* in its family's ghosts, which a reverse sum here must not take */
 } hl_operand;
 
 static inline const cl_mem *hl_memory_of(const hl_operand *operand)
@@ -199,6 +203,9 @@ bool hl_may_be_shifted(const hl_step *step, uint32_t a, uint32_t b);
 /* Whether exchanges fill a field's physical ghosts: by its walls, or as a plan of the step does for
  * it or a field that it is swapped with. */
 bool hl_is_filled(const hl_step *step, uint32_t buffer);
+
+/* Whether the step has a reverse sum of a field of this family. */
+bool hl_is_summed(const hl_step *step, uint32_t family);
 
 /* What a buffer is called this many steps later, or earlier if negative. */
 uint32_t hl_buffer_after(const hl_step *step, uint32_t buffer, int64_t steps);

@@ -24,6 +24,8 @@ typedef struct {
     uint64_t slab_bytes, slabs_seen;
     uint64_t *checksum; /* NULL if what is being checked has none */
     uint32_t part;      /* that is being loaded, or HL_OWNERS */
+    uint32_t sides;     /* of the ghosts that are being loaded */
+    uint32_t valued;    /* the sides of the field that have wall values */
     bool is_loading;    /* rather than checking */
     bool found_records;
 } loader;
@@ -68,6 +70,18 @@ static void check_slab(loader *job, const hl_source *source, const halo_box *box
     convert_slab(job, source, box);
 }
 
+/* Before the first step, zeros are what a field has until its swap partner's values reach it. */
+static void note_wall_values(loader *job, const hl_source *source, const halo_box *box)
+{
+    const halo_field_info *field = &source->entry->info;
+    const uint64_t bytes = hl_points_in(box) * field->components * field->element_size;
+    for (uint64_t i = 0; i < bytes && (job->sides & ~job->valued) != 0; i++) {
+        if (job->slab[i] != 0 || job->step.value.u64 > 0) {
+            job->valued |= job->sides;
+        }
+    }
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): each call halves the box */
 static void visit_slabs(loader *job, const hl_source *source, const halo_box *box)
 {
@@ -83,6 +97,7 @@ static void visit_slabs(loader *job, const hl_source *source, const halo_box *bo
     } else if (!job->is_loading) {
         check_slab(job, source, box);
     } else if (read_slab(job, source, box) && convert_slab(job, source, box)) {
+        note_wall_values(job, source, box);
         hl_session_note(job->session,
                         halo_private_write(source->entry->field, job->part, box, job->slab));
     }
@@ -109,6 +124,7 @@ static void load_region(loader *job, const hl_source *source, uint32_t dataset)
     const hl_contents *contents = &job->contents;
     const halo_box wanted = hl_common_box(&source->box, &source->entry->all);
     job->part = HL_OWNERS;
+    job->sides = dataset > 0 ? 1U << (dataset - 1) : 0;
     if (contents->team.process_count == 1) {
         visit_slabs(job, source, &wanted);
         return;
@@ -127,6 +143,7 @@ static void load_gap_ghosts(loader *job, const hl_source *source, const hl_regio
 {
     const halo_box share = hl_common_box(&source->box, &target->box);
     job->part = target->part;
+    job->sides = HALO_ALL_SIDES;
     visit_slabs(job, source, &share);
 }
 
@@ -239,12 +256,14 @@ static bool check_datasets(loader *job, const hl_entry *entry, uint32_t checksum
 
 static void load_field(loader *job, const hl_entry *entry)
 {
+    job->valued = halo_private_limit_walls(entry->field, HALO_ALL_SIDES);
     /* Also where this process owns nothing, so that all loops know alike. A mark after the writes
      * would hide from loops that the ghosts are stale. */
     hl_session_note(job->session, halo_field_mark_written(entry->field));
     visit_regions(job, entry);
     visit_gaps(job, entry, load_from_any_block);
     visit_gaps(job, entry, load_from_own_block);
+    halo_private_limit_walls(entry->field, job->valued);
     /* Any other file at step 0 may well hold just constants, such as a mask. */
     const uint64_t step = job->step.value.u64;
     if (job->file.is_frame || (job->file.is_ours && step > 0)) {

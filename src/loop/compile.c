@@ -100,6 +100,26 @@ static halo_status compile(halo_loop *loop)
     return HALO_OK;
 }
 
+/* Takes in what plans and other loops have done, and tells whether the lists assume otherwise. */
+static bool learn_of_fields(const hl_step *step)
+{
+    bool is_news = false;
+    HL_EACH (hl_operand, operand, step->operands) {
+        const halo_field *field = operand->field;
+        if (field == NULL) {
+            continue;
+        }
+        is_news |= field->has_own_copies != operand->has_own_copies;
+        operand->has_own_copies = field->has_own_copies;
+        hl_operand *family = &step->operands.items[operand->family];
+        if (field->refreshes != operand->known_refreshes && !family->gets_copies &&
+            hl_is_summed(step, operand->family)) {
+            is_news = family->gets_copies = true;
+        }
+    }
+    return is_news;
+}
+
 halo_status hl_compile(halo_loop *loop)
 {
     halo_status status = HALO_OK;
@@ -110,7 +130,7 @@ halo_status hl_compile(halo_loop *loop)
     if (loop->compiled != NULL && loop->compiled->takes_buffers) {
         status = hl_find_sharing(loop, loop->has_new_buffers, &is_outdated);
     }
-    if (is_outdated) {
+    if (learn_of_fields(&loop->step) || is_outdated) {
         hl_drop_compiled(loop);
     }
     loop->has_new_buffers = false;

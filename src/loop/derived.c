@@ -36,16 +36,57 @@ static void adopt_plan(hl_stage *exchange)
     hl_set_footprint(exchange, &exchange->plan->footprint);
 }
 
+/* The schedule's stage so many places before an exchange, round the end of the step. An exchange
+ * that opens a run follows the last. */
+static const hl_stage *stage_before(const hl_stages *stages, size_t exchange, size_t places)
+{
+    return stages->items[(exchange + stages->count - places) % stages->count];
+}
+
+static size_t place_of(const hl_stages *stages, const hl_stage *exchange)
+{
+    size_t place = 0;
+    while (place < stages->count && stages->items[place] != exchange) {
+        place++;
+    }
+    return place;
+}
+
+static bool lends_fills(const hl_stage *stage)
+{
+    return !stage->derived && stage->plan != NULL && stage->plan->reverse == HALO_OP_COPY &&
+           stage->plan->users_fills > 0;
+}
+
+/* The last of the user's exchanges before this one that fills a field of the family. */
+static const hl_stage *last_filler(const hl_schedule *schedule, const hl_stage *exchange,
+                                   uint32_t family)
+{
+    const size_t place = place_of(&schedule->stages, exchange);
+    for (size_t back = 1; back <= schedule->stages.count; back++) {
+        const hl_stage *stage = stage_before(&schedule->stages, place, back);
+        for (size_t f = 0; lends_fills(stage) && f < stage->plan->users_fills; f++) {
+            const uint32_t buffer = stage->uses.items[stage->plan->fills.items[f].field].buffer;
+            if (schedule->step->operands.items[buffer].family == family) {
+                return stage;
+            }
+        }
+    }
+    return NULL;
+}
+
 /* A smoother's sweeps, say, exchange the same fields many times, and can do so by one plan. */
 static halo_plan *find_plan(const halo_loop *loop, const hl_stage *exchange)
 {
     const hl_operand *operands = loop->step.operands.items;
-    HL_EACH (hl_stage *const, other, loop->compiled->schedule.derived) {
+    const hl_schedule *schedule = &loop->compiled->schedule;
+    HL_EACH (hl_stage *const, other, schedule->derived) {
         bool same = (*other)->plan != NULL && (*other)->purpose == exchange->purpose &&
                     (*other)->uses.count == exchange->uses.count;
         for (size_t u = 0; same && u < exchange->uses.count; u++) {
-            same = operands[(*other)->uses.items[u].buffer].family ==
-                   operands[exchange->uses.items[u].buffer].family;
+            const uint32_t family = operands[exchange->uses.items[u].buffer].family;
+            same = operands[(*other)->uses.items[u].buffer].family == family &&
+                   last_filler(schedule, *other, family) == last_filler(schedule, exchange, family);
         }
         if (same) {
             return (*other)->plan;
@@ -94,21 +135,21 @@ static halo_status take_fill(const halo_field *field, halo_plan_fill fill, uint6
 }
 
 /* Walls that the user's exchanges fill go stale just as the other ghosts do. Where two of them fill
- * one ghost, the first counts. */
-static halo_status borrow_fills(const hl_step *step, const hl_stage *exchange, uint32_t index,
-                                hl_fills *fills)
+ * one ghost, the last before this exchange counts. */
+static halo_status borrow_fills(const hl_schedule *schedule, const hl_stage *exchange,
+                                uint32_t index, hl_fills *fills)
 {
+    const hl_operand *operands = schedule->step->operands.items;
     const hl_use *exchanged = &exchange->uses.items[index];
-    const uint32_t family = step->operands.items[exchanged->buffer].family;
+    const size_t place = place_of(&schedule->stages, exchange);
     uint64_t taken[6] = {0};
-    HL_EACH (hl_stage *const, stage, step->stages) {
-        const halo_plan *plan = (*stage)->plan;
-        for (size_t f = 0; plan != NULL && plan->reverse == HALO_OP_COPY && f < plan->users_fills;
-             f++) {
-            halo_plan_fill fill = plan->fills.items[f];
-            const uint32_t buffer = (*stage)->uses.items[fill.field].buffer;
+    for (size_t back = 1; back <= schedule->stages.count; back++) {
+        const hl_stage *stage = stage_before(&schedule->stages, place, back);
+        for (size_t f = 0; lends_fills(stage) && f < stage->plan->users_fills; f++) {
+            halo_plan_fill fill = stage->plan->fills.items[f];
+            const uint32_t buffer = stage->uses.items[fill.field].buffer;
             fill.field = index;
-            if (step->operands.items[buffer].family == family) {
+            if (operands[buffer].family == operands[exchanged->buffer].family) {
                 HL_TRY(take_fill(exchanged->field, fill, taken, fills));
             }
         }
@@ -174,7 +215,7 @@ static halo_status open_plan(const halo_loop *loop, hl_stage *exchange, hl_fills
                              schedule->opening->plan->poison;
         subsets[u] = (halo_subset){.depth = poisons ? NULL : depths[u]};
         if (!is_deep) {
-            HL_TRY(borrow_fills(&loop->step, exchange, (uint32_t)u, fills));
+            HL_TRY(borrow_fills(schedule, exchange, (uint32_t)u, fills));
         }
         if (narrows &&
             narrow(&loop->step, use, fills->count + use->field->walls.count > 0, depths[u])) {

@@ -94,14 +94,18 @@ static void note_stage(const hl_step *step, const hl_stage *stage)
         }
         /* A run of several steps passes the buffer round. */
         const int64_t lap = hl_lap_steps(step, use->buffer);
-        const uint32_t sides = use->covered ? stage->facts.sides : use->exchange.filled_sides;
+        const uint32_t sides = use->covered ? stage->facts.sides : use->exchange.whole_sides;
         for (int64_t later = 0; later < lap; later++) {
             halo_field *field =
                 step->operands.items[hl_buffer_after(step, use->buffer, later)].field;
             const bool is_stale = hl_is_boundary_kernel(stage) ? field->history.ghosts_are_stale
                                                                : use->writes != HL_NO_WRITE;
             hl_note_write(field, lap == 1 && is_stale);
-            field->history.given_walls |= lap == 1 ? sides & HALO_ALL_SIDES : 0;
+            field->refreshes += use->exchange.refreshes;
+            if (lap == 1) {
+                hl_note_walls(field, use->exchange.filled_sides, HL_NEW_WALLS);
+                hl_note_walls(field, sides, HL_WHOLE_WALLS);
+            }
         }
     }
 }
@@ -113,10 +117,18 @@ static void note_run(const halo_loop *loop)
     HL_EACH (hl_stage *const, stage, compiled->schedule.stages) {
         note_stage(&loop->step, *stage);
     }
+    HL_EACH (hl_stage *const, stage, compiled->schedule.derived) {
+        HL_EACH (const hl_use, use, (*stage)->uses) {
+            if ((*stage)->purpose == HL_CONSTANT) {
+                use->field->refreshes++;
+            }
+        }
+    }
     for (size_t o = 0; o < loop->step.operands.count; o++) {
         const halo_field *field = loop->step.operands.items[o].field;
         if (field != NULL) {
             compiled->versions[o] = field->history.version;
+            loop->step.operands.items[o].known_refreshes = field->refreshes;
             /* A plan that the user has begun will write its fields at its end, unnoticed. */
             may_continue = may_continue && field->grid->plans_begun == 0;
         }

@@ -332,6 +332,7 @@ halo_status hl_make_exchange_stage(halo_loop *loop, hl_stage *stage, halo_plan *
     for (uint32_t f = 0; f < plan->field_count; f++) {
         halo_field *field = fields != NULL ? fields[f] : plan->fields[f].field;
         HL_TRY(add_use(&loop->step, stage, (hl_operand){.field = field}, (hl_use){0}));
+        field->has_own_copies |= plan->has_own_copies;
     }
     hl_set_footprint(stage, &plan->footprint);
     return HALO_OK;

@@ -2,7 +2,7 @@
  *
  * A swap takes the ghosts along. If the user has written wall values into `u` alone, every other
  * step would thus read the zeros that `next` started with. So a run first copies them to the fields
- * that `u` is swapped with, unless those were given values of their own. */
+ * that `u` is swapped with, unless theirs were set at least as well. */
 #include "loop/loop.h"
 
 /* Slots of the batch. */
@@ -49,46 +49,42 @@ static halo_status copy_walls(const halo_field *source, halo_field *target, uint
         HL_TRY(status);
     }
     hl_note_write(target, target->history.ghosts_are_stale);
-    target->history.given_walls |= sides;
     return HALO_OK;
 }
 
-static uint32_t walls_of(const halo_field *field, bool older_too)
+static halo_status share(const hl_step *step, const hl_operand *source, hl_wall_grade grade)
 {
-    return field->history.given_walls | (older_too ? field->history.older_walls : 0);
-}
-
-static halo_status share(const hl_step *step, const hl_operand *source, bool older_too)
-{
-    const uint32_t given = walls_of(source->field, older_too);
+    const uint32_t given = source->field->history.walls[grade];
     for (size_t o = 0; given != 0 && o < step->operands.count; o++) {
         const hl_operand *other = &step->operands.items[o];
         const uint32_t lacking =
-            other->family == source->family ? given & ~walls_of(other->field, older_too) : 0;
+            other->family == source->family ? given & ~other->field->history.walls[grade] : 0;
         if (lacking != 0) {
             HL_TRY(copy_walls(source->field, other->field, lacking));
+            hl_note_walls(other->field, lacking, grade);
         }
     }
     return HALO_OK;
+}
+
+static void note_swapped(hl_history *history)
+{
+    history->walls[HL_WHOLE_WALLS] = history->walls[HL_NEW_WALLS] = 0;
+    history->was_swapped = true;
 }
 
 halo_status hl_share_walls(const halo_loop *loop)
 {
     const hl_step *step = &loop->step;
-    /* New values replace older ones, which then go to partners that have never had any. */
-    for (int pass = 0; pass < 2; pass++) {
+    for (hl_wall_grade grade = 0; grade < HL_WALL_GRADES; grade++) {
         HL_EACH (const hl_swap, swap, step->swaps) {
-            HL_TRY(share(step, &step->operands.items[swap->a], pass == 1));
-            HL_TRY(share(step, &step->operands.items[swap->b], pass == 1));
+            HL_TRY(share(step, &step->operands.items[swap->a], grade));
+            HL_TRY(share(step, &step->operands.items[swap->b], grade));
         }
     }
     HL_EACH (const hl_swap, swap, step->swaps) {
-        hl_history *a = &step->operands.items[swap->a].field->history;
-        hl_history *b = &step->operands.items[swap->b].field->history;
-        a->older_walls |= a->given_walls;
-        b->older_walls |= b->given_walls;
-        a->given_walls = b->given_walls = 0;
-        a->was_swapped = b->was_swapped = true;
+        note_swapped(&step->operands.items[swap->a].field->history);
+        note_swapped(&step->operands.items[swap->b].field->history);
     }
     return HALO_OK;
 }

@@ -90,6 +90,11 @@ halo_status hl_find_footprint(halo_plan *plan)
             sets_ghosts && !plan->clears ? hl_wall_sides(&plan->grid->partition, fill->sides) : 0;
         footprint->fields[fill->field].filled_sides |= sides;
         filled_sides |= sides;
+        const halo_field *field = plan->fields[fill->field].field;
+        if (hl_explicit_mask(field, fill->components) == hl_explicit_mask(field, 0) &&
+            ((fill->sides & HALO_GAPS) != 0 || !hl_partition_has_gaps(&plan->grid->partition))) {
+            footprint->fields[fill->field].whole_sides |= sides;
+        }
     }
     find_cells(plan, filled_sides);
     return HALO_OK;

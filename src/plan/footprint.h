@@ -11,6 +11,7 @@ typedef struct {
     bool changes_points; /* that the parts own */
     halo_op reverse;
     uint32_t filled_sides;
+    uint32_t whole_sides; /* of those, where one fill sets all components, beside gaps too */
     int64_t depth[3][2];
 } hl_field_footprint;
 

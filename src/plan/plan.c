@@ -244,8 +244,9 @@ halo_status halo_plan_create(halo_plan **plan, halo_field *const *fields, uint32
         return status;
     }
     /* Copies in any process count for all, which must derive the same exchanges. */
+    made->has_own_copies = terms.votes > 0;
     for (uint32_t f = 0; f < field_count; f++) {
-        fields[f]->has_own_copies |= terms.votes > 0;
+        fields[f]->has_own_copies |= made->has_own_copies;
     }
     return HALO_OK;
 }

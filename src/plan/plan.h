@@ -49,7 +49,8 @@ typedef struct {
 
 struct halo_plan {
     uint32_t references;
-    halo_grid *grid; /* of its first field */
+    bool has_own_copies; /* it is a forward one with explicit copies, in some process */
+    halo_grid *grid;     /* of its first field */
     hl_plan_field *fields;
     uint32_t field_count;
     hl_fills fills;

@@ -127,7 +127,10 @@ halo_status halo_plan_begin(halo_plan *plan, halo_field *const *fields, const cl
     for (uint32_t f = hl_target_field(plan, 0); f < plan->field_count; f++) {
         halo_field *field = fields != NULL ? fields[f] : plan->fields[f].field;
         hl_note_write(field, plan->footprint.fields[f].changes_points);
-        field->history.given_walls |= plan->footprint.fields[f].filled_sides;
+        hl_note_walls(field, plan->footprint.fields[f].filled_sides, HL_NEW_WALLS);
+        hl_note_walls(field, plan->footprint.fields[f].whole_sides, HL_WHOLE_WALLS);
+        field->refreshes += plan->footprint.fields[f].refreshes;
+        field->has_own_copies |= plan->has_own_copies;
     }
     HL_TRY(hl_note_outcome(context, hl_plan_send(plan, hl_caller(context), fields, 0, false)));
     return hl_note_outcome(context, hl_leave_parts(context, done));

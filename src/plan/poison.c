@@ -9,7 +9,7 @@ static halo_status poison_field(hl_compiler *state, uint32_t f, uint32_t local)
     halo_plan *plan = state->plan;
     const halo_field *field = plan->fields[f].field;
     const hl_layout *layout = &field->layouts[local];
-    bool clears_walls = false;
+    bool clears_walls = plan->clears && field->has_own_copies; /* which may lead to any ghost */
     HL_EACH (const halo_plan_fill, fill, plan->fills) {
         clears_walls |= plan->clears && fill->field == f;
     }

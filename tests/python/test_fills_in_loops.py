@@ -65,8 +65,8 @@ def test_the_last_face_reads_a_fresh_fill(grid, plan_first):
 def test_plans_may_share_out_the_components_of_a_side(grid):
     u, v = (grid.field(np.float32, 1, components=2) for _ in "uv")
     loop = halo.Loop(grid)
-    loop.exchange(halo.Plan([u], fills=[halo.Fill(u, "odd", halo.Side.X_LOW, components=[0])]))
     loop.exchange(halo.Plan([u], fills=[halo.Fill(u, "edge")]))
+    loop.exchange(halo.Plan([u], fills=[halo.Fill(u, "odd", halo.Side.X_LOW, components=[0])]))
     loop.stencil("u(0,0) += 1; u(0,1) += 2;", u=halo.update(u))
     loop.stencil("v(0,0) = u(-1,0) + 10 * u(1,0); v(0,1) = u(-1,1);", u=u, v=halo.write(v))
     loop.run(3)
@@ -105,3 +105,79 @@ def test_wall_values_reach_the_partners_of_a_later_loop(grid, last_wall):
         loop.swap(u, other)
         loop.run(3)
     assert_array_equal(u[...], [last_wall] * 3 + [7] * 3 + [0] * 2)
+
+
+def swapped_shift(u, v, body):
+    loop = halo.Loop(u.grid)
+    loop.stencil(body, u=u, v=halo.write(v))
+    loop.swap(u, v)
+    return loop
+
+
+def test_a_partner_with_a_fill_for_one_component_gets_the_others_values(grid):
+    walls = [halo.Wall("even", components=[0])]
+    u, v = (grid.field(np.float32, 1, components=2, walls=walls) for _ in "uv")
+    u.set(np.float32([[0, 7]]), (range(-1, 0),))
+    halo.Plan([u, v]).exchange()
+    swapped_shift(u, v, "v(0,0) = u(-1,0); v(0,1) = u(-1,1);").run(4)
+    assert_array_equal(u[:, 1], [7] * 4 + [0] * 4)
+
+
+def test_a_partners_corner_is_not_its_whole_wall(context):
+    grid = halo.Grid(context, (4, 4))
+    u, v = (grid.field(np.float32, 1) for _ in "uv")
+    u.set(np.full((1, 4), 7, np.float32), (range(-1, 0), range(4)))
+    v.set(np.full((6, 1), 3, np.float32), (range(-1, 5), range(-1, 0)))
+    swapped_shift(u, v, "v(0,0) = u(0,-1);").run(4)
+    assert_array_equal(u[...], np.full((4, 4), 7))
+
+
+def test_an_added_exchange_takes_the_fills_of_its_phase(grid):
+    u, odd, even = (grid.field(np.float32, 2) for _ in range(3))
+    u[...] = FIRST
+    loop = halo.Loop(grid)
+    for kind, seen in ("odd", odd), ("even", even):
+        loop.stencil("u(0) += 0;", u=halo.update(u))
+        loop.exchange(halo.Plan([u], subsets=[halo.Subset(1)], fills=[halo.Fill(u, kind)]))
+        loop.stencil("v(0) = u(-1) + 10 * u(-2);", u=u, v=halo.write(seen))
+    loop.run(2)
+    assert (odd[0], even[0]) == (-21, 21)
+
+
+@pytest.mark.parametrize("changes", [False, True])
+def test_corners_that_a_plans_fills_spoil_are_mended(context, changes):
+    grid = halo.Grid(context, (4, 4))
+    walls = [halo.Wall("constant", halo.Side.X_LOW, 5), halo.Wall("constant", halo.Side.Y_LOW, 7)]
+    u, v = (grid.field(np.float32, 1, walls=walls) for _ in "uv")
+    loop = halo.Loop(grid)
+    if changes:
+        loop.stencil("u(0,0) += 1;", u=halo.update(u))
+        loop.exchange(halo.Plan([u]))
+    loop.exchange(halo.Plan([u], faces_only=True, subsets=[halo.Subset((0, 1))]))
+    loop.stencil("v(0,0) = u(-1,-1);", u=u, v=halo.write(v))
+    loop.run(2)
+    assert v[0, 0] == 7
+
+
+def behind_a_shallow_plan(u):
+    u[...] = FIRST
+    loop = halo.Loop(u.grid)
+    loop.exchange(halo.Plan([u], subsets=[halo.Subset(1)]))
+    loop.stencil("g(0) *= 0.5f;", g=halo.update(u), sides=halo.Side.X_LOW)
+    return loop
+
+
+def test_a_boundary_kernel_meets_fresh_fills_in_each_step(grid):
+    u, v = (grid.field(np.float32, 2, walls="even") for _ in "uv")
+    loop = behind_a_shallow_plan(u)
+    loop.stencil("v(0) = u(-2);", u=u, v=halo.write(v))
+    loop.run(3)
+    assert_array_equal(v[:2], [1, 0.5])
+
+
+def test_an_exchange_that_has_no_place_is_refused(grid):
+    u, v = (grid.field(np.float32, 2, walls="even") for _ in "uv")
+    loop = behind_a_shallow_plan(u)
+    loop.stencil("v(0) = u(-2) + s(1);", s=halo.read_stale(u), u=u, v=halo.write(v))
+    with pytest.raises(halo.Error, match="let the plan bring them"):
+        loop.run(1)

@@ -232,3 +232,18 @@ def test_ghosts_over_a_gap_load_onto_other_blocks():
     assert_array_equal(upright[1:, -1], [2, 2, 2])
     assert_array_equal(left[-1, -2:], [1, 1])
     assert_array_equal(right[-1], [1, 1, 1])
+
+
+def test_wall_values_reach_a_partner_that_was_saved_before_the_first_step(context, tmp_path):
+    grid = halo.Grid(context, 8)
+    saved, loaded = ({name: grid.field(np.float32, 1) for name in "uv"} for _ in range(2))
+    saved["u"].set(np.float32([7]), (range(-1, 0),))
+    with halo.hdf5.Writer(saved) as writer:
+        writer.save(tmp_path / "start.h5", 0)
+    halo.hdf5.load(tmp_path / "start.h5", loaded)
+    u, v = loaded.values()
+    loop = halo.Loop(grid)
+    loop.stencil("v(0) = u(-1);", u=u, v=halo.write(v))
+    loop.swap(u, v)
+    loop.run(4)
+    assert u[...].tolist() == [7] * 4 + [0] * 4
