@@ -73,7 +73,6 @@ typedef struct {
     /* For a kernel: */
     uint32_t arg;
     hl_ghost_need ghosts;
-    bool meets_walls; /* its last point is a physical ghost, which must be fresh if it is filled */
     bool reads_around;
     hl_offsets offsets;
     bool covered; /* the kernel runs on its points */

@@ -17,12 +17,15 @@ static uint64_t find_read_results(const hl_step *step)
     return hash;
 }
 
-/* A plan with fills may be added after the kernel that meets them. */
+/* A kernel on staggered points meets a physical ghost at its last, which must be fresh if it is
+ * filled. The plan that fills it may be added after the kernel. */
 static void find_read_fills(const hl_step *step)
 {
     HL_EACH (hl_stage *const, stage, step->stages) {
         HL_EACH (hl_use, use, (*stage)->uses) {
-            if (use->meets_walls && hl_is_filled(step, use->buffer)) {
+            const bool meets_wall = use->ghosts == HL_GHOSTS_AS_THEY_ARE && !use->reads_around &&
+                                    !hl_is_boundary_kernel(*stage);
+            if (meets_wall && hl_is_filled(step, use->buffer)) {
                 use->ghosts = HL_FRESH_GHOSTS;
             }
         }

@@ -118,8 +118,8 @@ static void note_run(const halo_loop *loop)
         note_stage(&loop->step, *stage);
     }
     HL_EACH (hl_stage *const, stage, compiled->schedule.derived) {
-        HL_EACH (const hl_use, use, (*stage)->uses) {
-            if ((*stage)->purpose == HL_CONSTANT) {
+        if ((*stage)->purpose == HL_CONSTANT) {
+            HL_EACH (const hl_use, use, (*stage)->uses) {
                 use->field->refreshes++;
             }
         }

@@ -161,8 +161,6 @@ static halo_status add_argument(hl_step *step, hl_stage *stage, uint32_t arg)
                   .contributes = hl_contribution(argument)};
     if (argument->field != NULL) {
         use.ghosts = ghosts_needed(stage, argument);
-        use.meets_walls = use.ghosts == HL_GHOSTS_AS_THEY_ARE && !use.reads_around &&
-                          !hl_is_boundary_kernel(stage);
     }
     return add_use(step, stage,
                    (hl_operand){argument->field, argument->reduction, argument->buffers,
