@@ -40,6 +40,16 @@ static inline halo_status hl_agree(halo_context *context, halo_status status,
     return hl_compare_with_others(&context->bridge, sent, agreement);
 }
 
+/* The same, and sets a flag if any process has. */
+static inline halo_status hl_agree_on_any(halo_context *context, halo_status status,
+                                          const char *subject, bool *flag)
+{
+    hl_agreement agreement = {subject, .votes = *flag};
+    HL_TRY(hl_agree(context, status, &agreement));
+    *flag = agreement.votes > 0;
+    return HALO_OK;
+}
+
 /* Ends a create call: it refuses a NULL `output`, agrees, and stores `made` or else NULL. Build
  * whatever `output` is, so that the context's counters stay in step, and destroy `made` if this
  * fails. Only a NULL `context`, from a NULL parent, fails without the other processes. */

@@ -71,12 +71,18 @@ static halo_status note_read(follower *state, const hl_event *read)
                    "the boundary kernel into the step that reads them",
                    read->stage->name, read->use->field->name, state->setters[side]->name);
     }
-    if (state->read_step == read->step) {
+    const bool wants_old_ghosts = read->use->ghosts == HL_GHOSTS_AS_THEY_ARE &&
+                                  read->use->reads_around && last_start < read->step;
+    if (state->read_step == read->step && !wants_old_ghosts) {
         return HALO_OK;
     }
     state->read_step = read->step;
     HL_EACH (const hl_event *const, source, state->sources) {
         int64_t *steps = &state->schedule->catch_ups[(*source)->position];
+        HL_REQUIRE(!wants_old_ghosts || *steps <= last_start - (*source)->step,
+                   "kernel \"%s\" reads stale ghosts of \"%s\", but a run must start by repeating "
+                   "their exchange for another field: exchange \"%s\" with a plan of its own",
+                   read->stage->name, read->use->field->name, read->use->field->name);
         *steps = hl_max(*steps, last_start - (*source)->step);
     }
     return HALO_OK;
@@ -110,9 +116,10 @@ halo_status hl_find_catch_ups(hl_schedule *schedule)
 {
     follower state = {.schedule = schedule};
     halo_status status = HL_NEW(schedule->catch_ups, schedule->stages.count);
-    for (uint32_t buffer = 0; status == HALO_OK && buffer < schedule->step->operands.count;
-         buffer++) {
-        status = follow(&state, buffer);
+    /* Each buffer is followed twice, so that it meets the catch-ups of all the others. */
+    const size_t buffers = schedule->step->operands.count;
+    for (size_t turn = 0; status == HALO_OK && turn < 2 * buffers; turn++) {
+        status = follow(&state, (uint32_t)(turn % buffers));
     }
     free(state.history.events.items);
     free(state.sources.items);

@@ -1,16 +1,5 @@
 #include "graph/history.h"
 
-/* Memory that has several names is written under all of them. */
-static bool writes_buffer(const hl_step *step, const hl_use *use, uint32_t buffer)
-{
-    const hl_operand *written = &step->operands.items[use->buffer];
-    const hl_operand *other = &step->operands.items[buffer];
-    const bool is_second_name = written->sharing == HL_SAME_POINTS &&
-                                other->sharing == HL_SAME_POINTS &&
-                                other->family != written->family;
-    return use->writes != HL_NO_WRITE && (use->buffer == buffer || is_second_name);
-}
-
 /* Adds what the event's stage does with its buffer. */
 static halo_status add_events(hl_laps *history, const hl_step *step, hl_event event)
 {
@@ -22,7 +11,9 @@ static halo_status add_events(hl_laps *history, const hl_step *step, hl_event ev
     }
     event.writes = true;
     HL_EACH (const hl_use, use, event.stage->uses) {
-        if (writes_buffer(step, use, event.buffer)) {
+        /* Memory that has several names is written under all of them. */
+        if (use->writes != HL_NO_WRITE &&
+            (use->buffer == event.buffer || hl_are_aliases(step, use->buffer, event.buffer))) {
             event.use = use;
             HL_TRY(HL_PUSH(history->events, event));
         }

@@ -17,7 +17,7 @@ halo_status hl_find_operand(hl_step *step, hl_operand wanted, uint32_t *operand)
     return HALO_OK;
 }
 
-void hl_add_swap(hl_step *step, hl_swap swap)
+void hl_add_swap(hl_step *step, hl_pair swap)
 {
     hl_operand *operands = step->operands.items;
     const hl_operand a = operands[swap.a];
@@ -68,6 +68,18 @@ bool hl_may_be_shifted(const hl_step *step, uint32_t a, uint32_t b)
            step->operands.items[b].sharing == HL_SAME_POINTS;
 }
 
+bool hl_are_aliases(const hl_step *step, uint32_t a, uint32_t b)
+{
+    a = step->operands.items[a].family;
+    b = step->operands.items[b].family;
+    HL_EACH (const hl_pair, pair, step->aliases) {
+        if (pair->a == hl_min(a, b) && pair->b == hl_max(a, b)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool hl_is_filled(const hl_step *step, uint32_t buffer)
 {
     const hl_operand *operands = step->operands.items;
@@ -80,19 +92,6 @@ bool hl_is_filled(const hl_step *step, uint32_t buffer)
         }
     }
     return operands[buffer].field->walls.count > 0;
-}
-
-bool hl_is_summed(const hl_step *step, uint32_t family)
-{
-    HL_EACH (hl_stage *const, stage, step->stages) {
-        HL_EACH (const hl_use, use, (*stage)->uses) {
-            if (use->exchange.reverse == HALO_OP_SUM &&
-                step->operands.items[use->buffer].family == family) {
-                return true;
-            }
-        }
-    }
-    return false;
 }
 
 int64_t hl_lap_steps(const hl_step *step, uint32_t buffer)

@@ -165,7 +165,7 @@ typedef struct hl_stage {
 
 typedef struct {
     uint32_t a, b;
-} hl_swap;
+} hl_pair;
 
 typedef struct {
     const hl_partition *partition;   /* of the loop's grid */
@@ -175,14 +175,15 @@ typedef struct {
     uint32_t exchange_every; /* at least 1 */
     HL_LIST(hl_operand) operands;
     hl_stages stages;
-    HL_LIST(hl_swap) swaps;
+    HL_LIST(hl_pair) swaps;
+    HL_LIST(hl_pair) aliases; /* families that hold some of the same points, the lower first */
 } hl_step;
 
 /* Finds the operand that stands for the same field or reduction as `wanted`, or else adds it. */
 halo_status hl_find_operand(hl_step *step, hl_operand wanted, uint32_t *operand);
 
 /* The list of swaps must have room. */
-void hl_add_swap(hl_step *step, hl_swap swap);
+void hl_add_swap(hl_step *step, hl_pair swap);
 
 /* Frees the stage, but not what the executor runs. */
 void hl_stage_free(hl_stage *stage);
@@ -199,12 +200,12 @@ bool hl_may_share(const hl_step *step, uint32_t a, uint32_t b);
 /* The same for two fields, whose coordinates then say nothing of each other's points. */
 bool hl_may_be_shifted(const hl_step *step, uint32_t a, uint32_t b);
 
+/* Whether two buffers are of families that `aliases` lists. */
+bool hl_are_aliases(const hl_step *step, uint32_t a, uint32_t b);
+
 /* Whether exchanges fill a field's physical ghosts: by its walls, or as a plan of the step does for
  * it or a field that it is swapped with. */
 bool hl_is_filled(const hl_step *step, uint32_t buffer);
-
-/* Whether the step has a reverse sum of a field of this family. */
-bool hl_is_summed(const hl_step *step, uint32_t family);
 
 /* What a buffer is called this many steps later, or earlier if negative. */
 uint32_t hl_buffer_after(const hl_step *step, uint32_t buffer, int64_t steps);

@@ -3,6 +3,8 @@
 #include "geometry/strides.h"
 #include "loop/loop.h"
 
+static const char subject[] = "loop's buffers";
+
 /* A kernel keeps its HALO_ARG_BUFFERS buffer, while a swap gives the field another. */
 static halo_status refuse_swapped_buffer(const hl_step *step, uint32_t own, uint32_t field)
 {
@@ -80,6 +82,14 @@ static void raise_sharing(hl_step *step, uint32_t operand, hl_sharing sharing)
     }
 }
 
+static halo_status add_aliases(hl_step *step, uint32_t a, uint32_t b)
+{
+    a = step->operands.items[a].family;
+    b = step->operands.items[b].family;
+    const hl_pair pair = {a < b ? a : b, a < b ? b : a};
+    return a == b || hl_are_aliases(step, a, b) ? HALO_OK : HL_PUSH(step->aliases, pair);
+}
+
 static halo_status compare_on_part(hl_step *step, const hl_part *part, hl_extent *extents)
 {
     const hl_operand *operands = step->operands.items;
@@ -95,6 +105,7 @@ static halo_status compare_on_part(hl_step *step, const hl_part *part, hl_extent
                                                           &extents[b], part->local);
                 raise_sharing(step, a, sharing);
                 raise_sharing(step, b, sharing);
+                HL_TRY(sharing == HL_SAME_POINTS ? add_aliases(step, a, b) : HALO_OK);
                 HL_TRY(refuse_swapped_buffer(step, a, b));
                 HL_TRY(refuse_swapped_buffer(step, b, a));
             }
@@ -126,11 +137,32 @@ static halo_status find(halo_loop *loop, halo_field ***fields, hl_extent **exten
 
 static uint64_t total_sharing(const hl_step *step)
 {
-    uint64_t total = 0;
+    uint64_t total = step->aliases.count;
     HL_EACH (const hl_operand, operand, step->operands) {
         total += operand->sharing;
     }
     return total;
+}
+
+/* A process whose parts are empty sees no sharing, but must derive the same exchanges. */
+static halo_status tell_other_processes(halo_context *context, hl_step *step)
+{
+    hl_operand *operands = step->operands.items;
+    halo_status status = HALO_OK;
+    for (uint32_t a = 0; a < step->operands.count; a++) {
+        bool shares = operands[a].sharing == HL_SAME_POINTS;
+        HL_TRY(hl_agree_on_any(context, status, subject, &shares));
+        operands[a].sharing = shares ? HL_SAME_POINTS : operands[a].sharing;
+        for (uint32_t b = 0; shares && b < a; b++) {
+            if (operands[b].sharing != HL_SAME_POINTS) {
+                continue;
+            }
+            bool are_aliases = hl_are_aliases(step, a, b);
+            HL_TRY(hl_agree_on_any(context, status, subject, &are_aliases));
+            status = are_aliases ? add_aliases(step, a, b) : HALO_OK;
+        }
+    }
+    return hl_agree(context, status, &(hl_agreement){.subject = subject});
 }
 
 halo_status hl_find_sharing(halo_loop *loop, bool looks, bool *has_grown)
@@ -141,17 +173,9 @@ halo_status hl_find_sharing(halo_loop *loop, bool looks, bool *has_grown)
     const halo_status status = looks ? find(loop, &fields, &extents) : HALO_OK;
     free(fields);
     free(extents);
-    hl_agreement growth = {.subject = "loop's buffers",
+    hl_agreement growth = {subject, .hash = loop->step.operands.count,
                            .votes = total_sharing(&loop->step) - before};
     HL_TRY(hl_agree(loop->grid->context, status, &growth));
     *has_grown = growth.votes > 0;
-    /* A process whose parts are empty sees no sharing, but must derive the same exchanges. */
-    for (size_t o = 0; *has_grown && o < loop->step.operands.count; o++) {
-        hl_sharing *sharing = &loop->step.operands.items[o].sharing;
-        hl_agreement agreement = {growth.subject, .hash = loop->step.operands.count,
-                                  .votes = *sharing == HL_SAME_POINTS};
-        HL_TRY(hl_agree(loop->grid->context, HALO_OK, &agreement));
-        *sharing = agreement.votes > 0 ? HL_SAME_POINTS : *sharing;
-    }
-    return HALO_OK;
+    return *has_grown ? tell_other_processes(loop->grid->context, &loop->step) : HALO_OK;
 }

@@ -81,6 +81,7 @@ static halo_status compile(halo_loop *loop)
     HL_EACH (hl_operand, operand, loop->step.operands) {
         operand->sharing = HL_OWN_MEMORY;
     }
+    loop->step.aliases.count = 0;
     HL_TRY(hl_find_sharing(loop, true, &(bool){false}));
     hl_agreement derived = {.subject = subject};
     HL_TRY(hl_agree(context, derive(loop, &derived), &derived));
@@ -103,24 +104,38 @@ static halo_status compile(halo_loop *loop)
     return HALO_OK;
 }
 
-/* Takes in what plans and other loops have done, and tells whether the lists assume otherwise. */
-static bool learn_of_fields(const hl_step *step)
+/* A process need not make an exchange that does not link it, so it may not know of the copies. */
+static halo_status learn_of_copies(const halo_loop *loop, uint32_t family, bool *is_outdated)
 {
-    bool is_news = false;
-    HL_EACH (hl_operand, operand, step->operands) {
-        const halo_field *field = operand->field;
-        if (field == NULL) {
-            continue;
-        }
-        is_news |= field->has_own_copies != operand->has_own_copies;
-        operand->has_own_copies = field->has_own_copies;
-        hl_operand *family = &step->operands.items[operand->family];
-        if (field->refreshes != operand->known_refreshes && !family->gets_copies &&
-            hl_is_summed(step, operand->family)) {
-            is_news = family->gets_copies = true;
+    bool gets_copies = false;
+    HL_EACH (const hl_operand, operand, loop->step.operands) {
+        gets_copies |=
+            operand->family == family && operand->field->refreshes != operand->known_refreshes;
+    }
+    HL_TRY(hl_agree_on_any(loop->grid->context, HALO_OK, "loop's fields", &gets_copies));
+    loop->step.operands.items[family].gets_copies = gets_copies;
+    *is_outdated |= gets_copies;
+    return HALO_OK;
+}
+
+/* Takes in what plans and other loops have done, and notes if the lists assume otherwise. */
+static halo_status learn_of_fields(const halo_loop *loop, bool *is_outdated)
+{
+    const hl_operand *operands = loop->step.operands.items;
+    HL_EACH (hl_operand, operand, loop->step.operands) {
+        if (operand->field != NULL && operand->field->has_own_copies != operand->has_own_copies) {
+            *is_outdated = operand->has_own_copies = true;
         }
     }
-    return is_news;
+    HL_EACH (hl_stage *const, stage, loop->step.stages) {
+        HL_EACH (const hl_use, use, (*stage)->uses) {
+            const uint32_t family = operands[use->buffer].family;
+            if (use->exchange.reverse == HALO_OP_SUM && !operands[family].gets_copies) {
+                HL_TRY(learn_of_copies(loop, family, is_outdated));
+            }
+        }
+    }
+    return HALO_OK;
 }
 
 halo_status hl_compile(halo_loop *loop)
@@ -133,7 +148,10 @@ halo_status hl_compile(halo_loop *loop)
     if (loop->compiled != NULL && loop->compiled->takes_buffers) {
         status = hl_find_sharing(loop, loop->has_new_buffers, &is_outdated);
     }
-    if (learn_of_fields(&loop->step) || is_outdated) {
+    if (status == HALO_OK) {
+        status = learn_of_fields(loop, &is_outdated);
+    }
+    if (is_outdated) {
         hl_drop_compiled(loop);
     }
     loop->has_new_buffers = false;

@@ -194,7 +194,7 @@ halo_status hl_execute(halo_loop *loop, hl_run *run, uint64_t done)
         hl_feed(loop->grid->context, compiled->setting.of[HL_THREADED], feed, &shared);
     const hl_operand *operands = loop->step.operands.items;
     for (; loop->steps != shared.end.cursor.steps; loop->steps++) {
-        HL_EACH (const hl_swap, swap, loop->step.swaps) {
+        HL_EACH (const hl_pair, swap, loop->step.swaps) {
             hl_swap_fields(operands[swap->a].field, operands[swap->b].field);
         }
     }

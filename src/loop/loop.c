@@ -101,6 +101,7 @@ void halo_loop_destroy(halo_loop *loop)
     free(loop->step.stages.items);
     free(loop->step.operands.items);
     free(loop->step.swaps.items);
+    free(loop->step.aliases.items);
     free(loop->parts);
     halo_grid_destroy(loop->grid);
     free(loop);
@@ -229,7 +230,7 @@ halo_status halo_loop_add_exchange(halo_loop *loop, halo_plan *plan, halo_field 
     return HALO_OK;
 }
 
-static halo_status make_swap(halo_loop *loop, hl_swap *swap, halo_field *a, halo_field *b)
+static halo_status make_swap(halo_loop *loop, hl_pair *swap, halo_field *a, halo_field *b)
 {
     HL_REQUIRE_POINTER(a);
     HL_REQUIRE(a->grid->context == loop->grid->context,
@@ -246,7 +247,7 @@ halo_status halo_loop_add_swap(halo_loop *loop, halo_field *a, halo_field *b)
 {
     HL_REQUIRE_POINTER(loop);
     const size_t operands = loop->step.operands.count;
-    hl_swap swap = {0};
+    hl_pair swap = {0};
     const halo_status status = make_swap(loop, &swap, a, b);
     const uint64_t hash = status == HALO_OK ? hl_hash(hl_field_hash(a), hl_field_hash(b) + 1) : 0;
     HL_TRY(agree_on_addition(loop, operands, status, hash));

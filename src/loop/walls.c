@@ -77,12 +77,12 @@ halo_status hl_share_walls(const halo_loop *loop)
 {
     const hl_step *step = &loop->step;
     for (hl_wall_grade grade = 0; grade < HL_WALL_GRADES; grade++) {
-        HL_EACH (const hl_swap, swap, step->swaps) {
+        HL_EACH (const hl_pair, swap, step->swaps) {
             HL_TRY(share(step, &step->operands.items[swap->a], grade));
             HL_TRY(share(step, &step->operands.items[swap->b], grade));
         }
     }
-    HL_EACH (const hl_swap, swap, step->swaps) {
+    HL_EACH (const hl_pair, swap, step->swaps) {
         note_swapped(&step->operands.items[swap->a].field->history);
         note_swapped(&step->operands.items[swap->b].field->history);
     }

@@ -64,7 +64,7 @@ static void add_stage(compiled *result, const sketch *plan, const sketched_stage
     hl_step *step = &result->step;
     if (given->b != NONE) {
         assert_ok(HL_RESERVE(step->swaps, step->swaps.count + 1));
-        hl_add_swap(step, (hl_swap){given->a, given->b});
+        hl_add_swap(step, (hl_pair){given->a, given->b});
         return;
     }
     hl_stage *stage = allocate(1, sizeof *stage);

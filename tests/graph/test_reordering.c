@@ -89,7 +89,7 @@ static void run_exchange(part *on, const hl_stage *stage, uint32_t buffer, hl_no
 
 static void make_swaps(part *on)
 {
-    HL_EACH (const hl_swap, swap, on->step->swaps) {
+    HL_EACH (const hl_pair, swap, on->step->swaps) {
         uint64_t *first = on->values[swap->a];
         on->values[swap->a] = on->values[swap->b];
         on->values[swap->b] = first;

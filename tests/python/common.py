@@ -9,6 +9,14 @@ import libhalo as halo
 ROOT = Path(__file__).parents[2]
 SOURCE = (Path(__file__).parent / "kernels.cl").read_text()
 SHAPE, PERIODIC = (24, 36), (False, True)
+DEPOSIT = """
+kernel void deposit(halo_launch launch, global int *d, halo_layout at)
+{
+    const halo_cell cell = halo_locate(launch);
+    if (cell.count > 0) {
+        atomic_inc(d + halo_index(at, cell) + at.x);
+    }
+}"""
 
 
 def noise(shape, dtype=np.float32, seed=1):
@@ -99,3 +107,12 @@ def at_centres(field, values):
         cells = np.arange(field.grid.shape[axis])
         values = (values.take(cells, axis) + values.take(cells + 1, axis, mode="wrap")) / 2
     return values
+
+
+def depositing(d, **options):
+    """Each cell deposits 1 on the next."""
+    loop = halo.Loop(d.grid)
+    loop.stencil("d(0) = 0;", d=halo.write(d))
+    loop.kernel(DEPOSIT, "deposit", halo.update(d), scatters=True)
+    loop.exchange(halo.Plan(d, reverse="sum", **options))
+    return loop

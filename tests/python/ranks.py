@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from common import SHAPE, at_centres, diffused, diffusion, noise, random_index, tallies
+from common import SHAPE, at_centres, depositing, diffused, diffusion, noise, random_index, tallies
 from mpi4py import MPI
 from numpy.testing import assert_array_equal
 
@@ -61,6 +61,17 @@ def test_a_gathered_field_is_still_exchanged(context):
     later.stencil("seen(0,0) = u(1,1);", u=u, seen=halo.write(seen))
     later.run(1)
     assert_array_equal(whole(seen)[:-1, :-1], diffused(noise(SHAPE), 2)[1:, 1:])
+
+
+def test_a_sum_learns_of_an_exchange_that_one_rank_skipped(context):
+    grid = halo.Grid(context, 9, periodic=True, blocks=[range(0), range(4), range(4, 9)])
+    d = grid.field(np.int32, 1)
+    loop, outside = depositing(d), halo.Plan(d)
+    for _ in range(2):
+        loop.run(1)
+        assert_array_equal(whole(d), np.ones(9))
+        if world.rank > 0:
+            outside.exchange()
 
 
 def test_ctrl_c_on_one_rank_stops_all_at_one_step(context):

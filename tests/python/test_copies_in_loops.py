@@ -2,19 +2,12 @@
 
 import numpy as np
 import pytest
+from common import depositing
 from numpy.testing import assert_array_equal
 
 import libhalo as halo
 
 CELLS = 8
-DEPOSIT = """
-kernel void deposit(halo_launch launch, global int *d, halo_layout at)
-{
-    const halo_cell cell = halo_locate(launch);
-    if (cell.count > 0) {
-        atomic_inc(d + halo_index(at, cell) + at.x);
-    }
-}"""
 
 
 @pytest.fixture(scope="module", params=[1, 2])
@@ -29,15 +22,6 @@ def ring(context):
         (halo.Region((p + 1) % parts, indices=[0]), halo.Region(p, indices=[CELLS // parts]))
         for p in range(parts)
     ]
-
-
-def depositing(d, **options):
-    """Each cell deposits 1 on the next."""
-    loop = halo.Loop(d.grid)
-    loop.stencil("d(0) = 0;", d=halo.write(d))
-    loop.kernel(DEPOSIT, "deposit", halo.update(d), scatters=True)
-    loop.exchange(halo.Plan(d, reverse="sum", **options))
-    return loop
 
 
 @pytest.mark.parametrize("by_loop", [False, True])

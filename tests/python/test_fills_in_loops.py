@@ -181,3 +181,30 @@ def test_an_exchange_that_has_no_place_is_refused(grid):
     loop.stencil("v(0) = u(-2) + s(1);", s=halo.read_stale(u), u=u, v=halo.write(v))
     with pytest.raises(halo.Error, match="let the plan bring them"):
         loop.run(1)
+
+
+def lagging_read(context, plans):
+    grid = halo.Grid(context, 8, periodic=True)
+    fresh, old, seen = (grid.field(np.float32, 1) for _ in range(3))
+    loop = halo.Loop(grid)
+    loop.stencil("s(0) = 0 * f(-1) + o(-1);", f=fresh, o=halo.read_stale(old), s=halo.write(seen))
+    loop.stencil("u(0) += 1;", u=halo.update(fresh))
+    for fields in plans(fresh, old):
+        loop.exchange(halo.Plan(fields))
+    loop.stencil("u(0) += 1;", u=halo.update(old))
+    return loop, seen
+
+
+@pytest.mark.parametrize("runs", [[3], [1, 1, 1]])
+def test_stale_ghosts_lag_a_step_however_the_runs_are_cut(context, runs):
+    loop, seen = lagging_read(context, lambda fresh, old: [[fresh], [old]])
+    for steps in runs:
+        loop.run(steps)
+    assert seen[0] == 1
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_plan_that_would_refresh_stale_ghosts_between_runs_is_refused(context, order):
+    loop, _ = lagging_read(context, lambda fresh, old: [[fresh, old][::order]])
+    with pytest.raises(halo.Error, match="with a plan of its own"):
+        loop.run(1)

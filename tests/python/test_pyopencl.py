@@ -114,6 +114,23 @@ def test_arrays_of_any_order_are_used_in_place_with_events(own, queues):
         grid.field(np.float32, 1, arrays=[whole, whole])
 
 
+def test_a_write_to_other_shared_memory_leaves_a_boundary_kernels_work(own, queues):
+    grid = halo.Grid(own, 8)
+    first, second = ([cl_array.zeros(queue, 6, np.float32) for queue in queues] for _ in range(2))
+    a, same_as_a, b, same_as_b = (
+        grid.field(np.float32, 1, arrays=arrays, walls="even")
+        for arrays in (first, first, second, second)
+    )
+    seen = grid.field(np.float32)
+    loop = halo.Loop(grid)
+    loop.stencil("a(0) += 1;", a=halo.update(same_as_a))
+    loop.stencil("a(0) = 99;", a=halo.write(a), sides=halo.Side.X_LOW)
+    loop.stencil("b(0) = a(-1);", a=a, b=halo.write(b))
+    loop.stencil("seen(0) = a(-1) + b(0);", a=a, b=same_as_b, seen=halo.write(seen))
+    loop.run(2)
+    assert_array_equal(seen.get(), [198] + [4] * 7)
+
+
 @pytest.mark.parametrize("shift", [-1, 1])
 def test_a_write_through_a_shifted_view_reaches_the_neighbours(own, queues, shift):
     grid = halo.Grid(own, SHAPE, periodic=True, split=(2, 1))
