@@ -21,8 +21,9 @@ static const struct {
     int64_t most_slow_values;
 
     /* Fewer cells than the first cannot fill a GPU with tiles. More are worth a build of their own,
-     * since only constant strides let loads be widened. From the second on, tiles are deeper. */
-    uint64_t least_tiled_cells, large_cells;
+     * since only constant strides let loads be widened. From the second on, tiles are deeper,
+     * and from the third on the fields outgrow the cache. */
+    uint64_t least_tiled_cells, large_cells, streaming_cells;
     /* That a kernel moves: up to the first for a row of a tile, the tile gets a second row. Beyond
      * the second for one cell, there is no tile. */
     uint64_t light_row_bytes, heavy_cell_bytes;
@@ -38,6 +39,7 @@ static const struct {
               .most_slow_values = 6000,
               .least_tiled_cells = 1 << 18,
               .large_cells = 1 << 21,
+              .streaming_cells = 1 << 23,
               .light_row_bytes = 64,
               .heavy_cell_bytes = 56,
               .least_summing_groups = 2048,

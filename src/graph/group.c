@@ -149,7 +149,7 @@ static halo_status add_member(hl_stage *group, hl_stage *member)
 /* Four floats or two doubles along x make one load, if every field has them side by side. */
 static int64_t cells_per_load(const hl_stage *group)
 {
-    int64_t cells = 4;
+    int64_t cells = 8;
     HL_EACH (const hl_use, use, group->uses) {
         if (use->field != NULL && &use->field->grid->partition == group->partition) {
             const int64_t stride = hl_max(use->field->layouts[0].stride[0], 1);
@@ -175,13 +175,21 @@ static void choose_tile(const hl_stage *group, hl_tiling tiling, int64_t tile[3]
         tile[slowest] = is_heavy(group) ? 2 : 4;
         return;
     }
-    if (!has_own_tile && (!is_heavy(group) || tiling == HL_OTHER_DEPTH)) {
-        tile[0] = cells_per_load(group);
+    const int64_t load = has_own_tile ? 1 : cells_per_load(group);
+    if (!is_heavy(group) || tiling == HL_WIDE_ROWS) {
+        tile[0] = hl_min(load, 4);
     }
-    if (slowest > 0 && !is_heavy(group) && group->facts.cells >= hl_costs.large_cells) {
-        const bool is_light =
-            hl_kernel_bytes(group, (uint64_t)tile[0]) <= hl_costs.light_row_bytes && !has_own_tile;
-        tile[slowest] = is_light != (tiling == HL_OTHER_DEPTH) ? 2 : 1;
+    if (slowest == 0 || is_heavy(group) || group->facts.cells < hl_costs.large_cells) {
+        return;
+    }
+    const bool is_light =
+        hl_kernel_bytes(group, (uint64_t)tile[0]) <= hl_costs.light_row_bytes && !has_own_tile;
+    tile[slowest] = is_light || tiling == HL_WIDE_ROWS ? 2 : 1;
+    /* Once memory sets the pace, half a load in twice the rows is about as fast, and much faster if
+     * the kernel branches, since its loads are then not widened. */
+    if (load >= 4 && tiling != HL_WIDE_ROWS && group->facts.cells >= hl_costs.streaming_cells) {
+        tile[0] = load / 2;
+        tile[1] *= 2;
     }
 }
 

@@ -11,7 +11,7 @@ typedef enum {
     HL_BY_RULE,
     HL_PLAIN,    /* each kernel by itself, as the user would launch it */
     HL_ONE_CELL, /* this and the rest are fused, and keep sums in registers */
-    HL_OTHER_DEPTH,
+    HL_WIDE_ROWS,
     HL_OTHER_AXIS,
     HL_TILINGS,
     HL_GIVEN_TILE = HL_TILINGS /* the step's, for launches of any size */

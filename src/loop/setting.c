@@ -122,7 +122,7 @@ static halo_status describe_knob(const hl_compiled *compiled, uint32_t knob, hl_
     const char *const all_names[HL_KNOBS][HL_MOST_VALUES] = {
         {"the calling thread", "a thread per device"},
         {hl_style_names[0], hl_style_names[1], hl_style_names[2]},
-        {"by rule", "none", "one cell", "other depth", "other axis", "as given"}};
+        {"by rule", "none", "one cell", "wide rows", "other axis", "as given"}};
     const char *const *names = all_names[knob];
     const uint64_t *times = compiled->tuner.times[knob];
     HL_TRY(
