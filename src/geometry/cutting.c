@@ -92,8 +92,15 @@ static halo_status index_blocks(hl_partition *partition)
 {
     const hl_box grid = hl_partition_points(partition, (bool[3]){false});
     partition->gap_cells = hl_box_volume(&grid);
+    HL_EACH_AXIS (axis) {
+        partition->is_spanned[axis] = true;
+    }
     for (uint32_t part = 0; part < partition->part_count; part++) {
-        partition->gap_cells -= hl_box_volume(&partition->blocks[part]);
+        const hl_box *block = &partition->blocks[part];
+        partition->gap_cells -= hl_box_volume(block);
+        for (int axis = 0; axis < 3 && hl_box_volume(block) > 0; axis++) {
+            partition->is_spanned[axis] &= hl_box_size(block, axis) == partition->size[axis];
+        }
     }
     return hl_box_tree_init(&partition->tree, partition->blocks, partition->part_count);
 }

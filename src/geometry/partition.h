@@ -13,6 +13,7 @@ typedef struct {
     int64_t *starts[3]; /* of the blocks along each axis, and then the size */
     hl_box *blocks;     /* free-form blocks, in place of a split */
     hl_box_tree tree;   /* of the free-form blocks */
+    bool is_spanned[3]; /* by each of them that is not empty */
     uint64_t gap_cells; /* cells that lie in no block */
 } hl_partition;
 
@@ -26,6 +27,11 @@ void hl_partition_free(hl_partition *partition);
 static inline bool hl_partition_has_gaps(const hl_partition *partition)
 {
     return partition->gap_cells > 0;
+}
+
+static inline bool hl_partition_is_cut(const hl_partition *partition, int axis)
+{
+    return partition->part_count > 1 && partition->split[axis] != 1 && !partition->is_spanned[axis];
 }
 
 static inline int64_t hl_granule_count(const hl_partition *partition, int axis)

@@ -128,8 +128,7 @@ bool hl_stage_writes(const hl_stage *stage, uint32_t buffer)
 bool hl_has_neighbours(const hl_partition *partition, int axis)
 {
     return axis < (int)partition->dimensions &&
-           (partition->periodic[axis] ||
-            (partition->split[axis] != 1 && partition->part_count > 1));
+           (partition->periodic[axis] || hl_partition_is_cut(partition, axis));
 }
 
 /* A staggered field stores one more point on the high side, which a stencil reads as a ghost. */
@@ -150,7 +149,7 @@ int64_t hl_read_reach(const hl_step *step, const hl_stage *kernel, const hl_use 
         return use->offsets.reach[axis];
     }
     const bool has_ghosts = use->field->ghost[axis][0] + use->field->ghost[axis][1] > 0;
-    const bool is_cut = kernel->partition->split[axis] != 1 && kernel->partition->part_count > 1;
+    const bool is_cut = hl_partition_is_cut(kernel->partition, axis);
     if (!has_ghosts && !is_cut && axis < (int)kernel->partition->dimensions) {
         return HL_FAR;
     }

@@ -356,3 +356,18 @@ def test_the_schedule_blames_a_kernel_whose_groups_leave_no_interior(context, mo
     for where in "Before", "After":
         assert f'{where} it, "tiled" leaves no interior' in str(loop)
     assert "smaller work-groups" in str(loop)
+
+
+def test_slabs_given_as_blocks_take_deep_halos():
+    source = """kernel void shift(global const int *u, global int *v) {
+        int y = get_global_id(1), i = y * 8 + get_global_id(0);
+        v[i] = y > 0 ? u[i - 8] : -1; }"""
+    grid = halo.Grid(halo.Context(parts=2), (20, 8), blocks=[np.s_[:10, :], np.s_[10:, :]])
+    u, v = (grid.field(np.int32, (2, 0), dense=True) for _ in "uv")
+    first = np.arange(160, dtype=np.int32).reshape(20, 8)
+    u.set(first)
+    loop = halo.Loop(grid, exchange_every=2)
+    loop.kernel(source, "shift", halo.read(u), halo.write(v), radius=1)
+    loop.swap(u, v)
+    loop.run(4)
+    np.testing.assert_array_equal(u.get(), np.pad(first[:-4], ((4, 0), (0, 0)), constant_values=-1))
