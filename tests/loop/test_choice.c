@@ -73,10 +73,10 @@ static void test_any_shared_device_rules_out_slabs(void **state)
     assert_chooses((ring){"0,1,1", "staged", {256, 128, 128}, 0}, "shells, since they hide");
 }
 
-static void assert_tiles(const char *source, const char *tiles)
+static void assert_tiles(const char *source, int32_t size, const char *tiles)
 {
     const halo_context_desc devices = {sizeof devices, .select = "0"};
-    const halo_grid_desc cells = {sizeof cells, .size = {512, 512}};
+    const halo_grid_desc cells = {sizeof cells, .size = {(uint64_t)size, (uint64_t)size}};
     const halo_field_desc floats = {sizeof floats, HALO_FLOAT32, .dense = true};
     halo_context *context;
     halo_grid *grid;
@@ -86,7 +86,6 @@ static void assert_tiles(const char *source, const char *tiles)
     assert_ok(halo_context_create(&context, &devices));
     assert_ok(halo_grid_create(&grid, context, &cells));
     assert_ok(halo_field_create(&u, grid, &floats));
-    const int32_t size = 512;
     const halo_arg args[] = {FIELD_ARG(HALO_ARG_UPDATE, u), VALUE_ARG(size)};
     const halo_kernel_desc set = {sizeof set, source, "set", args, .arg_count = COUNT_OF(args)};
     assert_ok(halo_loop_create(&loop, grid, NULL));
@@ -108,8 +107,15 @@ static void assert_tiles(const char *source, const char *tiles)
 static void test_a_kernel_that_branches_at_the_edges_gets_columns(void **state)
 {
     (void)state;
-    assert_tiles(SET_IF("x < n && (y < n)"), "in tiles of 4x1");
-    assert_tiles(SET_IF("x < n && y < n - 1"), "in tiles of 1x4");
+    assert_tiles(SET_IF("x < n && (y < n)"), 512, "in tiles of 4x1");
+    assert_tiles(SET_IF("x < n && y < n - 1"), 512, "in tiles of 1x4");
+}
+
+static void test_tiles_get_deeper_and_then_narrower_as_the_grid_grows(void **state)
+{
+    (void)state;
+    assert_tiles(SET_IF("x < n"), 2048, "in tiles of 4x2");
+    assert_tiles(SET_IF("x < n"), 3072, "in tiles of 2x4");
 }
 
 int main(void)
@@ -119,6 +125,7 @@ int main(void)
         cmocka_unit_test(test_slabs_are_for_short_rows_cut_along_x),
         cmocka_unit_test(test_any_shared_device_rules_out_slabs),
         cmocka_unit_test(test_a_kernel_that_branches_at_the_edges_gets_columns),
+        cmocka_unit_test(test_tiles_get_deeper_and_then_narrower_as_the_grid_grows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
