@@ -246,7 +246,9 @@ halo_status halo_field_mark_written(halo_field *field)
     HL_REQUIRE_POINTER(field);
     /* The user may have set the ghosts too, and at the start most likely those behind walls. */
     hl_note_write(field, false);
-    hl_note_walls(field, field->history.was_swapped ? 0 : HALO_ALL_SIDES, HL_WHOLE_WALLS);
+    if (field->history.family == 0) {
+        hl_note_walls(field, ~field->history.loaded_walls, HL_WHOLE_WALLS);
+    }
     return HALO_OK;
 }
 

@@ -45,9 +45,10 @@ typedef enum {
 /* What the library knows of a field's values. It follows them through swaps. */
 typedef struct {
     uint64_t version;      /* changes with every write */
-    bool was_swapped;      /* by a loop */
+    uint64_t family;       /* the same for those that a loop has swapped; 0 if none has */
     bool ghosts_are_stale; /* for certain: owned points were written since the last exchange */
     uint32_t walls[HL_WALL_GRADES]; /* sides */
+    uint32_t loaded_walls;          /* sides that a file has set since the last swap */
 } hl_history;
 
 typedef HL_LIST(halo_plan_fill) hl_fills; /* their values are ours, and never NULL */
@@ -103,6 +104,9 @@ static inline void hl_note_walls(halo_field *field, uint32_t sides, hl_wall_grad
         field->history.walls[grade] |= sides & HALO_ALL_SIDES;
     }
 }
+
+/* Copies to a swap partner the sides that it lacks at this grade. */
+halo_status hl_pass_walls(const halo_field *source, halo_field *target, hl_wall_grade grade);
 
 /* Notes a write from the host to a box in global indices, which may reach past the edges. */
 void hl_note_host_write(halo_field *field, const hl_box *box);

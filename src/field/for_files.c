@@ -5,13 +5,15 @@ hl_restart *halo_private_restart(halo_field *field)
     return &field->restart;
 }
 
-uint32_t halo_private_limit_walls(halo_field *field, uint32_t sides)
+uint32_t halo_private_wall_sides(const halo_field *field)
 {
-    const uint32_t before = field->history.walls[HL_OLD_WALLS];
-    for (hl_wall_grade grade = 0; grade < HL_WALL_GRADES; grade++) {
-        field->history.walls[grade] &= sides;
-    }
-    return before;
+    return field->history.walls[HL_OLD_WALLS];
+}
+
+void halo_private_note_loaded_walls(halo_field *field, uint32_t sides)
+{
+    field->history.walls[HL_WHOLE_WALLS] = field->history.walls[HL_NEW_WALLS] = 0;
+    field->history.walls[HL_OLD_WALLS] = field->history.loaded_walls = sides;
 }
 
 halo_status halo_private_gap_ghosts(const halo_field *field, uint32_t part,

@@ -18,8 +18,12 @@ typedef struct {
 
 HALO_API hl_restart *halo_private_restart(halo_field *field);
 
-/* Lets only these sides count as having wall values, and returns those that did. */
-HALO_API uint32_t halo_private_limit_walls(halo_field *field, uint32_t sides);
+/* The sides that have wall values. After a load, only those that it names count. */
+HALO_API uint32_t halo_private_wall_sides(const halo_field *field);
+HALO_API void halo_private_note_loaded_walls(halo_field *field, uint32_t sides);
+
+/* Copies wall values among those of the fields that are swap partners, as the next run would. */
+HALO_API halo_status halo_private_pass_walls(halo_field *const *fields, uint32_t count);
 
 /* The ghosts without an owner that a part of any process stores, as disjoint boxes in global
  * indices that are not wrapped. It passes each to `take`. */

@@ -256,14 +256,14 @@ static bool check_datasets(loader *job, const hl_entry *entry, uint32_t checksum
 
 static void load_field(loader *job, const hl_entry *entry)
 {
-    job->valued = halo_private_limit_walls(entry->field, HALO_ALL_SIDES);
+    job->valued = halo_private_wall_sides(entry->field);
     /* Also where this process owns nothing, so that all loops know alike. A mark after the writes
      * would hide from loops that the ghosts are stale. */
     hl_session_note(job->session, halo_field_mark_written(entry->field));
     visit_regions(job, entry);
     visit_gaps(job, entry, load_from_any_block);
     visit_gaps(job, entry, load_from_own_block);
-    halo_private_limit_walls(entry->field, job->valued);
+    halo_private_note_loaded_walls(entry->field, job->valued);
     /* Any other file at step 0 may well hold just constants, such as a mask. */
     const uint64_t step = job->step.value.u64;
     if (job->file.is_frame || (job->file.is_ours && step > 0)) {

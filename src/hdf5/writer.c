@@ -238,6 +238,11 @@ static halo_status begin_save(halo_hdf5_writer *writer, const char *path, uint64
     } else {
         snprintf(writer->path, sizeof writer->path, "%s", path);
     }
+    halo_field *fields[HALO_MAX_FIELDS];
+    for (uint32_t i = 0; i < writer->contents.count; i++) {
+        fields[i] = writer->contents.entries[i].field;
+    }
+    HL_H5_TRY(halo_private_pass_walls(fields, writer->contents.count));
     HL_H5_TRY(hl_portions_begin(&writer->portions));
     hl_destination *to = &writer->to;
     memset(to->checksums, 0, sizeof to->checksums);

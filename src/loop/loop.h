@@ -172,9 +172,6 @@ halo_status hl_describe(const halo_loop *loop);
 halo_status hl_compile(halo_loop *loop);
 void hl_drop_compiled(halo_loop *loop);
 
-/* walls.c: gives the fields that are swapped the wall values that only some of them were given. */
-halo_status hl_share_walls(const halo_loop *loop);
-
 /* launch.c */
 halo_status hl_launch_on_part(const hl_cursor *cursor, const hl_node *node, uint32_t part);
 

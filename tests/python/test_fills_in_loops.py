@@ -132,6 +132,19 @@ def test_a_partners_corner_is_not_its_whole_wall(context):
     assert_array_equal(u[...], np.full((4, 4), 7))
 
 
+@pytest.mark.parametrize("periodic", [False, True])
+def test_a_partner_gets_a_walls_corner_beside_a_gap(periodic):
+    blocks = [np.s_[2:, :], np.s_[:2, 2:]]
+    grid = halo.Grid(halo.Context(parts=2), (4, 4), periodic=(periodic, False), blocks=blocks)
+    u, v = (grid.field(np.float32, 1) for _ in "uv")
+    u.set(np.full((4, 1), 7, np.float32), (range(4), range(-1, 0)))
+    loop = halo.Loop(grid)
+    loop.stencil("v(0,0) = u(-1,-1);", u=u, v=halo.write(v))
+    loop.swap(u, v)
+    loop.run(2)
+    assert u[2, 0] == 7
+
+
 def test_an_added_exchange_takes_the_fills_of_its_phase(grid):
     u, odd, even = (grid.field(np.float32, 2) for _ in range(3))
     u[...] = FIRST

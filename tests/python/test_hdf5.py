@@ -234,16 +234,70 @@ def test_ghosts_over_a_gap_load_onto_other_blocks():
     assert_array_equal(right[-1], [1, 1, 1])
 
 
-def test_wall_values_reach_a_partner_that_was_saved_before_the_first_step(context, tmp_path):
+def shifting(context):
     grid = halo.Grid(context, 8)
-    saved, loaded = ({name: grid.field(np.float32, 1) for name in "uv"} for _ in range(2))
+    state = {name: grid.field(np.float32, 1) for name in "uv"}
+    loop = halo.Loop(grid)
+    loop.stencil("v(0) = u(-1);", u=state["u"], v=halo.write(state["v"]))
+    loop.swap(*state.values())
+    return loop, state
+
+
+def test_wall_values_reach_a_partner_that_was_saved_before_the_first_step(context, tmp_path):
+    (_, saved), (loop, loaded) = shifting(context), shifting(context)
     saved["u"].set(np.float32([7]), (range(-1, 0),))
     with halo.hdf5.Writer(saved) as writer:
         writer.save(tmp_path / "start.h5", 0)
     halo.hdf5.load(tmp_path / "start.h5", loaded)
-    u, v = loaded.values()
-    loop = halo.Loop(grid)
-    loop.stencil("v(0) = u(-1);", u=u, v=halo.write(v))
-    loop.swap(u, v)
     loop.run(4)
-    assert u[...].tolist() == [7] * 4 + [0] * 4
+    assert loaded["u"][...].tolist() == [7] * 4 + [0] * 4
+
+
+@pytest.mark.parametrize("before_save", [False, True])
+def test_a_new_wall_value_reaches_a_restarted_partner(context, tmp_path, before_save):
+    wall = (range(-1, 0),)
+    loop, state = shifting(context)
+    state["u"].set(np.float32([7]), wall)
+    loop.run(2)
+    if before_save:
+        state["u"].set(np.float32([9]), wall)
+    with halo.hdf5.Writer(state) as writer:
+        writer.save(tmp_path / "state.h5")
+    state["u"].set(np.float32([5]), wall)
+    loop.run(4)
+    assert state["u"][...].tolist() == [5, 5, 5, 5, 7, 7, 0, 0]
+
+    loop, state = shifting(context)
+    halo.hdf5.load(tmp_path / "state.h5", state)
+    if not before_save:
+        state["u"].set(np.float32([9]), wall)
+    loop.run(4)
+    assert state["u"][...].tolist() == [9, 9, 9, 9, 7, 7, 0, 0]
+
+
+def test_a_loaded_wall_stands_beside_a_partner_that_was_only_marked(context, tmp_path):
+    loop, state = shifting(context)
+    state["u"].set(np.float32([7]), (range(-1, 0),))
+    with halo.hdf5.Writer({"u": state["u"]}) as writer:
+        writer.save(tmp_path / "state.h5")
+    loop, state = shifting(context)
+    state["v"].mark_written()
+    halo.hdf5.load(tmp_path / "state.h5", {"u": state["u"]})
+    loop.run(1)
+    assert state["u"][0] == 7
+
+
+@pytest.mark.parametrize("steps", [0, 3])
+def test_a_checkpoint_has_the_step_that_sources_see(context, tmp_path, steps):
+    u = halo.Grid(context, 8).field(np.float32)
+    loop = halo.Loop(u.grid)
+    loop.stencil("u(0) += n;", u=halo.update(u), n=halo.step())
+    loop.run(10)
+    with halo.hdf5.Writer({"u": u}) as writer:
+        writer.save(tmp_path / "state.h5")
+        writer.finish()
+        halo.hdf5.load(tmp_path / "state.h5", {"u": u})
+        loop.steps = 0
+        loop.run(steps)
+        writer.save(tmp_path / "state.h5")
+    assert halo.hdf5.load(tmp_path / "state.h5", {"u": u}).step == steps

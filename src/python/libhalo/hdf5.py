@@ -11,7 +11,7 @@ import numpy as np
 
 from ._axes import c_floats
 from ._handle import Handle, _alive, pointer_of
-from ._library import CData, array, ffi, holding, struct, text
+from ._library import CData, array, ffi, holding, lib, struct, text
 from ._library import load as load_library
 from ._selection import Index, c_points, select_box
 from .errors import check
@@ -52,18 +52,18 @@ def _c_fields(fields: Mapping[str, Field]) -> tuple[Field, CData]:
     return next(iter(fields.values())), array("halo_hdf5_field", items)
 
 
-def _loop_steps(fields: Mapping[str, Field]) -> int:
-    """The steps of the loop that works on the fields, or 0 if none has made any."""
+def _loop_steps(fields: Mapping[str, Field]) -> int | None:
+    """The steps of the loop that works on the fields. 0 counts only if a kernel takes the step."""
     pointers = {field._pointer for field in fields.values()}
-    counts = {
-        loop.steps
-        for loop in list(_alive)
-        if isinstance(loop, Loop)
-        and any(arg.field in pointers for args in loop._arguments for arg in args)
-    } - {0}
+    counts = set()
+    for loop in (handle for handle in list(_alive) if isinstance(handle, Loop)):
+        args = [arg for of_kernel in loop._arguments for arg in of_kernel]
+        takes_step = any(arg.kind == lib.HALO_ARG_STEP for arg in args)
+        if any(arg.field in pointers for arg in args) and (takes_step or loop.steps > 0):
+            counts.add(loop.steps)
     if len(counts) > 1:
         raise ValueError(f"give the step: the fields' loops have made {sorted(counts)} steps")
-    return max(counts, default=0)
+    return max(counts, default=None)
 
 
 def _type_of(number: float) -> np.dtype[Any]:
@@ -147,7 +147,8 @@ class Writer(Handle):
         last = max(_last_steps.get(field, -1) for field in self.fields.values())
         steps = _loop_steps(self.fields)
         if not self._is_series:
-            return max(steps, last)
+            return max(last, 0) if steps is None else steps
+        steps = steps or 0
         # A restart may repeat its frame, and another series may share the step.
         is_new = steps > last or (steps == last > 0 and steps != self._last_frame)
         return steps if is_new else last + 1
