@@ -4,6 +4,16 @@
 #include "cl/buffer.h"
 #include "context/processes.h"
 
+static void presume_walls(halo_field *field)
+{
+    for (int side = 0; side < 6; side++) {
+        hl_wall_values *values = &field->history.walls[side];
+        if (values->grade != HL_LOADED_WALLS) {
+            *values = (hl_wall_values){HL_WHOLE_WALLS, values->time + (values->time == 0)};
+        }
+    }
+}
+
 static halo_status read_element(halo_field *field, const halo_field_desc *desc)
 {
     static const uint32_t sizes[] = {
@@ -47,7 +57,9 @@ static halo_status read_shape(halo_field *field, const halo_field_desc *desc)
             desc->no_physical_ghosts[axis] && !field->grid->partition.periodic[axis];
     }
     field->wrapped = desc->storage != NULL;
-    hl_note_walls(field, field->wrapped ? HALO_ALL_SIDES : 0, HL_WHOLE_WALLS);
+    if (field->wrapped) {
+        presume_walls(field);
+    }
     field->has_own_copies = field->has_ghost_counts = desc->ghost_counts != NULL;
     HL_REQUIRE(!field->has_ghost_counts || (dimensions == 1 && desc->ghost[0][0] == 0 &&
                                             desc->ghost[0][1] == 0 && !desc->staggered[0]),
@@ -246,8 +258,8 @@ halo_status halo_field_mark_written(halo_field *field)
     HL_REQUIRE_POINTER(field);
     /* The user may have set the ghosts too, and at the start most likely those behind walls. */
     hl_note_write(field, false);
-    if (field->history.family == 0) {
-        hl_note_walls(field, ~field->history.loaded_walls, HL_WHOLE_WALLS);
+    if (!field->history.was_swapped) {
+        presume_walls(field);
     }
     return HALO_OK;
 }

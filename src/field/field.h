@@ -20,6 +20,7 @@ struct halo_grid {
     uint64_t hash;     /* of the partition, and of how it was coarsened */
     uint64_t coarsenings;
     uint64_t writes;      /* to any of its fields */
+    uint64_t wall_clock;  /* advances whenever wall values are set */
     uint32_t plans_begun; /* by the user */
 };
 
@@ -34,21 +35,26 @@ typedef struct {
     int64_t alignment;             /* of the buffer's start, up to 16 bytes */
 } hl_layout;
 
-/* How well a side's wall values were set. Each includes those before it. */
+/* How a side's wall values were set since a loop last swapped the field. */
 typedef enum {
-    HL_WHOLE_WALLS, /* all of them, since a loop last swapped the field */
-    HL_NEW_WALLS,   /* some components, or the edge and not the gaps */
-    HL_OLD_WALLS,   /* at any time */
+    HL_OLD_WALLS, /* not at all */
+    HL_LOADED_WALLS,
+    HL_NEW_WALLS, /* some components, or the edge and not the gaps */
+    HL_WHOLE_WALLS,
     HL_WALL_GRADES
 } hl_wall_grade;
+
+typedef struct {
+    hl_wall_grade grade;
+    uint64_t time; /* on the grid's clock: 0 for never, and 1 if they are only presumed to be set */
+} hl_wall_values;
 
 /* What the library knows of a field's values. It follows them through swaps. */
 typedef struct {
     uint64_t version;      /* changes with every write */
-    uint64_t family;       /* the same for those that a loop has swapped; 0 if none has */
+    bool was_swapped;      /* by a loop */
     bool ghosts_are_stale; /* for certain: owned points were written since the last exchange */
-    uint32_t walls[HL_WALL_GRADES]; /* sides */
-    uint32_t loaded_walls;          /* sides that a file has set since the last swap */
+    hl_wall_values walls[6];
 } hl_history;
 
 typedef HL_LIST(halo_plan_fill) hl_fills; /* their values are ours, and never NULL */
@@ -58,6 +64,7 @@ struct halo_field {
     halo_grid *grid;
     char *name;      /* never NULL or empty; the user's text, and not swapped */
     uint64_t number; /* of its buffers, so swaps change it; the same in all processes */
+    uint64_t family; /* the same for fields that loops swap with each other, else 0 */
     halo_type type;
     uint32_t element_size, components;
     int64_t ghost[3][2];
@@ -100,12 +107,16 @@ static inline void hl_note_write(halo_field *field, bool ghosts_are_stale)
 
 static inline void hl_note_walls(halo_field *field, uint32_t sides, hl_wall_grade grade)
 {
-    for (; grade < HL_WALL_GRADES; grade++) {
-        field->history.walls[grade] |= sides & HALO_ALL_SIDES;
+    for (int side = 0; side < 6; side++) {
+        hl_wall_values *values = &field->history.walls[side];
+        if (sides >> side & 1) {
+            values->grade = (hl_wall_grade)hl_max(values->grade, grade);
+            values->time = field->grid->wall_clock += 2; /* leaves room for a load */
+        }
     }
 }
 
-/* Copies to a swap partner the sides that it lacks at this grade. */
+/* Copies to a swap partner the sides that have this grade, and are better than its own. */
 halo_status hl_pass_walls(const halo_field *source, halo_field *target, hl_wall_grade grade);
 
 /* Notes a write from the host to a box in global indices, which may reach past the edges. */

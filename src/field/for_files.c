@@ -5,15 +5,21 @@ hl_restart *halo_private_restart(halo_field *field)
     return &field->restart;
 }
 
-uint32_t halo_private_wall_sides(const halo_field *field)
+void halo_private_begin_load(halo_field *field)
 {
-    return field->history.walls[HL_OLD_WALLS];
+    hl_note_write(field, false);
 }
 
-void halo_private_note_loaded_walls(halo_field *field, uint32_t sides)
+void halo_private_end_load(halo_field *field, uint32_t sides, uint32_t valued_sides)
 {
-    field->history.walls[HL_WHOLE_WALLS] = field->history.walls[HL_NEW_WALLS] = 0;
-    field->history.walls[HL_OLD_WALLS] = field->history.loaded_walls = sides;
+    for (int side = 0; side < 6; side++) {
+        /* Zeros outdate the values that they replace, but yield to any that are loaded. */
+        hl_wall_values *values = &field->history.walls[side];
+        if (sides >> side & 1) {
+            *values = (hl_wall_values){HL_OLD_WALLS, values->time + (values->time > 1)};
+        }
+    }
+    hl_note_walls(field, valued_sides, HL_LOADED_WALLS);
 }
 
 halo_status halo_private_gap_ghosts(const halo_field *field, uint32_t part,

@@ -18,9 +18,9 @@ typedef struct {
 
 HALO_API hl_restart *halo_private_restart(halo_field *field);
 
-/* The sides that have wall values. After a load, only those that it names count. */
-HALO_API uint32_t halo_private_wall_sides(const halo_field *field);
-HALO_API void halo_private_note_loaded_walls(halo_field *field, uint32_t sides);
+/* A load has replaced the ghosts of `sides`, and only those of `valued_sides` count as set. */
+HALO_API void halo_private_begin_load(halo_field *field);
+HALO_API void halo_private_end_load(halo_field *field, uint32_t sides, uint32_t valued_sides);
 
 /* Copies wall values among those of the fields that are swap partners, as the next run would. */
 HALO_API halo_status halo_private_pass_walls(halo_field *const *fields, uint32_t count);

@@ -133,9 +133,7 @@ static halo_status serve(halo_field *field, uint32_t part, const halo_slice *sli
     request.values = values;
     status = status == HALO_OK ? move_pieces(&request, field->grid->context) : status;
     if (status == HALO_OK && writes) {
-        /* Ghosts over a gap, which one part alone is given, may lie on any side. */
-        const hl_box anywhere = hl_everywhere();
-        hl_note_host_write(field, part == HL_OWNERS ? &request.box : &anywhere);
+        hl_note_host_write(field, &request.box);
     }
     free(request.pieces.items);
     return status;
@@ -144,7 +142,11 @@ static halo_status serve(halo_field *field, uint32_t part, const halo_slice *sli
 halo_status halo_private_write(halo_field *field, uint32_t part, const halo_box *box,
                                const void *values)
 {
-    return serve(field, part, &(halo_slice){sizeof(halo_slice), .box = box}, (void *)values, true);
+    const hl_history before = field->history;
+    HL_TRY(serve(field, part, &(halo_slice){sizeof(halo_slice), .box = box}, (void *)values, true));
+    /* The end of the load tells of the walls. */
+    memcpy(field->history.walls, before.walls, sizeof before.walls);
+    return HALO_OK;
 }
 
 halo_status halo_field_write_slice(halo_field *field, const halo_slice *slice, const void *values)
@@ -160,7 +162,7 @@ halo_status halo_field_read_slice(halo_field *field, const halo_slice *slice, vo
 
 halo_status halo_field_write(halo_field *field, const halo_box *box, const void *values)
 {
-    return halo_private_write(field, HL_OWNERS, box, values);
+    return halo_field_write_slice(field, &(halo_slice){sizeof(halo_slice), .box = box}, values);
 }
 
 halo_status halo_field_read(halo_field *field, const halo_box *box, void *values)

@@ -2,7 +2,8 @@
  *
  * A swap takes the ghosts along. If the user has written wall values into `u` alone, every other
  * step would thus read the zeros that `next` started with. So a run first copies them to the fields
- * that `u` is swapped with, unless theirs were set at least as well. */
+ * that `u` is swapped with, unless theirs were set at least as well. The best come last, and so
+ * remain. */
 #include "field/batch.h"
 
 /* Slots of the batch. */
@@ -57,42 +58,37 @@ static halo_status copy_walls(const halo_field *source, halo_field *target, uint
     return HALO_OK;
 }
 
-/* Loaded values yield to a partner's only if that was loaded too, and has been set since. */
-static uint32_t sides_beside(const hl_history *own, const hl_history *partner, hl_wall_grade grade)
+static bool is_better(hl_wall_values source, hl_wall_values target)
 {
-    return own->walls[grade] | (own->loaded_walls & ~partner->loaded_walls);
+    if (target.grade >= HL_NEW_WALLS) {
+        return source.grade > target.grade;
+    }
+    const bool both_loaded = source.grade == HL_LOADED_WALLS && target.grade == HL_LOADED_WALLS;
+    return source.time > target.time && !both_loaded;
 }
 
 halo_status hl_pass_walls(const halo_field *source, halo_field *target, hl_wall_grade grade)
 {
-    const uint32_t lacking = sides_beside(&source->history, &target->history, grade) &
-                             ~sides_beside(&target->history, &source->history, grade);
-    if (lacking != 0) {
-        HL_TRY(copy_walls(source, target, lacking));
-        hl_note_walls(target, lacking, grade);
+    uint32_t sides = 0;
+    for (int side = 0; side < 6; side++) {
+        const hl_wall_values values = source->history.walls[side];
+        if (values.grade == grade && is_better(values, target->history.walls[side])) {
+            sides |= 1U << side;
+        }
     }
-    return HALO_OK;
+    return sides != 0 ? copy_walls(source, target, sides) : HALO_OK;
 }
 
 halo_status halo_private_pass_walls(halo_field *const *fields, uint32_t count)
 {
-    hl_history before[HALO_MAX_FIELDS];
-    halo_status status = HALO_OK;
-    for (uint32_t f = 0; f < count; f++) {
-        before[f] = fields[f]->history;
-    }
     for (hl_wall_grade grade = 0; grade < HL_WALL_GRADES; grade++) {
-        for (uint32_t pair = 0; pair < count * count && status == HALO_OK; pair++) {
-            const halo_field *source = fields[pair / count];
-            halo_field *target = fields[pair % count];
-            if (source->history.family != 0 && source->history.family == target->history.family) {
-                status = hl_pass_walls(source, target, grade);
+        for (uint32_t s = 0; s < count; s++) {
+            for (uint32_t t = 0; t < count && fields[s]->family != 0; t++) {
+                if (fields[t]->family == fields[s]->family) {
+                    HL_TRY(hl_pass_walls(fields[s], fields[t], grade));
+                }
             }
         }
     }
-    /* The partners do not count as set, since the user may set the values anew before a run. */
-    for (uint32_t f = 0; f < count; f++) {
-        memcpy(fields[f]->history.walls, before[f].walls, sizeof before[f].walls);
-    }
-    return status;
+    return HALO_OK;
 }

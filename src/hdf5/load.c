@@ -25,7 +25,8 @@ typedef struct {
     uint64_t *checksum; /* NULL if what is being checked has none */
     uint32_t part;      /* that is being loaded, or HL_OWNERS */
     uint32_t sides;     /* of the ghosts that are being loaded */
-    uint32_t valued;    /* the sides of the field that have wall values */
+    uint32_t replaced;  /* the sides of the field that have been loaded */
+    uint32_t valued;    /* those of them that got wall values */
     bool is_loading;    /* rather than checking */
     bool found_records;
 } loader;
@@ -75,6 +76,7 @@ static void note_wall_values(loader *job, const hl_source *source, const halo_bo
 {
     const halo_field_info *field = &source->entry->info;
     const uint64_t bytes = hl_points_in(box) * field->components * field->element_size;
+    job->replaced |= job->sides;
     for (uint64_t i = 0; i < bytes && (job->sides & ~job->valued) != 0; i++) {
         if (job->slab[i] != 0 || job->step.value.u64 > 0) {
             job->valued |= job->sides;
@@ -256,14 +258,14 @@ static bool check_datasets(loader *job, const hl_entry *entry, uint32_t checksum
 
 static void load_field(loader *job, const hl_entry *entry)
 {
-    job->valued = halo_private_wall_sides(entry->field);
+    job->replaced = job->valued = 0;
     /* Also where this process owns nothing, so that all loops know alike. A mark after the writes
      * would hide from loops that the ghosts are stale. */
-    hl_session_note(job->session, halo_field_mark_written(entry->field));
+    halo_private_begin_load(entry->field);
     visit_regions(job, entry);
     visit_gaps(job, entry, load_from_any_block);
     visit_gaps(job, entry, load_from_own_block);
-    halo_private_note_loaded_walls(entry->field, job->valued);
+    halo_private_end_load(entry->field, job->replaced, job->valued);
     /* Any other file at step 0 may well hold just constants, such as a mask. */
     const uint64_t step = job->step.value.u64;
     if (job->file.is_frame || (job->file.is_ours && step > 0)) {

@@ -252,6 +252,7 @@ halo_status halo_loop_add_swap(halo_loop *loop, halo_field *a, halo_field *b)
     const uint64_t hash = status == HALO_OK ? hl_hash(hl_field_hash(a), hl_field_hash(b) + 1) : 0;
     HL_TRY(agree_on_addition(loop, operands, status, hash));
     hl_add_swap(&loop->step, swap);
+    hl_name_family(&loop->step, swap);
     return HALO_OK;
 }
 

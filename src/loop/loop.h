@@ -172,6 +172,10 @@ halo_status hl_describe(const halo_loop *loop);
 halo_status hl_compile(halo_loop *loop);
 void hl_drop_compiled(halo_loop *loop);
 
+/* swaps.c */
+void hl_name_family(const hl_step *step, hl_pair swap);
+halo_status hl_share_walls(const hl_step *step);
+
 /* launch.c */
 halo_status hl_launch_on_part(const hl_cursor *cursor, const hl_node *node, uint32_t part);
 

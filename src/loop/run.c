@@ -46,33 +46,6 @@ static halo_status check_start(const halo_loop *loop)
     return HALO_OK;
 }
 
-/* See field/wall_values.c. */
-static halo_status share_walls(const hl_step *step)
-{
-    const hl_operand *operands = step->operands.items;
-    for (hl_wall_grade grade = 0; grade < HL_WALL_GRADES; grade++) {
-        HL_EACH (const hl_operand, source, step->operands) {
-            if (!source->is_swapped || source->field->history.walls[HL_OLD_WALLS] == 0) {
-                continue;
-            }
-            HL_EACH (const hl_operand, target, step->operands) {
-                if (target->family == source->family) {
-                    HL_TRY(hl_pass_walls(source->field, target->field, grade));
-                }
-            }
-        }
-    }
-    HL_EACH (const hl_operand, operand, step->operands) {
-        if (operand->is_swapped) {
-            hl_history *history = &operand->field->history;
-            history->walls[HL_WHOLE_WALLS] = history->walls[HL_NEW_WALLS] = 0;
-            history->loaded_walls = 0;
-            history->family = 1 + operands[operand->family].field->number;
-        }
-    }
-    return HALO_OK;
-}
-
 /* Finds the list that the run starts with. Writes are not collective, so one process may know of a
  * write that the others do not. */
 static halo_status find_start(const halo_loop *loop, uint64_t steps, uint32_t *start)
@@ -82,7 +55,7 @@ static halo_status find_start(const halo_loop *loop, uint64_t steps, uint32_t *s
     hl_agreement agreement = {.subject = "steps of a run", .hash = steps};
     halo_status status = check_start(loop);
     if (status == HALO_OK && steps > 0) {
-        status = share_walls(&loop->step);
+        status = hl_share_walls(&loop->step);
     }
     if (compiled->next_list == HL_CONSTANTS || any_written(loop, HL_CONSTANTS)) {
         agreement.votes = constants_vote;
@@ -129,7 +102,7 @@ static void note_stage(const hl_step *step, const hl_stage *stage)
                                                                : use->writes != HL_NO_WRITE;
             hl_note_write(field, lap == 1 && is_stale);
             field->refreshes += use->exchange.refreshes;
-            if (lap == 1) {
+            if (!step->operands.items[use->buffer].is_swapped) {
                 hl_note_walls(field, use->exchange.filled_sides, HL_NEW_WALLS);
                 hl_note_walls(field, sides, HL_WHOLE_WALLS);
             }

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from common import depositing
+from common import DEPOSIT, depositing
 from numpy.testing import assert_array_equal
 
 import libhalo as halo
@@ -62,3 +62,21 @@ def test_a_loop_that_has_run_learns_of_explicit_copies(context, is_alike):
     halo.Plan(alike if is_alike else u, copies=copies).exchange([u])
     loop.run(1)
     assert seen[0] == 2
+
+
+def test_a_sum_takes_no_fills_from_a_swap_partner(context):
+    grid = halo.Grid(context, CELLS)
+    u, d = (grid.field(np.int32, 1, walls="even") for _ in "ud")
+    u[...] = 100
+    loop = halo.Loop(grid)
+    loop.stencil("d(0) = u(1);", u=u, d=halo.write(d))
+    loop.kernel(DEPOSIT, "deposit", halo.update(d), scatters=True)
+    loop.exchange(halo.Plan(d, reverse="sum"))
+    loop.swap(u, d)
+    loop.stencil("d(0) = u(0);", u=halo.read_cell(u), d=halo.write(d))
+    loop.swap(u, d)
+    expected = np.full(CELLS, 100)
+    for _ in range(3):
+        loop.run(1)
+        expected = np.append(expected[1:], expected[-1]) + np.array([0, 1, 1, 1, 1, 1, 1, 2])
+    assert_array_equal(u[...], expected)

@@ -114,6 +114,19 @@ def swapped_shift(u, v, body):
     return loop
 
 
+def test_a_new_wall_value_reaches_the_partners_of_two_loops(grid):
+    u, v, w = (grid.field(np.float32, 1) for _ in "uvw")
+    loops = [halo.Loop(grid), halo.Loop(grid)]
+    for loop, partner in zip(loops, (v, w), strict=True):
+        loop.stencil("v(0) = u(-1);", u=u, v=halo.write(partner))
+        loop.swap(u, partner)
+    for value in 100, 7:
+        u.set(np.float32([value]), (range(-1, 0),))
+        for loop in loops:
+            loop.run(4)
+        assert_array_equal(u[...], np.full(8, value))
+
+
 def test_a_partner_with_a_fill_for_one_component_gets_the_others_values(grid):
     walls = [halo.Wall("even", components=[0])]
     u, v = (grid.field(np.float32, 1, components=2, walls=walls) for _ in "uv")

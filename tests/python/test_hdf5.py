@@ -244,7 +244,8 @@ def shifting(context):
 
 
 def test_wall_values_reach_a_partner_that_was_saved_before_the_first_step(context, tmp_path):
-    (_, saved), (loop, loaded) = shifting(context), shifting(context)
+    loop, loaded = shifting(context)
+    saved = {name: loop.grid.field(np.float32, 1) for name in "uv"}
     saved["u"].set(np.float32([7]), (range(-1, 0),))
     with halo.hdf5.Writer(saved) as writer:
         writer.save(tmp_path / "start.h5", 0)
@@ -301,3 +302,54 @@ def test_a_checkpoint_has_the_step_that_sources_see(context, tmp_path, steps):
         loop.run(steps)
         writer.save(tmp_path / "state.h5")
     assert halo.hdf5.load(tmp_path / "state.h5", {"u": u}).step == steps
+
+
+def test_frames_have_the_step_that_sources_see(context, tmp_path):
+    u = halo.Grid(context, 8).field(np.float32)
+    loop = halo.Loop(u.grid)
+    loop.stencil("u(0) += n;", u=halo.update(u), n=halo.step())
+    with halo.hdf5.Writer({"u": u}) as writer:
+        writer.save(tmp_path / "spun_up.h5", 100)
+    halo.hdf5.load(tmp_path / "spun_up.h5", {"u": u})
+    with halo.hdf5.Writer({"u": u}, series=True) as writer:
+        for steps in 0, 40, 0, 80:
+            loop.run(steps)
+            writer.save(tmp_path / "film")
+        writer.finish()
+        assert listed(tmp_path) == [0, 40, 41, 120]
+        loop.steps = halo.hdf5.load(tmp_path / "film_000040.hdf", {"u": u}).step
+        loop.run(10)
+        writer.save(tmp_path / "film")
+    assert listed(tmp_path) == [0, 40, 50]
+
+
+def test_a_save_before_the_first_run_has_the_partners_wall(context, tmp_path):
+    (_, saved), (loop, loaded) = shifting(context), shifting(context)
+    saved["u"].set(np.float32([7]), (range(-1, 0),))
+    with halo.hdf5.Writer(saved) as writer:
+        writer.save(tmp_path / "start.h5", 10)
+    halo.hdf5.load(tmp_path / "start.h5", loaded)
+    loop.run(4)
+    assert loaded["u"][...].tolist() == [7] * 4 + [0] * 4
+
+
+def test_a_file_without_ghosts_leaves_a_new_wall_value(context, tmp_path):
+    with h5py.File(tmp_path / "zeros.h5", "w") as file:
+        file["u"] = file["v"] = np.zeros(8, np.float32)
+    loop, state = shifting(context)
+    for value in 100, 7:
+        state["u"].set(np.float32([value]), (range(-1, 0),))
+        halo.hdf5.load(tmp_path / "zeros.h5", state)
+        loop.run(4)
+        assert state["u"][...].tolist() == [value] * 4 + [0] * 4
+
+
+def test_a_load_takes_back_a_later_wall_value(context, tmp_path):
+    loop, state = shifting(context)
+    with halo.hdf5.Writer({"u": state["u"]}) as writer:
+        writer.save(tmp_path / "start.h5")
+    state["u"].set(np.float32([7]), (range(-1, 0),))
+    loop.run(1)
+    halo.hdf5.load(tmp_path / "start.h5", {"u": state["u"]})
+    loop.run(2)
+    assert not state["u"][...].any()

@@ -52,18 +52,21 @@ def _c_fields(fields: Mapping[str, Field]) -> tuple[Field, CData]:
     return next(iter(fields.values())), array("halo_hdf5_field", items)
 
 
-def _loop_steps(fields: Mapping[str, Field]) -> int | None:
-    """The steps of the loop that works on the fields. 0 counts only if a kernel takes the step."""
+def _loop_steps(fields: Mapping[str, Field]) -> tuple[int, bool]:
+    """The steps of the loop that works on the fields, and whether a kernel takes that count.
+
+    If none does, a loop that has made no step is left out.
+    """
     pointers = {field._pointer for field in fields.values()}
-    counts = set()
+    counts: dict[int, bool] = {}
     for loop in (handle for handle in list(_alive) if isinstance(handle, Loop)):
         args = [arg for of_kernel in loop._arguments for arg in of_kernel]
         takes_step = any(arg.kind == lib.HALO_ARG_STEP for arg in args)
         if any(arg.field in pointers for arg in args) and (takes_step or loop.steps > 0):
-            counts.add(loop.steps)
+            counts[loop.steps] = takes_step or counts.get(loop.steps, False)
     if len(counts) > 1:
         raise ValueError(f"give the step: the fields' loops have made {sorted(counts)} steps")
-    return max(counts, default=None)
+    return next(iter(counts.items()), (0, False))
 
 
 def _type_of(number: float) -> np.dtype[Any]:
@@ -104,7 +107,7 @@ class Writer(Handle):
         self._library = library = load_library("halo_hdf5")
         self.fields, probes = _split(fields)
         self._is_series = series
-        self._last_frame = -1
+        self._last_frames: dict[bytes, int] = {}
         first, c_fields = _c_fields(self.fields)
         cells = first.grid.shape
         c_box, strides = c_points(select_box(box, cells), cells, len(cells))
@@ -135,22 +138,24 @@ class Writer(Handle):
         stepped between are counted up, so that none replaces another.
         """
         if step is None:
-            step = self._default_step()
+            step = self._default_step(self._last_frames.get(os.fsencode(path), -1))
         scalars = scalars or {}
         name = text(os.fsencode(path))
         self._call(self._library.halo_hdf5_save, name, step, _c_scalars(scalars), len(scalars))
         if self._is_series:
-            self._last_frame = step
+            self._last_frames[os.fsencode(path)] = step
             _last_steps.update(dict.fromkeys(self.fields.values(), step))
 
-    def _default_step(self) -> int:
+    def _default_step(self, last_frame: int) -> int:
+        steps, is_taken = _loop_steps(self.fields)
         last = max(_last_steps.get(field, -1) for field in self.fields.values())
-        steps = _loop_steps(self.fields)
+        if is_taken or (steps > 0 and not self._is_series):
+            # After a load of an earlier step, the series goes on from there.
+            return last_frame + 1 if steps <= last_frame <= last else steps
         if not self._is_series:
-            return max(last, 0) if steps is None else steps
-        steps = steps or 0
+            return max(last, 0)
         # A restart may repeat its frame, and another series may share the step.
-        is_new = steps > last or (steps == last > 0 and steps != self._last_frame)
+        is_new = steps > last or (steps == last > 0 and steps != last_frame)
         return steps if is_new else last + 1
 
     def finish(self) -> None:
