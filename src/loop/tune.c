@@ -18,7 +18,7 @@ enum {
      */
     WORTHWHILE_NANOSECONDS = 50000000,
     WORTHWHILE_RUNS = 10,
-    /* Other tiles take seconds to build, and gain a few percent at best. */
+    /* Other tiles take seconds to build, and seldom gain much. */
     RESTING_SECONDS = 10,
     /* Candidate 0 is the first setting, and the others count through each knob's values. */
     CANDIDATES = 1 + HL_KNOBS * HL_MOST_VALUES
