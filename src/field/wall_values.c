@@ -20,8 +20,7 @@ static halo_status copy_on_part(hl_batch *batch, const halo_field *field, const 
     const hl_stored_block share = hl_stored_block_of(field, batch->part->number);
     const cl_mem buffers[] = {field->buffers[local], target->buffers[local]};
     HL_TRY(hl_queue_enter(&batch->part->compute, NULL));
-    /* Each side's edge, and then its walls at gaps. Those alone would leave corners to other sides.
-     */
+    /* Each side's edge, then its walls at gaps, which alone would leave corners to other sides. */
     for (int turn = 0; turn < 12 && hl_box_volume(&share.block) > 0; turn++) {
         const int side = turn % 6;
         const bool at_gaps = turn >= 6;

@@ -105,7 +105,9 @@ static halo_status compare_on_part(hl_step *step, const hl_part *part, hl_extent
                                                           &extents[b], part->local);
                 raise_sharing(step, a, sharing);
                 raise_sharing(step, b, sharing);
-                HL_TRY(sharing == HL_SAME_POINTS ? add_aliases(step, a, b) : HALO_OK);
+                if (sharing == HL_SAME_POINTS) {
+                    HL_TRY(add_aliases(step, a, b));
+                }
                 HL_TRY(refuse_swapped_buffer(step, a, b));
                 HL_TRY(refuse_swapped_buffer(step, b, a));
             }

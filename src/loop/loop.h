@@ -172,8 +172,9 @@ halo_status hl_describe(const halo_loop *loop);
 halo_status hl_compile(halo_loop *loop);
 void hl_drop_compiled(halo_loop *loop);
 
-/* swaps.c */
+/* swaps.c: tells the fields of an added swap that they are partners, so that a save knows. */
 void hl_name_family(const hl_step *step, hl_pair swap);
+/* Gives the fields that are swapped the wall values that only some of them were given. */
 halo_status hl_share_walls(const hl_step *step);
 
 /* launch.c */
