@@ -1,6 +1,7 @@
 """Runs pytest in this folder, or ends with status 77, a skip, if this Python lacks a module."""
 
 import os
+import signal
 import sys
 from importlib.util import find_spec
 
@@ -15,6 +16,8 @@ if missing:
 
 import pytest  # noqa: E402
 
+# A shell's background job starts with Ctrl-C ignored, and some tests send it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 os.chdir(os.path.dirname(os.path.abspath(__file__)))
 options = ["-q", "-rs", "-p", "no:cacheprovider"]
 options += ["-W", "error::pytest.PytestUnraisableExceptionWarning"]
