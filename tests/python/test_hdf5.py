@@ -243,12 +243,14 @@ def shifting(context):
     return loop, state
 
 
-def test_wall_values_reach_a_partner_that_was_saved_before_the_first_step(context, tmp_path):
+@pytest.mark.parametrize(("has_loop", "step"), [(False, 0), (True, 10)])
+def test_wall_values_reach_a_partner_saved_before_the_first_run(context, tmp_path, has_loop, step):
     loop, loaded = shifting(context)
-    saved = {name: loop.grid.field(np.float32, 1) for name in "uv"}
+    loose = {name: loop.grid.field(np.float32, 1) for name in "uv"}
+    saved = shifting(context)[1] if has_loop else loose
     saved["u"].set(np.float32([7]), (range(-1, 0),))
     with halo.hdf5.Writer(saved) as writer:
-        writer.save(tmp_path / "start.h5", 0)
+        writer.save(tmp_path / "start.h5", step)
     halo.hdf5.load(tmp_path / "start.h5", loaded)
     loop.run(4)
     assert loaded["u"][...].tolist() == [7] * 4 + [0] * 4
@@ -321,16 +323,6 @@ def test_frames_have_the_step_that_sources_see(context, tmp_path):
         loop.run(10)
         writer.save(tmp_path / "film")
     assert listed(tmp_path) == [0, 40, 50]
-
-
-def test_a_save_before_the_first_run_has_the_partners_wall(context, tmp_path):
-    (_, saved), (loop, loaded) = shifting(context), shifting(context)
-    saved["u"].set(np.float32([7]), (range(-1, 0),))
-    with halo.hdf5.Writer(saved) as writer:
-        writer.save(tmp_path / "start.h5", 10)
-    halo.hdf5.load(tmp_path / "start.h5", loaded)
-    loop.run(4)
-    assert loaded["u"][...].tolist() == [7] * 4 + [0] * 4
 
 
 def test_a_file_without_ghosts_leaves_a_new_wall_value(context, tmp_path):
